@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEBIAN := gcc-avr avr-libc simavr libsimavr-dev libelf-dev
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: demo test test-slow lint debian
+
+demo: .venv/built
+	$(BIN)/bsgen prince --target avr
+
+test: .venv/built debian
+	cargo test --quiet --manifest-path native/Cargo.toml
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: .venv/built debian
+	$(BIN)/pytest -q -n auto -m slow
+
+lint: .venv/built
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cargo clippy --quiet --manifest-path native/Cargo.toml --all-targets --all-features -- -D warnings
+	cargo fmt --manifest-path native/Cargo.toml --check
+
+debian:
+	@dpkg -s $(DEBIAN) >/dev/null 2>&1 || \
+	    { $(SUDO) apt-get update && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y $(DEBIAN); }
+
+.venv/built: pyproject.toml native/Cargo.toml $(shell find native/src -name '*.rs')
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@

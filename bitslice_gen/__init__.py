@@ -1,0 +1,1 @@
+"""bsgen: a compiler for bitsliced block ciphers."""

@@ -1,0 +1,1 @@
+"""The AVR back end: from the word program to instructions on physical registers."""

@@ -1,0 +1,53 @@
+"""The `bsgen` command. Each subcommand's module is imported only when it runs, to keep start-up quick."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from bitslice_gen.errors import BsgenError
+
+# A subcommand is the click command of that name in the given module of this package.
+_COMMANDS = {
+    "sbox": ("sbox", "Search the cheapest circuit of one S-box."),
+    "survey": ("survey", "Search and rank many S-boxes."),
+    "encrypt": ("model", "Encrypt with the reference model."),
+    "decrypt": ("model", "Decrypt with the reference model."),
+    "list": ("listing", "Show the ciphers, S-boxes and MCUs."),
+}
+
+
+class _Commands(click.Group):
+    """Finds subcommands lazily, and takes any other first word for a cipher to generate."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        module = import_module(
+            f"{__name__}.{_COMMANDS[cmd_name][0] if cmd_name in _COMMANDS else 'generate'}"
+        )
+        commands = [value for value in vars(module).values() if isinstance(value, click.Command)]
+        return next((command for command in commands if command.name == cmd_name), commands[0])
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = [("CIPHER", "Generate a built-in cipher, or one from a description file.")]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows + [(name, summary) for name, (_, summary) in _COMMANDS.items()])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="bitslice-gen", message="bsgen %(version)s")
+def bsgen() -> None:
+    """Compile block ciphers to fast, constant-time, bitsliced code.
+
+    Start with `bsgen prince --target avr`. `bsgen prince --help` lists the options.
+    """
+
+
+def main() -> None:
+    try:
+        bsgen(prog_name="bsgen")
+    except BsgenError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_status)

@@ -1,0 +1,47 @@
+"""Writes files so that a failure or an interrupt leaves the earlier ones whole."""
+
+import os
+import signal
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bitslice_gen.errors import BsgenError
+
+
+def replace_files(texts: Mapping[Path, str]) -> None:
+    """Writes every text beside its path first, and only then renames them all into place."""
+    drafts = {path: path.parent / f".{uuid.uuid4().hex}.tmp" for path in texts}
+    try:
+        for path, text in texts.items():
+            if path.is_dir():
+                raise BsgenError(f"Cannot write {path}: it is a folder. Move it, or choose another place.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path].write_bytes(text.encode())
+        with _interrupts_deferred():
+            for path, draft in drafts.items():
+                os.replace(draft, path)
+    except OSError as error:
+        raise BsgenError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Holds Ctrl-C back until the block ends. Only the main thread ever receives it."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _frame: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if held:
+        signal.raise_signal(signal.SIGINT)

@@ -1,0 +1,1 @@
+"""S-boxes: reading their tables, and searching and storing their circuits."""

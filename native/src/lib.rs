@@ -1,0 +1,5 @@
+//! The inner loops of bsgen's searches.
+
+#[cfg(feature = "python")]
+#[pyo3::pymodule]
+mod _native {}
