@@ -1,0 +1,136 @@
+"""Turns a listing into a table, or says what keeps it from being one."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from bitslice_gen.errors import InputError
+from bitslice_gen.sbox.reader.layout import Listing
+from bitslice_gen.sbox.reader.numerals import hex_digits, is_numeral, values
+from bitslice_gen.sbox.reader.tokens import SIZES
+
+
+def to_table(listing: Listing) -> tuple[int, ...]:
+    if listing.fault:
+        raise InputError(listing.fault)
+    if listing.digits:
+        return _from_digits(listing.digits)
+    for x, entry in enumerate(listing.entries):
+        if not is_numeral(entry):
+            raise InputError(
+                f"Entry {x} is {entry[:20]!r}, which is not a whole number from 0 up. Correct it."
+            )
+    return _checked(tuple(values(listing.entries)), listing.entries)
+
+
+def require_permutation(table: tuple[int, ...], bits: int = 4) -> None:
+    """Raises InputError unless the table can be the S-box of a cipher that works on `bits` bits at a time."""
+    size = 1 << bits
+    if len(table) != size:
+        raise InputError(
+            f"The table has {len(table)} entries: a {len(table).bit_length() - 1}-bit S-box. "
+            f"The cipher needs a {bits}-bit one, with {size} entries."
+        )
+    if not _is_permutation(table):
+        repeated = Counter(table).most_common(1)[0][0]
+        inputs = [x for x, y in enumerate(table) if y == repeated]
+        raise InputError(
+            f"The table is not a permutation: {repeated} is at inputs {_enumerate(inputs)}, and "
+            f"{_unused(table, size)} missing. The cipher needs each value once, to be able to decrypt."
+        )
+
+
+def _checked(table: tuple[int, ...], spelled: Sequence[str]) -> tuple[int, ...]:
+    size = len(table)
+    if size not in SIZES:
+        raise InputError(_wrong_size(table))
+    if sorted(table) == list(range(1, size + 1)):
+        raise InputError(f"The values run 1..{size}, so the table looks 1-based. Subtract 1 from each.")
+    for x, y in enumerate(table):
+        if y >= size:
+            shown = y if spelled[x] == str(y) else f"{spelled[x]}, that is {y}"
+            raise InputError(
+                f"Entry {x} is {shown}; with {size} entries the range is 0..{size - 1}. Correct it."
+            )
+    return table
+
+
+def _wrong_size(table: tuple[int, ...]) -> str:
+    size = len(table)
+    if size == 256:
+        low = tuple(y & 15 for y in table[:16])
+        doubled = all(y == low[x >> 4] << 4 | low[x & 15] for x, y in enumerate(table))
+        remedy = f"It is {_hex(low)} on both nibbles: give that." if doubled else "Give one of 3 to 6 bits."
+        return f"The table has 256 entries: an 8-bit table. {remedy}"
+    nearest = min(SIZES, key=lambda each: abs(each - size))
+    if abs(nearest - size) > nearest // 4:
+        return f"The table has {size} entries. Give 8, 16, 32 or 64, for an S-box of 3 to 6 bits."
+    hint = "Look for a lost or stray entry."
+    if len(set(table)) == size < nearest > max(table):
+        hint = f"{_unused(table, nearest)} unused: look for a lost entry."
+    return f"The table has {size} entries; {nearest} are needed for {nearest.bit_length() - 1} bits. {hint}"
+
+
+def _from_digits(text: str) -> tuple[int, ...]:
+    if packed := hex_digits(text):
+        raise InputError(
+            f"The nibble order of the number {text} is ambiguous. Give {packed.upper()} if entry 0 is its "
+            f"top nibble, or {packed.upper()[::-1]} if entry 0 is its bottom nibble."
+        )
+    digits = re.sub("[ _]", "", text)
+    if stranger := re.search("[^0-9a-fA-F]", digits):
+        raise InputError(f"{stranger[0]!r} at position {stranger.end()} is not a hex digit. Correct it.")
+    if digits.isdigit() and len(digits) not in SIZES and len(digits) > 16:
+        raise InputError(
+            f"Found {len(digits)} digits in a row: separators lost? Put commas between the entries."
+        )
+    readings = {
+        "one digit an entry": tuple(int(digit, 16) for digit in digits),
+        "two digits an entry": tuple(int(digits[at : at + 2], 16) for at in range(0, len(digits), 2)),
+        "one truth table an output bit": _from_truth_tables(text.split("_")),
+    }
+    if len(digits) % 2:
+        del readings["two digits an entry"]
+    sound = {how: table for how, table in readings.items() if len(table) in SIZES and max(table) < len(table)}
+    if not sound:
+        width = 2 if len(digits) > 24 and len(digits) % 2 == 0 and set(digits[::2]) <= set("0123") else 1
+        spelled = [digits[at : at + width] for at in range(0, len(digits), width)]
+        return _checked(tuple(int(entry, 16) for entry in spelled), spelled)
+    # Digits read in the wrong way do not take every value equally often, as an S-box does.
+    tables = {table for table in sound.values() if len(sound) == 1 or _is_balanced(table)}
+    if len(tables) == 1:
+        return tables.pop()
+    choices = " or ".join(f"{list(table)} with {how}" for how, table in sound.items())
+    raise InputError(f"The digits are ambiguous: they are {choices}. Give the list that you mean.")
+
+
+def _from_truth_tables(groups: list[str]) -> tuple[int, ...]:
+    """PEIGEN's bitsliced form: the top output bit comes first, and bit x of a group is the value at x."""
+    size = 4 * len(groups[0])
+    if size != 1 << len(groups) or any(len(group) != len(groups[0]) or " " in group for group in groups):
+        return ()
+    planes = [int(group, 16) for group in reversed(groups)]
+    return tuple(sum((plane >> x & 1) << bit for bit, plane in enumerate(planes)) for x in range(size))
+
+
+def _is_permutation(table: tuple[int, ...]) -> bool:
+    return sorted(table) == list(range(len(table)))
+
+
+def _is_balanced(table: tuple[int, ...]) -> bool:
+    counts = Counter(table)
+    return len(counts) == 1 << max(table).bit_length() and len(set(counts.values())) == 1
+
+
+def _unused(table: tuple[int, ...], size: int) -> str:
+    unused = sorted(set(range(size)) - set(table))
+    return f"{_enumerate(unused)} {'is' if len(unused) == 1 else 'are'}"
+
+
+def _enumerate(numbers: list[int]) -> str:
+    *most, last = map(str, numbers)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _hex(table: tuple[int, ...]) -> str:
+    return "".join(f"{y:X}" for y in table)

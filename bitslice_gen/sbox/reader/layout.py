@@ -1,0 +1,252 @@
+"""Finds the lists of entries among the tokens, and sets aside the inputs that are written beside them.
+
+Entries make rows, rows of one shape make a block, and a block is one or more lists. Whatever holds too few
+entries to be a table, such as the number in a caption, is left behind.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from bitslice_gen.sbox.reader.numerals import is_numeral, values
+from bitslice_gen.sbox.reader.tokens import SIZES, Kind, Token, spell
+
+# The smallest table, less one entry: a damaged table must be seen, or a sound one beside it would be taken.
+FEWEST = SIZES[0] - 1
+# A line with fewer entries than this among words is prose, unless its like is repeated.
+_FEWEST_IN_ROW = 4
+_INPUT_NAMES = {"x", "i", "in", "input", "index"}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Something that is written like a table, and may yet prove not to be one."""
+
+    name: str
+    line: int
+    entries: tuple[str, ...] = ()
+    digits: str = ""
+    """The whole table as one string, in place of `entries`."""
+    fault: str = ""
+    """Why the entries cannot be put in order."""
+
+
+@dataclass(frozen=True)
+class _Row:
+    label: str
+    key: str
+    """What stands before an arrow or a colon: the input of the first entry, or else part of the label."""
+    entries: tuple[str, ...]
+    line: int
+
+
+@dataclass
+class _Block:
+    name: str
+    rows: list[_Row] = field(default_factory=list)
+    headings: list[str] = field(default_factory=list)
+    enclosed: bool = False
+    """One pair of brackets holds it all, so its extent is certain."""
+    cycles: bool = False
+    """Each row has brackets and the whole has none, as in cycle notation."""
+
+
+def find_listings(tokens: list[Token]) -> list[Listing]:
+    blocks, loose = _enclosed_blocks(tokens)
+    blocks += _loose_blocks(loose)
+    listings = [listing for block in blocks for listing in _split(block)]
+    listings = sorted(listings, key=lambda listing: listing.line)
+    lists = _without_inputs([each for each in listings if len(each.entries) >= FEWEST])
+    strings = [
+        Listing(_name(loose, at), token.line, digits=token.text)
+        for at, token in enumerate(loose)
+        if token.kind is Kind.DIGITS
+    ]
+    # A date or a serial number can look like a 3-bit table, so a short string counts only by itself.
+    found = lists + [each for each in strings if len(each.digits) >= 12]
+    longest = sorted(listings, key=lambda listing: -len(listing.entries))[:1]
+    return sorted(found or strings, key=lambda listing: listing.line) or [
+        each for each in longest if len(each.entries) >= _FEWEST_IN_ROW
+    ]
+
+
+def _enclosed_blocks(tokens: list[Token]) -> tuple[list[_Block], list[Token]]:
+    """The outermost brackets that hold a table's worth of entries and no word, and the other tokens."""
+    spans: dict[int, int] = {}
+    opened: list[tuple[int, int]] = []
+    entries = 0
+    for at, token in enumerate(tokens):
+        entries += token.kind is Kind.ENTRY
+        if token.kind in (Kind.WORD, Kind.DIGITS):
+            opened.clear()
+        elif token.kind is Kind.OPEN:
+            opened.append((at, entries))
+        elif token.kind is Kind.CLOSE and opened:
+            start, before = opened.pop()
+            if entries - before >= FEWEST:
+                spans[start] = at
+    blocks, loose, resume = [], [], 0
+    for start, end in sorted(spans.items()):
+        if start >= resume:
+            inside = [token for token in tokens[start + 1 : end] if token.kind is not Kind.NEWLINE]
+            rows = [row for row, _, _ in _rows(inside)]
+            blocks.append(_Block(_name(tokens, start), rows, enclosed=True))
+            loose += [*tokens[resume:start], replace(tokens[end], kind=Kind.NEWLINE)]
+            resume = end + 1
+    return blocks, loose + tokens[resume:]
+
+
+def _loose_blocks(tokens: list[Token]) -> list[_Block]:
+    """Gathers the rows of each shape. A line of words alone is a heading, and begins new blocks."""
+    blocks: list[_Block] = []
+    current: dict[tuple[str, bool, bool, bool], _Block] = {}
+    headings: list[str] = []
+    wrapping: _Block | None = None
+    for span in re.finditer("[^l]+", spell(tokens)):
+        line = [token for token in tokens[slice(*span.span())] if token.kind is not Kind.SEMICOLON]
+        if "w" in span[0] and "n" not in span[0]:
+            headings = [token.text for token in line if token.kind is Kind.WORD]
+            current, wrapping = {}, None
+        for row, bracketed, remarked in _rows(line):
+            is_long = len(row.entries) >= _FEWEST_IN_ROW
+            shape = (row.label, bool(row.key), bracketed, remarked and not is_long and not row.key)
+            if wrapping and shape == ("", False, False, False):
+                block = wrapping
+            elif shape in current:
+                block = current[shape]
+            else:
+                name = row.label or " ".join(headings)
+                block = current[shape] = _Block(name, headings=headings, cycles=bracketed)
+                blocks.append(block)
+            block.rows.append(row)
+            wrapping = block if is_long and not row.key else None
+    return blocks
+
+
+# Words, then perhaps a key with its arrow and more words, then entries of which none is the next key.
+_ROW = re.compile(r"(?:(?P<key>n)(?P<subscript>c)?m(?P<between>[wmo]*+))?(?P<entries>(?:n(?!c?m))+)")
+
+
+def _rows(tokens: list[Token]) -> Iterator[tuple[_Row, bool, bool]]:
+    """Each row, whether it has brackets of its own, and whether a word follows it."""
+    kinds, previous = spell(tokens), 0
+    for match in _ROW.finditer(kinds):
+        start, end = match.span("entries")
+        words = _words(tokens[previous : match.start()])
+        if match["key"]:
+            words = _words(tokens[slice(*match.span("between"))]) or (
+                words[-1:] if match["subscript"] else []
+            )
+        key = tokens[match.start()].text if match["key"] else ""
+        row = _Row(" ".join(words), key, tuple(token.text for token in tokens[start:end]), tokens[start].line)
+        yield row, kinds[start - 1 : start] + kinds[end : end + 1] == "oc", kinds[end : end + 1] == "w"
+        previous = end
+
+
+def _words(tokens: list[Token]) -> list[str]:
+    return [token.text for token in tokens if token.kind is Kind.WORD]
+
+
+def _name(tokens: list[Token], at: int) -> str:
+    """What the table at `at` is called: the name that is declared, or else the words before it."""
+    before = tokens[max(at - 24, 0) : at]
+    statement = re.search(r"[^ld]*(?:ml+)?$", spell(before).replace("cs", "ll"))
+    before = before[statement.start() :] if statement else []
+    if declared := re.search(r"([wn])(?:(?:o[nw]?c)+w?)?m", spell(before)):
+        return before[declared.start(1)].text
+    return " ".join(_words(before))
+
+
+def _split(block: _Block) -> list[Listing]:
+    """The lists that a block holds: its rows, its columns, or all of it in reading order."""
+    rows = block.rows
+    whole = Listing(block.name, rows[0].line if rows else 0, tuple(e for row in rows for e in row.entries))
+    if any(row.key for row in rows):
+        return _keyed(whole, rows)
+    numbers = _numbers(whole.entries)
+    if not numbers or (block.enclosed and len(rows) == 1):
+        return [whole]
+    if block.cycles and len(rows) > 1 and len(numbers) == len(set(numbers)):
+        return [replace(whole, fault="This looks like cycle notation. List the outputs in order instead.")]
+    if sorted(numbers) == list(range(len(numbers))):
+        return [whole]
+
+    across = [Listing(row.label if row is rows[0] else "", row.line, row.entries) for row in rows]
+    down = []
+    if len(widths := {len(row.entries) for row in rows}) == 1:
+        names = block.headings if len(block.headings) in widths else [""] * widths.pop()
+        columns = zip(names, zip(*(row.entries for row in rows)))
+        down = [Listing(name, whole.line, column) for name, column in columns]
+    # Copying from a PDF loses the line breaks: the inputs then come first, or alternate with the outputs.
+    half = len(numbers) // 2
+    halves = [replace(whole, name="", entries=part) for part in (whole.entries[:half], whole.entries[half:])]
+    pairs = [replace(whole, name="", entries=whole.entries[start::2]) for start in (0, 1)]
+    for parts in (down, halves, across, pairs):
+        if len(parts) > 1 and len(parts[0].entries) >= FEWEST and _without_inputs(parts) != parts:
+            return parts
+    # Small entries in several rows fit several tables as well as they fit one with a narrow output.
+    if len(rows) > 1 and len(numbers) > SIZES[0] and max(numbers) < len(numbers) // 2:
+        for parts in (across, down):
+            if len(parts) > 1 and all(
+                max(_numbers(part.entries)) < len(part.entries) >= FEWEST for part in parts
+            ):
+                return parts
+        if len(numbers) in SIZES:
+            fault = (
+                f"These {len(numbers)} entries are all below {half}, so they may be several tables. "
+                "Give one alone, as a single list in brackets."
+            )
+            return [replace(whole, fault=fault)]
+    return [whole]
+
+
+def _keyed(whole: Listing, rows: list[_Row]) -> list[Listing]:
+    """Puts each row at its key. Keys that are no inputs, as in `S-box 1: ...`, only name their rows."""
+    keys = _numbers(tuple(row.key for row in rows))
+    placed = {key + at: entry for key, row in zip(keys, rows) for at, entry in enumerate(row.entries)}
+    inputs = sorted(placed)
+    if len(placed) == len(whole.entries) and _counts(inputs):
+        return [replace(whole, entries=tuple(placed[x] for x in inputs))]
+    if len(rows) < FEWEST or len(rows[0].entries) > 1:
+        return [Listing(f"{row.label} {row.key}".strip(), row.line, row.entries) for row in rows]
+    missing = next(x for x in range(len(placed) + 1) if x not in placed)
+    return [replace(whole, fault=f"Input {missing} has no output, or another has two. Give each input once.")]
+
+
+def _without_inputs(listings: list[Listing]) -> list[Listing]:
+    """Drops the lists that only give the inputs, and puts the others in their order.
+
+    A list gives the inputs if it is named so, or if it counts upward and comes first.
+    """
+    named = [each for each in listings if each.name.lower() in _INPUT_NAMES]
+    inputs = next((each for each in named if _counts(sorted(_numbers(each.entries)))), None)
+    others = [each for each in listings if each is not inputs]
+    while len(others) > 1 and _counts(_numbers(others[0].entries)):
+        first = others.pop(0)
+        inputs = inputs or first
+    if not inputs or not others:
+        return listings
+    return [_in_order(each, _numbers(inputs.entries)) for each in others]
+
+
+def _in_order(outputs: Listing, inputs: list[int]) -> Listing:
+    if len(outputs.entries) == len(inputs):
+        return replace(outputs, entries=tuple(entry for _, entry in sorted(zip(inputs, outputs.entries))))
+    if outputs.fault or not _numbers(outputs.entries):
+        return outputs
+    fault = f"The table has {len(outputs.entries)} entries for {len(inputs)} inputs. Give one for each."
+    return replace(outputs, fault=fault)
+
+
+def _numbers(entries: tuple[str, ...]) -> list[int]:
+    """Nothing if an entry is misprinted; that is reported when the list is read."""
+    return values(entries) if all(map(is_numeral, entries)) else []
+
+
+def _counts(numbers: list[int]) -> bool:
+    """Whether these are the inputs in order, or row numbers from 1."""
+    return (
+        bool(numbers)
+        and numbers[0] in (0, 1)
+        and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    )

@@ -1,0 +1,146 @@
+"""Splits text into the few kinds of token that give a table its shape, leaving out comments and markup."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import partial
+from itertools import groupby
+
+from bitslice_gen.sbox.reader.numerals import hex_digits, is_numeral
+
+SIZES = (8, 16, 32, 64)
+
+
+class Kind(StrEnum):
+    """One letter each, so that a shape can be found by a regular expression over `spell(tokens)`."""
+
+    ENTRY = "n"
+    DIGITS = "d"  # A whole table in one string.
+    WORD = "w"
+    OPEN = "o"
+    CLOSE = "c"
+    MAPS_TO = "m"
+    SEMICOLON = "s"
+    NEWLINE = "l"
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: Kind
+    text: str
+    line: int
+
+
+_BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+_INTEGER_TYPE = r"(?:unsigned )?(?:\w{1,5}(?:\.|::))?(?:u?int|byte|char|u)\d*(?:_t)?"
+
+# What is said around a table, and what takes its place. The order matters.
+_NOISE = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in [
+        # Comments. A `#` may also begin a macro, a vector or a numeral.
+        (r"(?s)/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|\(\*\s.*?(?:\*\)|\Z)", " "),
+        (r"//.*|(?<!\S)(?:%|!|-- |#(?!define|[(\[]|[xb][\da-f]+\b)).*", ""),
+        # HTML.
+        (r"</tr>|<br ?/?>", "\v"),
+        (r"</?[a-z][a-z\d]*(?: [^<>\n]*)?>", " "),
+        # LaTeX: layout commands go with their arguments, and other commands leave theirs.
+        (rf"\\(?:begin|end|multicolumn|multirow|cline|cmidrule)(?:{_BRACES}|\[\w*\])+", " "),
+        (r"\\(?:to|mapsto|rightarrow)\b", "->"),
+        (r"\\\\(?:\[\w+\])?", "\v"),
+        (r"\\(?!x[\da-f]{2})[a-z]+", ""),
+        (r"\$([^$\n]*)\$(?![\da-f])", r"\1"),
+        (r"\{ ?([\w-]+) ?\}", r"\1"),
+        # Casts.
+        (rf"\({_INTEGER_TYPE}\)| as {_INTEGER_TYPE}|\.to\w+\(\)", " "),
+        (rf"\b{_INTEGER_TYPE}\((\w+)\)", r"\1"),
+    ]
+]
+# Dashes separate digits only where there are too many for a date or a range.
+_DASHED = re.compile(r"(?<![\w-])[\da-f]++(?:-[\da-f]++){3,}(?![\w-])", re.IGNORECASE)
+
+_TOKEN = re.compile(
+    r"""
+      (?P<NEWLINE>[\n\v]) | (?P<OPEN>[(\[{]) | (?P<CLOSE>[)\]}]) | (?P<SEMICOLON>;)
+    | (?P<MAPS_TO>=>|-+>|<-|<=|:=|[:=\u2192\u21a6])
+    | (?P<WORD>\d*'[hdb][\da-f_]+\b(?!') | \bx"[\da-f]+" | &h[\da-f]+\b | \\x[\da-f]{2}
+             | (?:[\w$\#.+~^]|-(?!-*>))+ (?:[(\[][a-z][)\]])?)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def tokenize(text: str) -> list[Token]:
+    """Any character that belongs to no token separates tokens."""
+    return _keep_misprints(list(_join_digits(_scan(_plain(text)))))
+
+
+def spell(tokens: list[Token]) -> str:
+    return "".join(token.kind for token in tokens)
+
+
+def _plain(text: str) -> str:
+    text = unicodedata.normalize("NFKC", html.unescape(text)).replace("\u2212", "-")
+    text = "".join(character for character in text if unicodedata.category(character) != "Cf")
+    for pattern, replacement in _NOISE:
+        text = pattern.sub(partial(_keeping_lines, replacement), text)
+    return _DASHED.sub(lambda match: match[0].replace("-", " "), text)
+
+
+def _keeping_lines(replacement: str, match: re.Match[str]) -> str:
+    return match.expand(replacement) + "\n" * match[0].count("\n")
+
+
+def _scan(text: str) -> Iterator[Token]:
+    line = 1
+    for match in _TOKEN.finditer(text):
+        kind, word = Kind[str(match.lastgroup)], match[0].rstrip(".")
+        if kind is not Kind.WORD:
+            yield Token(kind, word, line)
+        elif any(map(str.isalnum, word)):
+            yield Token(Kind.ENTRY if is_numeral(word) else Kind.WORD, word, line)
+        line += word == "\n"
+
+
+def _join_digits(tokens: Iterator[Token]) -> Iterator[Token]:
+    """Finds the tables that are written as one string of digits, or as equal groups of them."""
+    for width, run in groupby(tokens, _group_width):
+        group = list(run)
+        if width and any(token.kind is Kind.WORD for token in group):
+            group = [Token(Kind.WORD, " ".join(token.text for token in group), group[0].line)]
+        for token in group:
+            yield replace(token, kind=Kind.DIGITS) if _is_digit_string(token) else token
+
+
+def _group_width(token: Token) -> int:
+    is_group = 4 <= len(token.text) <= 8 and token.text.isalnum() and _strangers(token.text) <= 1
+    return len(token.text) if is_group and not hex_digits(token.text) else 0
+
+
+def _is_digit_string(token: Token) -> bool:
+    if packed := hex_digits(token.text):
+        return len(packed) >= 16
+    digits = re.sub("[ _]", "", token.text)
+    if token.kind is Kind.ENTRY:
+        return False
+    # A misprint or two must not hide the table, or the message could not point at them.
+    misprints = min(len(digits) // 8, 2) if any(map(str.isdigit, digits)) else 0
+    return len(digits) >= 7 and digits.isalnum() and _strangers(digits) <= misprints
+
+
+def _strangers(text: str) -> int:
+    return len(re.findall("[^0-9a-fA-F]", text))
+
+
+def _keep_misprints(tokens: list[Token]) -> list[Token]:
+    """A word amid entries is a misprinted entry, and no label, if it makes up a table's number of them."""
+    for run in re.finditer(r"n(?:[ls]*+n|w(?=[ls]*+n))*", spell(tokens)):
+        words = run[0].count("w")
+        if 0 < words <= 2 and words + run[0].count("n") in SIZES:
+            for at in range(*run.span()):
+                if tokens[at].kind is Kind.WORD:
+                    tokens[at] = replace(tokens[at], kind=Kind.ENTRY)
+    return tokens
