@@ -96,10 +96,10 @@ def _from_digits(text: str) -> tuple[int, ...]:
         width = 2 if len(digits) > 24 and len(digits) % 2 == 0 and set(digits[::2]) <= set("0123") else 1
         spelled = [digits[at : at + width] for at in range(0, len(digits), width)]
         return _checked(tuple(int(entry, 16) for entry in spelled), spelled)
-    # Digits read in the wrong way do not take every value equally often, as an S-box does.
-    tables = {table for table in sound.values() if len(sound) == 1 or _is_balanced(table)}
-    if len(tables) == 1:
-        return tables.pop()
+    # Digits that are read in the wrong way make no permutation, and mostly leave the top output bit unused.
+    for is_plausible in (bool, _is_permutation, _uses_top_bit):
+        if len(tables := set(filter(is_plausible, sound.values()))) == 1:
+            return tables.pop()
     choices = " or ".join(f"{list(table)} with {how}" for how, table in sound.items())
     raise InputError(f"The digits are ambiguous: they are {choices}. Give the list that you mean.")
 
@@ -117,9 +117,8 @@ def _is_permutation(table: tuple[int, ...]) -> bool:
     return sorted(table) == list(range(len(table)))
 
 
-def _is_balanced(table: tuple[int, ...]) -> bool:
-    counts = Counter(table)
-    return len(counts) == 1 << max(table).bit_length() and len(set(counts.values())) == 1
+def _uses_top_bit(table: tuple[int, ...]) -> bool:
+    return max(table) >= len(table) // 2
 
 
 def _unused(table: tuple[int, ...], size: int) -> str:

@@ -7,6 +7,7 @@ entries to be a table, such as the number in a caption, is left behind.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from bitslice_gen.sbox.reader.numerals import is_numeral, values
 from bitslice_gen.sbox.reader.tokens import SIZES, Kind, Token, spell
@@ -15,7 +16,9 @@ from bitslice_gen.sbox.reader.tokens import SIZES, Kind, Token, spell
 FEWEST = SIZES[0] - 1
 # A line with fewer entries than this among words is prose, unless its like is repeated.
 _FEWEST_IN_ROW = 4
+_line = attrgetter("line")
 _INPUT_NAMES = {"x", "i", "in", "input", "index"}
+_OUTPUT_NAMES = {"y", "out", "output", "s", "s(x)", "s[x]"}
 
 
 @dataclass(frozen=True)
@@ -52,22 +55,21 @@ class _Block:
 
 
 def find_listings(tokens: list[Token]) -> list[Listing]:
+    """Everything that may be a table, in the order of the text; failing that, the nearest thing to one."""
     blocks, loose = _enclosed_blocks(tokens)
-    blocks += _loose_blocks(loose)
-    listings = [listing for block in blocks for listing in _split(block)]
-    listings = sorted(listings, key=lambda listing: listing.line)
-    lists = _without_inputs([each for each in listings if len(each.entries) >= FEWEST])
+    lists = sorted((each for block in blocks + _loose_blocks(loose) for each in _split(block)), key=_line)
     strings = [
         Listing(_name(loose, at), token.line, digits=token.text)
         for at, token in enumerate(loose)
         if token.kind is Kind.DIGITS
     ]
+    found = _without_inputs([each for each in lists if len(each.entries) >= FEWEST])
+    if len(found) == 1 and _is_only_inputs(found[0]):
+        found = [replace(found[0], fault="The inputs are there, but no outputs. Give one for each input.")]
     # A date or a serial number can look like a 3-bit table, so a short string counts only by itself.
-    found = lists + [each for each in strings if len(each.digits) >= 12]
-    longest = sorted(listings, key=lambda listing: -len(listing.entries))[:1]
-    return sorted(found or strings, key=lambda listing: listing.line) or [
-        each for each in longest if len(each.entries) >= _FEWEST_IN_ROW
-    ]
+    found += [each for each in strings if len(each.digits) >= 12]
+    fragments = [each for each in lists if len(each.entries) >= _FEWEST_IN_ROW]
+    return sorted(found, key=_line) or strings or fragments[:1]
 
 
 def _enclosed_blocks(tokens: list[Token]) -> tuple[list[_Block], list[Token]]:
@@ -164,32 +166,26 @@ def _split(block: _Block) -> list[Listing]:
     if any(row.key for row in rows):
         return _keyed(whole, rows)
     numbers = _numbers(whole.entries)
-    if not numbers or (block.enclosed and len(rows) == 1):
+    if len(numbers) < FEWEST or (block.enclosed and len(rows) == 1):
         return [whole]
     if block.cycles and len(rows) > 1 and len(numbers) == len(set(numbers)):
         return [replace(whole, fault="This looks like cycle notation. List the outputs in order instead.")]
     if sorted(numbers) == list(range(len(numbers))):
         return [whole]
 
-    across = [Listing(row.label if row is rows[0] else "", row.line, row.entries) for row in rows]
-    down = []
-    if len(widths := {len(row.entries) for row in rows}) == 1:
-        names = block.headings if len(block.headings) in widths else [""] * widths.pop()
-        columns = zip(names, zip(*(row.entries for row in rows)))
-        down = [Listing(name, whole.line, column) for name, column in columns]
-    # Copying from a PDF loses the line breaks: the inputs then come first, or alternate with the outputs.
+    across = [Listing("" if at else row.label, row.line, row.entries) for at, row in enumerate(rows)]
+    down = _columns(block)
+    # Copying from a PDF moves the line breaks: the inputs then come first, or alternate with the outputs.
     half = len(numbers) // 2
-    halves = [replace(whole, name="", entries=part) for part in (whole.entries[:half], whole.entries[half:])]
-    pairs = [replace(whole, name="", entries=whole.entries[start::2]) for start in (0, 1)]
-    for parts in (down, halves, across, pairs):
+    halves = [Listing("", whole.line, whole.entries[start : start + half]) for start in (0, half)]
+    pairs = [Listing("", whole.line, whole.entries[start::2]) for start in (0, 1)]
+    for parts in (down, across) if len(numbers) % 2 or len(down) == 2 else (down, halves, across, pairs):
         if len(parts) > 1 and len(parts[0].entries) >= FEWEST and _without_inputs(parts) != parts:
             return parts
     # Small entries in several rows fit several tables as well as they fit one with a narrow output.
-    if len(rows) > 1 and len(numbers) > SIZES[0] and max(numbers) < len(numbers) // 2:
+    if len(rows) > 1 and len(numbers) > SIZES[0] and max(numbers) < half:
         for parts in (across, down):
-            if len(parts) > 1 and all(
-                max(_numbers(part.entries)) < len(part.entries) >= FEWEST for part in parts
-            ):
+            if len(parts) > 1 and all(len(part.entries) > max(*numbers, FEWEST) for part in parts):
                 return parts
         if len(numbers) in SIZES:
             fault = (
@@ -198,6 +194,16 @@ def _split(block: _Block) -> list[Listing]:
             )
             return [replace(whole, fault=fault)]
     return [whole]
+
+
+def _columns(block: _Block) -> list[Listing]:
+    """Nothing if the rows differ in length."""
+    width = len(block.rows[0].entries)
+    if any(len(row.entries) != width for row in block.rows):
+        return []
+    names = block.headings if len(block.headings) == width else [""] * width
+    columns = zip(*(row.entries for row in block.rows))
+    return [Listing(name, block.rows[0].line, column) for name, column in zip(names, columns)]
 
 
 def _keyed(whole: Listing, rows: list[_Row]) -> list[Listing]:
@@ -221,12 +227,20 @@ def _without_inputs(listings: list[Listing]) -> list[Listing]:
     named = [each for each in listings if each.name.lower() in _INPUT_NAMES]
     inputs = next((each for each in named if _counts(sorted(_numbers(each.entries)))), None)
     others = [each for each in listings if each is not inputs]
-    while len(others) > 1 and _counts(_numbers(others[0].entries)):
+    while (
+        len(others) > 1
+        and others[0].name.lower() not in _OUTPUT_NAMES
+        and _counts(_numbers(others[0].entries))
+    ):
         first = others.pop(0)
         inputs = inputs or first
     if not inputs or not others:
         return listings
     return [_in_order(each, _numbers(inputs.entries)) for each in others]
+
+
+def _is_only_inputs(listing: Listing) -> bool:
+    return listing.name.lower().partition(" ")[0] in _INPUT_NAMES and _counts(_numbers(listing.entries))
 
 
 def _in_order(outputs: Listing, inputs: list[int]) -> Listing:

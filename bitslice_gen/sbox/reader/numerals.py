@@ -17,7 +17,7 @@ _SPELLINGS = [
 ]
 # Longer bare strings of digits are not entries but whole tables, years and so on.
 _BARE = re.compile(r"[0-9a-f]{1,2}|[0-9]{3}|[01]{4,8}", re.IGNORECASE)
-_REAL = re.compile(r"\d{1,3}\.\d+(?:e[+-]\d\d)?", re.IGNORECASE | re.ASCII)
+_REAL = re.compile(r"\d{1,3}(?:\.\d+(?:e[+-]?\d\d?)?|e[+-]\d\d?)", re.IGNORECASE | re.ASCII)
 _LONGEST = 140
 
 

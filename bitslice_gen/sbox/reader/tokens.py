@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import partial
 from itertools import groupby
 
 from bitslice_gen.sbox.reader.numerals import hex_digits, is_numeral
@@ -32,6 +31,7 @@ class Token:
     kind: Kind
     text: str
     line: int
+    """Orders the tables of a text. Markup shifts it, so it is not one to show."""
 
 
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
@@ -45,16 +45,18 @@ _NOISE = [
         (r"(?s)/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|\(\*\s.*?(?:\*\)|\Z)", " "),
         (r"//.*|(?<!\S)(?:%|!|-- |#(?!define|[(\[]|[xb][\da-f]+\b)).*", ""),
         # HTML.
-        (r"</tr>|<br ?/?>", "\v"),
+        (r"</tr>|<br ?/?>", "\n"),
         (r"</?[a-z][a-z\d]*(?: [^<>\n]*)?>", " "),
         # LaTeX: layout commands go with their arguments, and other commands leave theirs.
         (rf"\\(?:begin|end|multicolumn|multirow|cline|cmidrule)(?:{_BRACES}|\[\w*\])+", " "),
         (r"\\(?:to|mapsto|rightarrow)\b", "->"),
-        (r"\\\\(?:\[\w+\])?", "\v"),
+        (r"\\\\(?:\[\w+\])?", "\n"),
         (r"\\(?!x[\da-f]{2})[a-z]+", ""),
         (r"\$([^$\n]*)\$(?![\da-f])", r"\1"),
         (r"\{ ?([\w-]+) ?\}", r"\1"),
-        # Casts.
+        (r"\n[ \t]*&(?!h)|&[ \t]*\n", " "),
+        # Casts, and the mark of a byte string.
+        (r"""\bb(?=["']\\x)""", " "),
         (rf"\({_INTEGER_TYPE}\)| as {_INTEGER_TYPE}|\.to\w+\(\)", " "),
         (rf"\b{_INTEGER_TYPE}\((\w+)\)", r"\1"),
     ]
@@ -64,7 +66,7 @@ _DASHED = re.compile(r"(?<![\w-])[\da-f]++(?:-[\da-f]++){3,}(?![\w-])", re.IGNOR
 
 _TOKEN = re.compile(
     r"""
-      (?P<NEWLINE>[\n\v]) | (?P<OPEN>[(\[{]) | (?P<CLOSE>[)\]}]) | (?P<SEMICOLON>;)
+      (?P<NEWLINE>\n) | (?P<OPEN>[(\[{]) | (?P<CLOSE>[)\]}]) | (?P<SEMICOLON>;)
     | (?P<MAPS_TO>=>|-+>|<-|<=|:=|[:=\u2192\u21a6])
     | (?P<WORD>\d*'[hdb][\da-f_]+\b(?!') | \bx"[\da-f]+" | &h[\da-f]+\b | \\x[\da-f]{2}
              | (?:[\w$\#.+~^]|-(?!-*>))+ (?:[(\[][a-z][)\]])?)
@@ -86,12 +88,8 @@ def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", html.unescape(text)).replace("\u2212", "-")
     text = "".join(character for character in text if unicodedata.category(character) != "Cf")
     for pattern, replacement in _NOISE:
-        text = pattern.sub(partial(_keeping_lines, replacement), text)
+        text = pattern.sub(replacement, text)
     return _DASHED.sub(lambda match: match[0].replace("-", " "), text)
-
-
-def _keeping_lines(replacement: str, match: re.Match[str]) -> str:
-    return match.expand(replacement) + "\n" * match[0].count("\n")
 
 
 def _scan(text: str) -> Iterator[Token]:
