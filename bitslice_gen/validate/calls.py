@@ -1,0 +1,121 @@
+"""Makes one call from a random state, and holds it to the calling convention and to its own memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from random import Random
+
+from bitslice_gen.errors import CheckError
+from bitslice_gen.validate.machine import ADDRESS_SPACE, CrashError, I, Machine, Outcome, State
+
+_PRESERVED = (1, *range(2, 18), 28, 29)
+_PAGE = 256
+
+
+@dataclass(frozen=True)
+class Buffer:
+    name: str
+    content: bytes
+    const: bool = False
+
+
+@dataclass(frozen=True)
+class Call:
+    symbol: str
+    buffers: Sequence[Buffer]
+    """The pointer arguments, in order."""
+    count: int | None
+    """The last argument, if the function has one."""
+    limit: int
+    """The cycles after which it is taken to be lost."""
+
+    @property
+    def buffer_bytes(self) -> int:
+        return sum(len(buffer.content) for buffer in self.buffers)
+
+    def failure(self, machine: Machine, cause: str) -> CheckError:
+        count = "" if self.count is None else f" with a count of {self.count}"
+        return CheckError(f"In {machine.name}, {self.symbol}{count} {cause}.")
+
+
+@dataclass(frozen=True)
+class Result:
+    buffers: dict[str, bytes]
+    cycles: int
+    stack: int
+
+
+def free_ram(machine: Machine) -> int:
+    return machine.part.ram - machine.static_ram
+
+
+def perform(machine: Machine, call: Call, stack: int, rng: Random) -> Result:
+    """Runs a call with `stack` bytes set aside. That and the buffers must be within the capacity."""
+    part = machine.part
+    sizes = [len(buffer.content) for buffer in call.buffers]
+    if stack + sum(sizes) <= free_ram(machine):
+        end = part.ram_end
+        stack_start, *starts = _scatter([stack, *sizes], end - free_ram(machine), end, rng)
+    else:
+        # The stack stays where the part has RAM, since SP may have too few bits for more.
+        stack_start, end = part.ram_start, min(part.ram_start + stack + sum(sizes) + 2 * _PAGE, ADDRESS_SPACE)
+        starts = _scatter(sizes, stack_start + stack, end, rng)
+
+    places = [
+        slice(start - part.ram_start, start - part.ram_start + size) for start, size in zip(starts, sizes)
+    ]
+    ram, registers = bytearray(rng.randbytes(end - part.ram_start)), bytearray(rng.randbytes(32))
+    for buffer, place in zip(call.buffers, places):
+        ram[place] = buffer.content
+    registers[1] = 0
+    entry = State(bytes(registers), sreg=rng.getrandbits(8), sp=stack_start + stack - 1, ram=bytes(ram))
+    try:
+        outcome = machine.call(
+            call.symbol, starts if call.count is None else [*starts, call.count], entry, call.limit
+        )
+    except CrashError as crash:
+        raise call.failure(machine, str(crash)) from None
+
+    if outcome.stack > stack:
+        raise call.failure(machine, f"overflows the {stack} bytes set aside for its stack")
+    if cause := _broken_convention(entry, outcome) or _stray_write(machine, call, starts, entry, outcome):
+        raise call.failure(machine, cause)
+    buffers = {buffer.name: outcome.state.ram[place] for buffer, place in zip(call.buffers, places)}
+    return Result(buffers, outcome.cycles, outcome.stack)
+
+
+def _scatter(sizes: Sequence[int], start: int, end: int, rng: Random) -> list[int]:
+    """Addresses for areas in a random order, one of them across a 256-byte boundary if there is room."""
+    order = rng.sample(range(len(sizes)), len(sizes))
+    gap = min(3, (end - start - sum(sizes)) // len(sizes))
+    *offsets, extent = accumulate((sizes[area] + gap for area in order), initial=0)
+    offset_of = dict(zip(order, offsets))
+    chosen = rng.choice(order)
+    split = offset_of[chosen] + rng.randint(1, max(1, sizes[chosen] - 1))
+    bases = range(start, end - extent + 1)
+    base = rng.choice(bases[-(start + split) % _PAGE :: _PAGE] or bases)
+    return [base + offset_of[area] for area in range(len(sizes))]
+
+
+def _broken_convention(entry: State, outcome: Outcome) -> str | None:
+    final = outcome.state
+    changed = [f"r{number}" for number in _PRESERVED if final.registers[number] != entry.registers[number]]
+    if final.sp != entry.sp:
+        changed.append("SP")
+    if (final.sreg ^ entry.sreg) & I:
+        changed.append("the I flag")
+    return f"does not preserve {', '.join(changed)}" if changed else None
+
+
+def _stray_write(
+    machine: Machine, call: Call, starts: Sequence[int], entry: State, outcome: Outcome
+) -> str | None:
+    stray = set(outcome.written)
+    stray.difference_update(range(entry.sp - outcome.stack + 1, entry.sp + 1))
+    stray.difference_update(range(machine.part.ram_start, machine.part.ram_start + machine.static_ram))
+    for buffer, start in zip(call.buffers, starts):
+        addresses = range(start, start + len(buffer.content))
+        if buffer.const and not stray.isdisjoint(addresses):
+            return f"writes to `{buffer.name}`, which is const"
+        stray.difference_update(addresses)
+    return "writes outside its buffers and its stack" if stray else None

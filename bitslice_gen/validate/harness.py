@@ -1,0 +1,96 @@
+"""Runs cases on machines, and holds each machine to the model and all of them to the same cycles."""
+
+from collections.abc import Sequence
+from random import Random
+
+from bitslice_gen.capi import Api
+from bitslice_gen.errors import CheckError, LimitError
+from bitslice_gen.validate.calls import Buffer, Call, Result, free_ram, perform
+from bitslice_gen.validate.cases import Case
+from bitslice_gen.validate.machine import Machine
+
+# Ten times the slowest published code, which is a PRESENT of 272 bytes.
+_CYCLES_PER_BLOCK_LIMIT = 2_000_000
+# How often a wrong call is repeated, to learn whether it is always wrong in the same way.
+_RETRIES = 8
+
+
+class Harness:
+    """The first machine leads. It runs every case, and the others run those that their RAM holds."""
+
+    def __init__(self, api: Api, machines: Sequence[Machine]) -> None:
+        self._api = api
+        self._machines = machines
+        self._leader = machines[0]
+        self._rng = Random(0)
+        self._first: dict[tuple[str, int | None], Result] = {}
+
+    def cycles(self, symbol: str, count: int | None = None) -> int:
+        return self._first[symbol, count].cycles
+
+    def peak_stack(self, symbol: str) -> int:
+        """Over all the counts run so far."""
+        return max((result.stack for (name, _), result in self._first.items() if name == symbol), default=0)
+
+    def check(self, case: Case) -> None:
+        operation, block_bytes = case.operation, self._api.block_bytes
+        limit = _CYCLES_PER_BLOCK_LIMIT * (1 + len(case.data) // block_bytes)
+        chain = [Buffer(operation.chain, case.chain)] if operation.chain else []
+        expected = {"data": case.final_data} | {buffer.name: case.final_chain for buffer in chain}
+        for machine in self._machines:
+            buffers = [*self._context(machine, case.key), *chain, Buffer("data", case.data)]
+            call = Call(self._api.symbol(operation), buffers, case.count, limit)
+            if result := self._run(machine, call, must_fit=len(case.data) <= block_bytes):
+                for name, content in expected.items():
+                    if result.buffers[name] != content:
+                        raise self._diagnosis(machine, call, result, name, content)
+
+    def _context(self, machine: Machine, key: bytes) -> list[Buffer]:
+        """The argument that carries the key, made by the machine's own `_init`. A built-in key needs none."""
+        if self._api.context_bytes is None:
+            return []
+        buffers = [
+            Buffer("ctx", self._rng.randbytes(self._api.context_bytes)),
+            Buffer("key", key, const=True),
+        ]
+        call = Call(self._api.init_symbol, buffers, count=None, limit=_CYCLES_PER_BLOCK_LIMIT)
+        result = self._run(machine, call, must_fit=True)
+        assert result, "a call that must fit is never left out"
+        return [Buffer("ctx", result.buffers["ctx"], const=True)]
+
+    def _run(self, machine: Machine, call: Call, must_fit: bool) -> Result | None:
+        """The first call of a function and count gets a generous stack, and later ones just what it used."""
+        first = self._first.get((call.symbol, call.count))
+        room = machine.capacity - call.buffer_bytes
+        if room < (first.stack if first else max(self.peak_stack(call.symbol), machine.part.return_bytes)):
+            if first:
+                return None
+            raise LimitError(
+                f"{call.symbol} cannot be measured: its stack and {call.buffer_bytes:,} bytes of arguments "
+                f"exceed the {machine.capacity:,} bytes that {machine.name} can hold. Choose fewer blocks."
+            )
+        result = perform(machine, call, first.stack if first else min(room, machine.part.ram), self._rng)
+        if must_fit and call.buffer_bytes + result.stack > free_ram(machine):
+            raise LimitError(
+                f"{call.symbol} needs {call.buffer_bytes + result.stack} bytes of RAM for its arguments and "
+                f"stack, and the {machine.part.name} has {free_ram(machine)}. Choose a larger part."
+            )
+        first = self._first.setdefault((call.symbol, call.count), result)
+        if result.cycles != first.cycles:
+            other = (
+                "on other inputs: its timing depends on the key, the data or the state on entry"
+                if machine is self._leader
+                else f"in {self._leader.name}"
+            )
+            raise call.failure(machine, f"takes {result.cycles:,} cycles, but {first.cycles:,} {other}")
+        return result
+
+    def _diagnosis(self, machine: Machine, call: Call, result: Result, name: str, right: bytes) -> CheckError:
+        wrong = result.buffers[name]
+        index = next(index for index, (a, b) in enumerate(zip(wrong, right)) if a != b)
+        cause = f"disagrees with the model at byte {index} of `{name}`"
+        if any(
+            perform(machine, call, result.stack, self._rng).buffers[name] != wrong for _ in range(_RETRIES)
+        ):
+            cause += ": it depends on its buffers' addresses, or on the registers, flags or RAM on entry"
+        return call.failure(machine, cause)
