@@ -1,5 +1,10 @@
 //! The inner loops of bsgen's searches.
 
+pub mod sbox;
+
 #[cfg(feature = "python")]
 #[pyo3::pymodule]
-mod _native {}
+mod _native {
+    #[pymodule_export]
+    use crate::sbox::python::SboxSearch;
+}

@@ -1,0 +1,77 @@
+"""The S-boxes that bsgen ships, with the best solutions found for them: `sboxes/NAME.json`."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from bitslice_gen.errors import CheckError
+from bitslice_gen.sbox.circuit import Solution
+from bitslice_gen.sbox.reader import read_table
+from bitslice_gen.sbox.records import decode
+from bitslice_gen.sbox.tables import Table, from_hex, to_hex
+
+FOLDER = Path(__file__).parent.parent / "sboxes"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    table: Table
+    effort: int
+    """How many times the usual budget a rebuild spends on it."""
+    records: tuple[str, ...]
+
+    def solutions(self) -> list[Solution]:
+        try:
+            return [decode(self.table, record) for record in self.records]
+        except CheckError as error:
+            raise _damaged(self.name, str(error)) from None
+
+    def to_json(self) -> str:
+        fields = {
+            "format": FORMAT,
+            "inputs": len(self.table).bit_length() - 1,
+            "table": to_hex(self.table),
+            "effort": self.effort,
+            "solutions": self.records,
+        }
+        return json.dumps(fields, indent=2) + "\n"
+
+
+@cache
+def entries(folder: Path = FOLDER) -> dict[str, Entry]:
+    """By name. A circuit is verified only when it is asked for, which keeps this quick."""
+    return {path.stem: _read(path) for path in sorted(folder.glob("*.json"), key=lambda path: path.stem)}
+
+
+def find(table: Table) -> Entry | None:
+    return next((entry for entry in entries().values() if entry.table == table), None)
+
+
+def shipped(table: Table) -> list[Solution]:
+    """The catalogue's solutions for a table, verified."""
+    entry = find(table)
+    return entry.solutions() if entry else []
+
+
+def resolve_table(argument: str) -> Table:
+    """The table that a user means by a catalogue name, a table typed in place, a file or `-`."""
+    entry = entries().get(argument.lower())
+    return entry.table if entry else read_table(argument, list(entries()))
+
+
+def _read(path: Path) -> Entry:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] != FORMAT:
+            raise _damaged(path.stem, f"it is not in format {FORMAT}")
+        table = from_hex(fields["table"], fields["inputs"])
+        return Entry(path.stem, table, fields["effort"], tuple(fields["solutions"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        raise _damaged(path.stem, "it cannot be read") from None
+
+
+def _damaged(name: str, cause: str) -> CheckError:
+    return CheckError(f"The catalogue's entry {name!r} is damaged: {cause}. Install bsgen again.")

@@ -1,0 +1,119 @@
+"""What a search is for: a cost to minimise, and the rules that a solution must keep."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from bitslice_gen.errors import InputError, unknown
+from bitslice_gen.sbox.circuit import Circuit, Kernel, Solution, as_circuit
+from bitslice_gen.sbox.gates import KINDS, LUT3, PLAIN
+from bitslice_gen.sbox.tables import Table, input_bits, output_bits, require_searchable
+
+Cost = Literal["gates", "avr", "avr-pair", "and", "depth"]
+COSTS: tuple[Cost, ...] = get_args(Cost)
+
+GateSet = tuple[tuple[str, int], ...]
+"""Names of gates, each with its weight."""
+
+STANDARD_GATES: GateSet = (("and", 1), ("or", 1), ("xor", 1), ("not", 1))
+MAX_WEIGHT = 1000
+
+# Printed AVR code runs in r2 to r25, which leaves alone the compiler's r0 and r1 and the pointers.
+AVR_REGISTERS = range(2, 26)
+
+
+@dataclass(frozen=True)
+class Goal:
+    cost: Cost = "gates"
+    free_nots: bool = False
+    in_place: bool = False
+    registers: int | None = None
+    """The most values alive at once. Under avr-pair each is a pair of registers."""
+    gates: GateSet = STANDARD_GATES
+
+    @property
+    def is_avr(self) -> bool:
+        return self.cost in ("avr", "avr-pair")
+
+    @property
+    def width(self) -> int:
+        """AVR registers for each bit."""
+        return 2 if self.cost == "avr-pair" else 1
+
+    @property
+    def register_limit(self) -> int | None:
+        """`registers`, or all that the machine has."""
+        return self.registers or (len(AVR_REGISTERS) // self.width if self.is_avr else None)
+
+    @property
+    def weights(self) -> dict[str, int]:
+        """The weight of each kind of gate that is allowed. A copy weighs 1."""
+        named = dict(self.gates)
+        anything = named.pop(LUT3, None)
+        weights = dict.fromkeys(KINDS, anything) if anything else {}
+        weights |= {name: min(weight, anything or weight) for name, weight in named.items()}
+        return {name: weights[name] * self.width for name in KINDS if name in weights}
+
+    def check(self, table: Table) -> None:
+        """Raises InputError unless the goal makes sense, and does so for this table."""
+        require_searchable(table)
+        inputs, outputs = input_bits(table), output_bits(table)
+        if self.cost not in COSTS:
+            raise unknown("cost", self.cost, COSTS)
+        if self.in_place and not self.is_avr:
+            raise InputError("--in-place is a rule for registers. Add --cost avr or --cost avr-pair.")
+        if self.is_avr and self.gates != STANDARD_GATES:
+            raise InputError("The AVR's gates are fixed. Leave out --gates, or choose another --cost.")
+        if self.registers is not None and self.registers < max(inputs, outputs):
+            needed = max(inputs, outputs)
+            raise InputError(
+                f"The table's own bits take {needed} registers. Give --registers {needed} or more."
+            )
+        if self.is_avr and (self.registers or 0) > (most := len(AVR_REGISTERS) // self.width):
+            raise InputError(f"Under --cost {self.cost} there is room for {most} values. Lower --registers.")
+
+    def admits(self, solution: Solution) -> bool:
+        if (solution.input_mask or solution.output_mask) and not self.free_nots:
+            return False
+        if self.register_limit and solution.registers > self.register_limit:
+            return False
+        if isinstance(solution, Kernel):
+            return self.is_avr and (solution.in_place or not self.in_place)
+        return not self.is_avr and {gate.op for gate in solution.gates} <= self.weights.keys()
+
+    def score(self, solution: Solution) -> tuple[int, int, int]:
+        """The cost of an admitted solution, then two measures that break ties. Less is better."""
+        if isinstance(solution, Kernel):
+            gates = len(solution.steps) - solution.copies
+            return solution.instructions(self.cost == "avr-pair"), solution.registers, gates
+        weight = self._weight(solution)
+        costs = {"gates": weight, "and": solution.nonlinear_gates, "depth": solution.depth}
+        return costs[self.cost], weight, solution.depth
+
+    def best(self, table: Table, solutions: Iterable[Solution]) -> Solution | None:
+        """The first of the cheapest solutions that keep the rules. A kernel also serves as its circuit."""
+        forms = (each if self.is_avr else as_circuit(each, input_bits(table)) for each in solutions)
+        return min(filter(self.admits, forms), key=self.score, default=None)
+
+    def _weight(self, circuit: Circuit) -> int:
+        weights = self.weights
+        return sum(weights[gate.op] for gate in circuit.gates)
+
+
+def parse_gate_set(text: str) -> GateSet:
+    """Reads a list such as `nand=3,nor=3,xor=8,not=2`. A gate without a weight weighs 1."""
+    names = [*PLAIN, LUT3]
+    weights: dict[str, int] = {}
+    for item in text.lower().split(","):
+        name, equals, weight = (part.strip() for part in item.partition("="))
+        if name not in names:
+            raise unknown("gate", name, names)
+        if name in weights:
+            raise InputError(f"The gate {name} is listed twice. List it once.")
+        if equals and not (weight.isdecimal() and len(weight) < 9 and 1 <= int(weight) <= MAX_WEIGHT):
+            raise InputError(
+                f"The weight of {name} is {weight!r}. Give a whole number from 1 to {MAX_WEIGHT}, "
+                "scaling all weights alike if they have fractions."
+            )
+        weights[name] = int(weight or 1)
+    return tuple((name, weights[name]) for name in names if name in weights)

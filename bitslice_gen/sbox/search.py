@@ -1,0 +1,145 @@
+"""Runs the native search within a budget, and verifies what it returns."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from bitslice_gen._native import SboxSearch
+from bitslice_gen.errors import CheckError, InputError, LimitError
+from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, Solution, Step, StepOp, as_circuit, verify
+from bitslice_gen.sbox.gates import KINDS, NAMES
+from bitslice_gen.sbox.goal import Cost, Goal
+from bitslice_gen.sbox.tables import Table, input_bits, output_bits, to_hex
+
+_OBJECTIVES: dict[Cost, Literal["weight", "instructions", "nonlinear", "depth"]] = {
+    "gates": "weight",
+    "avr": "instructions",
+    "avr-pair": "instructions",
+    "and": "nonlinear",
+    "depth": "depth",
+}
+
+# The native search comes back this often, for the clock, the progress bar and Ctrl-C.
+_SLICE_SECONDS = 0.05
+_FIRST_SLICE_MOVES = 200
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A search ends at the first limit that it meets. One that ends by `moves` is the same everywhere."""
+
+    seconds: float | None = None
+    moves: int | None = None
+    """Shared among the walks."""
+    seed: int = 0
+    walks: int = 1
+    """They run side by side, as far as there are cores."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    best: Solution | None
+    """None while nothing has met the limit on registers."""
+    moves: int
+    spent: float
+    """The fraction of the budget."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def search(
+    table: Table,
+    goal: Goal,
+    budget: Budget,
+    known: Iterable[Solution] = (),
+    progress: Callable[[float], None] | None = None,
+) -> Solution:
+    """The best solution that the budget finds, and none worse than those `known` for the table."""
+    best = None
+    for state in improve(table, goal, budget, known):
+        best = state.best
+        if progress:
+            progress(state.spent)
+    if best is None:
+        raise too_few_registers(goal)
+    return best
+
+
+def too_few_registers(goal: Goal) -> LimitError:
+    remedy = "Allow more with --registers" if goal.registers else "Choose a cost with more room"
+    return LimitError(f"Found no circuit within {goal.register_limit} registers. {remedy}, or search longer.")
+
+
+def improve(table: Table, goal: Goal, budget: Budget, known: Iterable[Solution] = ()) -> Iterator[Progress]:
+    """The search as it goes, from before its first move. The caller may stop at any time."""
+    goal.check(table)
+    began = time.monotonic()
+    best = goal.best(table, known)
+    native = _start(table, goal, budget, best)
+    moves_each = None if budget.moves is None else -(-budget.moves // budget.walks)
+    done, step, seen = 0, _FIRST_SLICE_MOVES, None
+    while True:
+        if (found := native.best()) != seen:
+            seen, solution = found, _solution(table, goal, native)
+            best = goal.best(table, [best, solution] if best else [solution])
+        now = time.monotonic()
+        limits = [(now - began, budget.seconds), (done, moves_each)]
+        spent = max((used / limit if limit else 1 for used, limit in limits if limit is not None), default=0)
+        yield Progress(best, done * budget.walks, min(spent, 1))
+        if spent >= 1:
+            return
+        step = step if moves_each is None else min(step, moves_each - done)
+        native.advance(step)
+        done += step
+        step = 2 * step if time.monotonic() - now < _SLICE_SECONDS / 2 else max(step * 3 // 4, 1)
+
+
+def _start(table: Table, goal: Goal, budget: Budget, solution: Solution | None) -> SboxSearch:
+    start = None
+    if solution:
+        circuit = as_circuit(solution, input_bits(table))
+        gates = [(KINDS[op].function, operands) for op, operands in circuit.gates]
+        start = gates, circuit.outputs, circuit.input_mask, circuit.output_mask
+    try:
+        return SboxSearch(
+            table,
+            output_bits(table),
+            gates=[(KINDS[name].function, weight) for name, weight in goal.weights.items()],
+            objective=_OBJECTIVES[goal.cost],
+            free_nots=goal.free_nots,
+            in_place=goal.in_place,
+            registers=goal.register_limit,
+            seed=budget.seed % 2**64,
+            walks=budget.walks,
+            threads=min(budget.walks, cores()),
+            start=start,
+        )
+    except ValueError as error:
+        raise InputError(f"Cannot search: {error}. Add to --gates; 'and' with 'not' is enough.") from None
+
+
+def _solution(table: Table, goal: Goal, native: SboxSearch) -> Solution:
+    """The native search's best, once it is found right, within the rules, and of the cost it claims."""
+    found = native.best()
+    assert found is not None
+    cost, (gates, outputs, input_mask, output_mask), code = found
+    solution: Solution
+    if code:
+        steps = (Step("copy" if f is None else cast(StepOp, NAMES[f]), dst, src) for f, dst, src in code[0])
+        solution = Kernel(tuple(steps), tuple(code[1]), code[2], input_mask, output_mask)
+    else:
+        logic = tuple(Gate(NAMES[function], tuple(operands)) for function, operands in gates)
+        solution = Circuit(input_bits(table), logic, tuple(outputs), input_mask, output_mask)
+    try:
+        verify(table, solution)
+        if not goal.admits(solution) or goal.score(solution)[0] != cost:
+            raise CheckError("it breaks a rule, or its cost is miscounted")
+    except CheckError as error:
+        raise CheckError(
+            f"The circuit found for {to_hex(table)} is wrong: {error}. Please report it."
+        ) from None
+    return solution

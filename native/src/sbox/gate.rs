@@ -1,0 +1,140 @@
+//! Gates of up to three operands, and the set of them that a search may use.
+
+use super::word::Word;
+
+/// The position of an input or a gate in its circuit.
+pub type Node = u16;
+
+/// A function of operands a, b and c in algebraic normal form, which evaluates without a branch on
+/// the kind of gate. Bit k is the coefficient of the product of those operands whose bits are set in k.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Op(u8);
+
+impl Op {
+    pub const NOT: Op = Op(0b0011);
+
+    /// From the truth table whose bit `a + 2b + 4c` is the result.
+    pub fn from_table(table: u8) -> Op {
+        Op(moebius(table))
+    }
+
+    pub fn table(self) -> u8 {
+        moebius(self.0)
+    }
+
+    #[inline]
+    pub fn arity(self) -> usize {
+        1 + usize::from(self.0 > 0b11) + usize::from(self.0 > 0b1111)
+    }
+
+    pub fn is_linear(self) -> bool {
+        self.0 & 0b1110_1000 == 0
+    }
+
+    /// Whether the first two operands can be exchanged.
+    pub fn commutes(self) -> bool {
+        self.0 >> 1 & 1 == self.0 >> 2 & 1
+    }
+
+    /// With `a` fixed and no `c`, the result is `offset ^ (slope & b)`.
+    #[inline]
+    pub fn offset_and_slope<W: Word>(self, a: W) -> (W, W) {
+        let term = |k| W::spread(self.0, k);
+        (term(0) ^ (term(1) & a), term(2) ^ (term(3) & a))
+    }
+
+    #[inline]
+    pub fn apply<W: Word>(self, [a, b, c]: [W; 3]) -> W {
+        let binary = |op: Op| {
+            let (offset, slope) = op.offset_and_slope(a);
+            offset ^ (slope & b)
+        };
+        match self.0 >> 4 {
+            0 => binary(self),
+            high => binary(self) ^ (c & binary(Op(high))),
+        }
+    }
+}
+
+/// Turns a truth table into algebraic normal form, and back.
+fn moebius(mut bits: u8) -> u8 {
+    bits ^= (bits & 0x55) << 1;
+    bits ^= (bits & 0x33) << 2;
+    bits ^ (bits & 0x0F) << 4
+}
+
+/// A gate of fewer than three operands repeats its last, so that all three can always be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(align(8))]
+pub struct Gate {
+    pub op: Op,
+    pub operands: [Node; 3],
+}
+
+impl Gate {
+    #[inline]
+    pub fn new(op: Op, operands: &[Node]) -> Gate {
+        let last = operands.len() - 1;
+        Gate {
+            op,
+            operands: [0, 1, 2].map(|i| operands[i.min(last)]),
+        }
+    }
+
+    #[inline]
+    pub fn evaluate<W: Word>(self, values: &[W]) -> W {
+        let [a, b, c] = self.operands.map(usize::from);
+        self.op.apply([values[a], values[b], values[c]])
+    }
+
+    #[inline]
+    pub fn renamed(self, names: &[Node]) -> Gate {
+        let [a, b, c] = self.operands.map(usize::from);
+        Gate {
+            op: self.op,
+            operands: [names[a], names[b], names[c]],
+        }
+    }
+}
+
+/// The allowed gates and their weights.
+#[derive(Clone)]
+pub struct GateSet {
+    weights: [u32; 256],
+    pub ops: Vec<Op>,
+    pub binary: Vec<Op>,
+    /// Whether there is a NOT gate. Without one, a gate may take the same operand twice.
+    pub has_not: bool,
+    /// Three-operand gates come all together or not at all, as in `vpternlog`.
+    pub has_ternary: bool,
+}
+
+impl GateSet {
+    pub fn new(weighted: &[(Op, u32)]) -> GateSet {
+        let mut weights = [0; 256];
+        for &(op, weight) in weighted {
+            weights[usize::from(op.0)] = weight;
+        }
+        let ops: Vec<Op> = weighted.iter().map(|&(op, _)| op).collect();
+        GateSet {
+            weights,
+            binary: ops.iter().copied().filter(|op| op.arity() == 2).collect(),
+            has_not: ops.contains(&Op::NOT),
+            has_ternary: ops.iter().any(|op| op.arity() == 3),
+            ops,
+        }
+    }
+
+    #[inline]
+    pub fn weight(&self, op: Op) -> u32 {
+        self.weights[usize::from(op.0)]
+    }
+
+    /// A gate that inverts when all its operands are the same node.
+    pub fn inverter(&self) -> Option<Op> {
+        let inverters = self.ops.iter().copied();
+        inverters
+            .filter(|op| op.table() & 0x81 == 0x01)
+            .min_by_key(|&op| (self.weight(op), op.arity()))
+    }
+}

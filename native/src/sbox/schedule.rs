@@ -1,0 +1,252 @@
+//! Orders the gates of a circuit for the fewest copies and registers.
+//!
+//! A two-operand gate overwrites an operand, so it needs a copy, and one more register, unless it is
+//! the last reader of one. Running such a last reader at once never harms. That leaves one choice, made
+//! by branch and bound: which gate pays for a copy when none is free.
+
+use super::bits::Bits;
+use super::circuit::{Circuit, MAX_NODES};
+use super::gate::{Gate, Node};
+use super::word::Word;
+
+/// What an order is charged for.
+#[derive(Clone, Copy)]
+pub struct Charges {
+    pub copy: u32,
+    /// For each gate that needs a register beyond `registers`.
+    pub overflow: u32,
+    pub registers: u32,
+    /// Whether output i must end in the register of input i.
+    pub in_place: bool,
+}
+
+/// Compared by penalty, then by registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Price {
+    pub penalty: u32,
+    pub registers: u32,
+}
+
+/// Nearly every circuit fits sets of one word, and those are much faster.
+pub struct Scheduler {
+    narrow: Orders<1>,
+    wide: Orders<{ MAX_NODES / 64 }>,
+}
+
+impl Scheduler {
+    pub fn new(charges: Charges) -> Self {
+        Scheduler {
+            narrow: Orders::new(charges),
+            wide: Orders::new(charges),
+        }
+    }
+
+    /// The cheapest order below `ceiling` among those reached before `effort` dead ends.
+    #[inline]
+    pub fn order<W: Word>(
+        &mut self,
+        circuit: &Circuit<W>,
+        ceiling: Price,
+        effort: usize,
+    ) -> Option<(Price, &[Node])> {
+        if circuit.nodes() <= Bits::<1>::CAPACITY {
+            self.narrow.search(circuit, ceiling, effort)
+        } else {
+            self.wide.search(circuit, ceiling, effort)
+        }
+    }
+}
+
+/// The caller reads the outputs, and never runs. It borrows the number of input 0, which reads nothing.
+const CALLER: usize = 0;
+
+#[derive(Clone, Copy)]
+struct State<const WORDS: usize> {
+    pending: Bits<WORDS>,
+    ready: Bits<WORDS>,
+    done: usize,
+    live: u32,
+    price: Price,
+}
+
+struct Orders<const WORDS: usize> {
+    charges: Charges,
+    readers: Vec<Bits<WORDS>>,
+    /// The gates among each gate's operands.
+    needs: Vec<Bits<WORDS>>,
+    order: Vec<Node>,
+    best: Price,
+    best_order: Vec<Node>,
+    effort: usize,
+    homes: Vec<u8>,
+}
+
+impl<const WORDS: usize> Orders<WORDS> {
+    fn new(charges: Charges) -> Self {
+        let capacity = Bits::<WORDS>::CAPACITY;
+        Orders {
+            charges,
+            readers: vec![Bits::EMPTY; capacity],
+            needs: vec![Bits::EMPTY; capacity],
+            order: vec![0; capacity],
+            best: Price {
+                penalty: 0,
+                registers: 0,
+            },
+            best_order: Vec::new(),
+            effort: 0,
+            homes: vec![0; capacity],
+        }
+    }
+
+    fn search<W: Word>(
+        &mut self,
+        circuit: &Circuit<W>,
+        ceiling: Price,
+        effort: usize,
+    ) -> Option<(Price, &[Node])> {
+        self.readers[..circuit.nodes()].fill(Bits::EMPTY);
+        let (mut gates, mut ready) = (Bits::EMPTY, Bits::EMPTY);
+        for node in circuit.inputs..circuit.nodes() {
+            let mut operands = Bits::EMPTY;
+            for operand in circuit.gates[node].operands.map(usize::from) {
+                self.readers[operand] = self.readers[operand] | Bits::only(node);
+                operands = operands | Bits::only(operand);
+            }
+            self.needs[node] = operands & gates;
+            gates = gates | Bits::only(node);
+            if self.needs[node].is_empty() {
+                ready = ready | Bits::only(node);
+            }
+        }
+        for output in circuit.outputs.iter().map(|&output| usize::from(output)) {
+            self.readers[output] = self.readers[output] | Bits::only(CALLER);
+        }
+        let inputs = &self.readers[..circuit.inputs];
+        let start = State {
+            pending: gates | Bits::only(CALLER),
+            ready,
+            done: 0,
+            live: inputs.iter().filter(|readers| !readers.is_empty()).count() as u32,
+            price: Price {
+                penalty: 0,
+                registers: circuit.inputs as u32,
+            },
+        };
+        (self.best, self.effort) = (ceiling, effort);
+        self.descend(circuit, start, Bits::EMPTY);
+        (self.best < ceiling).then_some((self.best, &self.best_order))
+    }
+
+    /// `tried` holds gates that an earlier branch has paid for, from where it could do all that this one can.
+    fn descend<W: Word>(
+        &mut self,
+        circuit: &Circuit<W>,
+        mut state: State<WORDS>,
+        mut tried: Bits<WORDS>,
+    ) {
+        let mut unseen = state.ready;
+        while let Some(node) = unseen.next() {
+            let freed = self.last_reads(circuit.gates[node], node, state.pending);
+            if freed > 0 {
+                state.live -= freed - 1;
+                self.run(node, &mut state);
+                unseen = state.ready;
+            }
+        }
+        if state.ready.is_empty() {
+            return self.finish(circuit, state);
+        }
+        state.live += 1;
+        state.price.registers = state.price.registers.max(state.live);
+        state.price.penalty += self.charges.copy
+            + self.charges.overflow * u32::from(state.live > self.charges.registers);
+        if state.price >= self.best {
+            self.effort = self.effort.saturating_sub(1);
+        }
+        for node in state.ready - tried {
+            if state.price >= self.best || self.effort == 0 {
+                return;
+            }
+            let mut next = state;
+            self.run(node, &mut next);
+            self.descend(circuit, next, tried);
+            // Under a limit on registers or places, it also matters when a copy is made.
+            if self.charges.overflow == 0 && !self.charges.in_place {
+                tried = tried | Bits::only(node);
+            }
+        }
+    }
+
+    /// How many of its operands a gate would be the last to read.
+    #[inline]
+    fn last_reads(&self, gate: Gate, node: usize, pending: Bits<WORDS>) -> u32 {
+        let [a, b, c] = gate.operands.map(usize::from);
+        let last = |operand: usize| self.readers[operand] & pending == Bits::only(node);
+        u32::from(last(a))
+            + u32::from(last(b) & (b != a))
+            + u32::from(last(c) & (c != a) & (c != b))
+    }
+
+    #[inline]
+    fn run(&mut self, node: usize, state: &mut State<WORDS>) {
+        self.order[state.done] = node as Node;
+        state.done += 1;
+        state.pending = state.pending - Bits::only(node);
+        state.ready = state.ready - Bits::only(node);
+        for reader in self.readers[node] - Bits::only(CALLER) {
+            if (self.needs[reader] & state.pending).is_empty() {
+                state.ready = state.ready | Bits::only(reader);
+            }
+        }
+    }
+
+    fn finish<W: Word>(&mut self, circuit: &Circuit<W>, mut state: State<WORDS>) {
+        self.effort = self.effort.saturating_sub(1);
+        if self.charges.in_place {
+            state.price.penalty += self.charges.copy * self.misplaced(circuit);
+        }
+        if state.price < self.best {
+            self.best = state.price;
+            self.best_order.clear();
+            self.best_order.extend_from_slice(&self.order[..state.done]);
+        }
+    }
+
+    /// A lower bound on the outputs that need a last move, from the input registers each value could be in.
+    fn misplaced<W: Word>(&mut self, circuit: &Circuit<W>) -> u32 {
+        let mut vacant = u8::MAX << circuit.inputs;
+        for input in 0..circuit.inputs {
+            self.homes[input] = 1 << input;
+            vacant |= u8::from(self.readers[input].is_empty()) << input;
+        }
+        let mut done = Bits::EMPTY;
+        for node in self.order[..circuit.logic().len()]
+            .iter()
+            .map(|&node| usize::from(node))
+        {
+            done = done | Bits::only(node);
+            let [a, b, _] = circuit.gates[node].operands.map(usize::from);
+            let dies = |operand: usize| (self.readers[operand] - done).is_empty();
+            let either = self.homes[a] | self.homes[b];
+            self.homes[node] = match (dies(a), dies(b)) {
+                (true, true) if a != b => {
+                    vacant |= either;
+                    either
+                }
+                (true, _) => self.homes[a],
+                (_, true) => self.homes[b],
+                // The gate may overwrite the copy or the original.
+                _ => {
+                    self.homes[a] |= vacant;
+                    self.homes[b] |= vacant;
+                    either | vacant
+                }
+            };
+        }
+        let outputs = circuit.outputs.iter().enumerate();
+        outputs
+            .filter(|&(bit, &output)| self.homes[usize::from(output)] >> bit & 1 == 0)
+            .count() as u32
+    }
+}
