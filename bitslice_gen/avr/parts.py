@@ -31,11 +31,11 @@ class Part:
 
 
 # The parts with MOVW that both avr-gcc 5.4 and simavr 1.6 have: KiB of flash, bytes of RAM, its start.
+# simavr lists the atmega16m1 too, but crashes as it sets that part up.
 _MEMORIES = {
     "at90usb162": (16, 512, 0x100),
     "atmega8": (8, 1024, 0x60),
     "atmega16": (16, 1024, 0x60),
-    "atmega16m1": (16, 1024, 0x100),
     "atmega32": (32, 2048, 0x60),
     "atmega32u4": (32, 2560, 0x100),
     "atmega48 atmega48p atmega48pa": (4, 512, 0x100),

@@ -1,8 +1,10 @@
 """Reads the text of a .S file into a laid-out program, and refuses all that is not plainly safe."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import networkx as nx
 
@@ -19,6 +21,7 @@ _GAP = 2
 
 _STATEMENT = re.compile(rf"(?:({SYMBOL}):)?\s*(\S*)\s*(.*)")
 _SECTION = re.compile(r'(\.text[\w.]*),"ax",@progbits|(\.progmem[\w.]*),"a",@progbits')
+_UNLOADED_SECTION = re.compile(r'\.(?!text|progmem|data|bss)[\w.-]+,"",@progbits')
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,7 @@ class Program:
     """For each global symbol, the size of the sections that `--gc-sections` keeps for its sake."""
 
 
-@dataclass(frozen=True)
-class _Statement:
+class _Statement(NamedTuple):
     line: int
     offset: int
     mnemonic: str
@@ -44,6 +46,7 @@ class _Statement:
 @dataclass(eq=False)
 class _Section:
     holds_code: bool
+    loaded: bool = True
     statements: list[_Statement] = field(default_factory=list)
     size: int = 0
     alignment: int = 1
@@ -108,7 +111,7 @@ class _Reader:
         label, mnemonic, rest = match.groups()
         if label in self.labels:
             raise SourceError(f"{label} is defined twice")
-        if label:
+        if label and self._section.loaded:
             self.labels[label] = self._section, self._section.size
         operands = tuple(map(str.strip, rest.split(","))) if rest else ()
         if mnemonic in self.forms:
@@ -129,12 +132,15 @@ class _Reader:
             case ".section", _ if header := _SECTION.fullmatch(",".join(operands)):
                 section = _Section(holds_code=bool(header[1]))
                 self.current = self.sections.setdefault(header[1] or header[2], section)
+            case ".section", _ if _UNLOADED_SECTION.fullmatch(",".join(operands)):
+                # It is there for the linker to check, so it is neither laid out nor counted.
+                self.current = _Section(holds_code=True, loaded=False)
             case ".global", (name,):
                 self.globals.add(name)
             case ".balign", (text,) if text.isdecimal() and int(text).bit_count() == 1:
                 self._section.alignment = max(self._section.alignment, int(text))
                 self._section.size = _round_up(self._section.size, int(text))
-            case ".type" | ".size", (_, _):
+            case (".type" | ".size", (_, _)) | (".reloc", (_, "R_AVR_NONE", _)):
                 pass
             case _:
                 raise SourceError(f"this form of {directive} is not accepted")
@@ -169,29 +175,29 @@ class _Reader:
             self.references.add_edge(section, home)
             return home.address + offset
 
+        @functools.cache  # Unrolled code repeats itself.
+        def parse(mnemonic: str, texts: tuple[str, ...]) -> tuple[Operand, ...]:
+            parsers = self.forms[mnemonic].operands
+            if len(texts) != len(parsers):
+                raise SourceError(f"expected {len(parsers)} operands")
+            return tuple(parser(text, resolve) for parser, text in zip(parsers, texts))
+
         previous = ""
         for statement in section.statements:
-            address, mnemonic = section.address + statement.offset, statement.mnemonic
+            line, offset, mnemonic, texts = statement
+            address = section.address + offset
             try:
                 if mnemonic == ".byte":
-                    self.tables.update(
-                        enumerate((byte(text, resolve) for text in statement.operands), address)
-                    )
+                    self.tables.update(enumerate((byte(text, resolve) for text in texts), address))
                     continue
-                form = self.forms[mnemonic]
-                if len(statement.operands) != len(form.operands):
-                    raise SourceError(f"expected {len(form.operands)} operands")
-                operands = tuple(
-                    [parse(text, resolve) for parse, text in zip(form.operands, statement.operands)]
-                )
+                operands = parse(mnemonic, texts)
                 _check_defined(mnemonic, operands, previous)
                 if mnemonic in BRANCHES or mnemonic in ("rjmp", "rcall"):
                     self._check_reach(section, statement)
             except SourceError as error:
-                raise SourceError(f"{mnemonic}: {error}").at(statement.line) from None
-            self.instructions[address] = Instruction(
-                mnemonic, operands, form.size, form.cycles, statement.line
-            )
+                raise SourceError(f"{mnemonic}: {error}").at(line) from None
+            form = self.forms[mnemonic]
+            self.instructions[address] = Instruction(mnemonic, operands, form.size, form.cycles, line)
             previous = mnemonic
 
     def _check_reach(self, section: _Section, jump: _Statement) -> None:

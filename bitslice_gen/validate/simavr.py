@@ -11,6 +11,7 @@ from typing import IO
 
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.capi import Api
+from bitslice_gen.errors import CheckError
 from bitslice_gen.render import render
 from bitslice_gen.validate.machine import (
     SPL,
@@ -29,6 +30,7 @@ _RUNAWAY, _CRASHED = 1, 2
 
 # In the data space the I/O ports follow the 32 registers.
 _SP, _SREG = slice(32 + SPL, 32 + SPL + 2), 32 + SREG
+_CHUNK = 64
 _STARTUP_LIMIT = 1_000_000
 _CALLER_FLAGS = ("-Os", "-std=gnu11", "-Wall", "-Wextra", "-Wconversion", "-Werror")
 
@@ -61,14 +63,25 @@ class Simulator:
             raise CrashError("crashes on an invalid instruction or address")
         after = reply[_REPLY.size :]
         final = State(after[:32], after[_SREG], int.from_bytes(after[_SP], "little"), after[ram_start:])
-        pairs = enumerate(zip(state.ram, final.ram), ram_start)
-        written = {address for address, (old, new) in pairs if old != new}
+        written = {ram_start + index for index in _differences(state.ram, final.ram)}
         return Outcome(final, cycles, stack=state.sp - lowest_sp, written=written)
 
     def boot(self) -> State:
         """The state in which the start-up code enters `main`."""
         reset = State(bytes(32), sreg=0, sp=self.part.ram_end - 1, ram=bytes(self.part.ram))
-        return self.run(0, self.image.symbols["main"], reset, _STARTUP_LIMIT).state
+        try:
+            return self.run(0, self.image.symbols["main"], reset, _STARTUP_LIMIT).state
+        except CrashError as crash:
+            raise CheckError(f"In simavr, the start-up code for the {self.part.name} {crash}.") from None
+
+
+def _differences(old: bytes, new: bytes) -> Iterator[int]:
+    """Little of the RAM changes, so most of it is compared a chunk at a time."""
+    for start in range(0, len(old), _CHUNK):
+        if old[start : start + _CHUNK] != new[start : start + _CHUNK]:
+            yield from (
+                index for index in range(start, min(start + _CHUNK, len(old))) if old[index] != new[index]
+            )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Drives the outside tools: avr-gcc and binutils for the part, and the host's compiler for the runner."""
 
+import atexit
 import functools
 import os
 import shutil
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bitslice_gen.avr.parts import Part
-from bitslice_gen.errors import CheckError
+from bitslice_gen.errors import CheckError, LimitError
 from bitslice_gen.render import render
 
 _AVR_TOOLS = ("avr-gcc", "avr-nm", "avr-objcopy", "avr-size")
@@ -67,29 +68,31 @@ def object_sizes(path: Path) -> tuple[int, int]:
 
 def link(objects: Sequence[Path], part: Part, *flags: str) -> Image:
     elf, binary = objects[0].with_suffix(".elf"), objects[0].with_suffix(".bin")
-    run_tool("avr-gcc", f"-mmcu={part.name}", *flags, *objects, "-o", elf)
+    # The linker knows the flash of some parts only, so it is told of none and the size is checked below.
+    unlimited = "-Wl,--defsym=__TEXT_REGION_LENGTH__=0x400000"
+    run_tool("avr-gcc", f"-mmcu={part.name}", unlimited, *flags, *objects, "-o", elf)
     run_tool("avr-objcopy", "-O", "binary", "-j", ".text", "-j", ".data", elf, binary)
+    flash = binary.read_bytes()
+    if len(flash) > part.flash:
+        raise LimitError(
+            f"With start-up code and a caller the program takes {len(flash):,} bytes, and the {part.name} "
+            f"has {part.flash:,} of flash. Choose a larger part, or a smaller build."
+        )
     rows = map(str.split, run_tool("avr-nm", "--defined-only", "--extern-only", elf).splitlines())
     # The linker tells RAM from flash by adding 0x800000.
-    return Image(binary.read_bytes(), {name: int(address, 16) % 0x800000 for address, _, name in rows})
-
-
-def runner() -> Path:
-    """The host program that runs code in libsimavr."""
-    return Path(_build_runner().name, "runner")
+    return Image(flash, {name: int(address, 16) % 0x800000 for address, _, name in rows})
 
 
 @functools.cache
-def _build_runner() -> tempfile.TemporaryDirectory[str]:
-    """Built once in a process, in a tenth of a second, so that it always matches the installed library."""
-    folder = tempfile.TemporaryDirectory(prefix="bsgen-")
-    source = Path(folder.name, "runner.c")
-    source.write_text(render("validate/runner.c"))
+def runner() -> Path:
+    """The host program that runs code in libsimavr.
+
+    It takes a tenth of a second to build, so each process builds its own and none is ever stale.
+    """
+    folder = Path(tempfile.mkdtemp(prefix="bsgen-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    (folder / "runner.c").write_text(render("validate/runner.c"))
     prefix = next((path for path in _PREFIXES if Path(path, "include/simavr").is_dir()), _PREFIXES[0])
     library = (f"-I{prefix}/include/simavr", f"-L{prefix}/lib", "-lsimavr")
-    try:
-        run_tool("cc", "-O1", source, "-o", source.with_suffix(""), *library)
-    except CheckError:
-        folder.cleanup()
-        raise
-    return folder
+    run_tool("cc", "-O1", "runner.c", "-o", "runner", *library, folder=folder)
+    return folder / "runner"

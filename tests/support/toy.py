@@ -4,13 +4,18 @@ It adds a constant to each byte and XORs it with the key. The code is small, but
 a table in flash, subroutines in sections of their own, and a stack frame.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.capi import Api, Operation
+from tests.support.avr import Build
 
 SIZE = 8
 CONSTANTS = bytes([3, 14, 159, 26, 53, 58, 97, 93])
+LOW_FLASH_GUARD = """\
+.reloc toy_table, R_AVR_NONE, .Ltoy_guard
+.section .toy_table_must_lie_in_low_flash,"",@progbits
+.Ltoy_guard: rjmp toy_table-4094"""
 
 
 class ToyModel:
@@ -18,24 +23,17 @@ class ToyModel:
         return bytes((byte + constant) % 256 ^ k for byte, constant, k in zip(block, CONSTANTS, key))
 
 
-@dataclass(frozen=True)
-class Toy:
-    source: str
-    header: str
-    api: Api
-    part: Part
-    key: bytes | None
-    model = ToyModel()
-
-
-def toy(part: Part, key: bytes | None = None, operations: tuple[Operation, ...] = tuple(Operation)) -> Toy:
+def toy(part: Part, key: bytes | None = None, operations: tuple[Operation, ...] = tuple(Operation)) -> Build:
     api = Api("toy", SIZE, SIZE, operations, context_bytes=None if key else SIZE)
-    return Toy(_source(api, part, key), _header(api), api, part, key)
+    return Build(_source(api, part, key), _header(api, key), api, part, ToyModel(), key)
 
 
-def _header(api: Api) -> str:
+def _header(api: Api, key: bytes | None) -> str:
     types = {"ctx": "const toy_ctx *", "blocks": "size_t ", "bytes": "size_t "}
-    lines = ["#include <stddef.h>", "#include <stdint.h>", "#ifdef __cplusplus", 'extern "C" {', "#endif"]
+    example_key, block = key or bytes(range(16, 16 + SIZE)), bytes(range(SIZE))
+    vector = [block, ToyModel().encrypt(example_key, block), *([] if key else [example_key])]
+    lines = [f"/* {' / '.join(value.hex() for value in vector)} */"]
+    lines += ["#include <stddef.h>", "#include <stdint.h>", "#ifdef __cplusplus", 'extern "C" {', "#endif"]
     if api.context_bytes:
         lines.append(f"typedef struct {{ uint8_t key[{SIZE}]; }} toy_ctx;")
         lines.append("void toy_init(toy_ctx *ctx, const uint8_t *key);")
@@ -126,9 +124,14 @@ def _source(api: Api, part: Part, key: bytes | None) -> str:
             "#if !defined(__AVR_HAVE_MOVW__) || !defined(__AVR_HAVE_LPMX__)",
             '#error "toy needs MOVW"',
             "#endif",
+            "#ifndef __AVR_HAVE_JMP_CALL__" if part.has_call else "#ifdef __AVR_HAVE_JMP_CALL__",
+            '#error "toy was made for a part with other calls"',
+            "#endif",
             '.section .progmem.gcc_toy_table,"a",@progbits',
+            ".balign 2",
             "toy_table:",
             f".byte {', '.join(map(str, table))}",
+            LOW_FLASH_GUARD,
             _section("toy_forward", _kernel(decrypts=False, built_in_key=bool(key))),
             _section("toy_backward", _kernel(decrypts=True, built_in_key=bool(key))),
             *(f".global {name}\n{_section(name, body)}" for name, body in exported.items()),
@@ -136,3 +139,10 @@ def _source(api: Api, part: Part, key: bytes | None) -> str:
             "",
         ]
     )
+
+
+def with_fault(build: Build, right: str, wrong: str) -> Build:
+    """The build with each `right` replaced by `wrong`. Both have their statements separated by ` | `."""
+    right, wrong = right.replace(" | ", "\n"), wrong.replace(" | ", "\n")
+    assert right in build.source
+    return replace(build, source=build.source.replace(right, wrong))
