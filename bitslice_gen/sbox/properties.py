@@ -5,6 +5,8 @@ The output is as wide as the largest entry, so a DES S-box has six input bits an
 
 from dataclasses import dataclass
 
+from bitslice_gen.sbox.tables import Table, output_bits
+
 Matrix = tuple[tuple[int, ...], ...]
 
 
@@ -22,7 +24,7 @@ class Properties:
     """The number of inputs x with S(x) = x."""
 
 
-def properties(table: tuple[int, ...]) -> Properties:
+def properties(table: Table) -> Properties:
     return Properties(
         differential_uniformity=max(max(row) for row in ddt(table)[1:]),
         linearity=2 * max(abs(bias) for row in lat(table) for bias in row[1:]),
@@ -31,22 +33,22 @@ def properties(table: tuple[int, ...]) -> Properties:
     )
 
 
-def ddt(table: tuple[int, ...]) -> Matrix:
+def ddt(table: Table) -> Matrix:
     """The difference distribution table: entry [a][b] counts the x with S(x) ^ S(x ^ a) = b."""
-    rows = [[0] * _output_values(table) for _ in table]
+    rows = [[0] * 2 ** output_bits(table) for _ in table]
     for a, row in enumerate(rows):
         for x, y in enumerate(table):
             row[y ^ table[x ^ a]] += 1
     return tuple(map(tuple, rows))
 
 
-def lat(table: tuple[int, ...]) -> Matrix:
+def lat(table: Table) -> Matrix:
     """The linear approximation table: entry [a][b] counts the x with a.x = b.S(x), less half of all x."""
-    spectra = [_walsh([(-1) ** (b & y).bit_count() for y in table]) for b in range(_output_values(table))]
+    spectra = [_walsh([(-1) ** (b & y).bit_count() for y in table]) for b in range(1 << output_bits(table))]
     return tuple(tuple(coefficient // 2 for coefficient in row) for row in zip(*spectra))
 
 
-def weaknesses(new: tuple[int, ...], old: tuple[int, ...]) -> list[str]:
+def weaknesses(new: Table, old: Table) -> list[str]:
     """A phrase such as "linearity 12 instead of 8" for each property in which `new` is worse than `old`."""
     ours, theirs = properties(new), properties(old)
     comparisons = [
@@ -62,10 +64,6 @@ def weaknesses(new: tuple[int, ...], old: tuple[int, ...]) -> list[str]:
     ]
 
 
-def _output_values(table: tuple[int, ...]) -> int:
-    return 1 << max(max(table).bit_length(), 1)
-
-
 def _butterflies(size: int) -> list[tuple[int, int]]:
     """The pairs of positions that a fast transform combines, level by level."""
     bits = [1 << level for level in range(size.bit_length() - 1)]
@@ -78,7 +76,7 @@ def _walsh(signs: list[int]) -> list[int]:
     return signs
 
 
-def _anf(table: tuple[int, ...]) -> list[int]:
+def _anf(table: Table) -> list[int]:
     """For each monomial, the output bits whose algebraic normal form holds it."""
     coefficients = list(table)
     for low, high in _butterflies(len(table)):

@@ -13,13 +13,14 @@ from bitslice_gen.sbox.reader.entries import require_permutation, to_table
 from bitslice_gen.sbox.reader.layout import Listing, find_listings
 from bitslice_gen.sbox.reader.source import read_text, source_name
 from bitslice_gen.sbox.reader.tokens import tokenize
+from bitslice_gen.sbox.tables import Table
 
 __all__ = ["MAX_BYTES", "read_table", "require_permutation"]
 
 MAX_BYTES = 256 << 10
 
 
-def read_table(argument: str, names: Iterable[str] = ()) -> tuple[int, ...]:
+def read_table(argument: str, names: Iterable[str] = ()) -> Table:
     """The table that `argument` spells out, or that is in the file `PATH`, `PATH:NAME` or `-`.
 
     `names` are the catalogue's, to suggest one when the argument is neither a table nor a file.
@@ -45,7 +46,7 @@ def read_table(argument: str, names: Iterable[str] = ()) -> tuple[int, ...]:
     return only_table(listings)
 
 
-def only_table(listings: list[Listing], path: str | None = None) -> tuple[int, ...]:
+def only_table(listings: list[Listing], path: str | None = None) -> Table:
     """The one table that the listings give. Of several, one in the file at `path` could be chosen."""
     if not listings:
         raise InputError("No table found. Give the outputs in order, as in C56B90AD3EF84712 or 12,5,6,11,...")
@@ -63,7 +64,7 @@ def _is_source(path: str) -> bool:
     return path == "-" or os.path.exists(path)
 
 
-def _table_or_none(listing: Listing) -> tuple[int, ...] | None:
+def _table_or_none(listing: Listing) -> Table | None:
     try:
         return to_table(listing)
     except InputError:

@@ -8,9 +8,10 @@ from bitslice_gen.errors import InputError
 from bitslice_gen.sbox.reader.layout import Listing
 from bitslice_gen.sbox.reader.numerals import hex_digits, is_numeral, values
 from bitslice_gen.sbox.reader.tokens import SIZES
+from bitslice_gen.sbox.tables import Table, input_bits, is_permutation, output_bits, to_hex
 
 
-def to_table(listing: Listing) -> tuple[int, ...]:
+def to_table(listing: Listing) -> Table:
     if listing.fault:
         raise InputError(listing.fault)
     if listing.digits:
@@ -23,15 +24,15 @@ def to_table(listing: Listing) -> tuple[int, ...]:
     return _checked(tuple(values(listing.entries)), listing.entries)
 
 
-def require_permutation(table: tuple[int, ...], bits: int = 4) -> None:
+def require_permutation(table: Table, bits: int = 4) -> None:
     """Raises InputError unless the table can be the S-box of a cipher that works on `bits` bits at a time."""
     size = 1 << bits
     if len(table) != size:
         raise InputError(
-            f"The table has {len(table)} entries: a {len(table).bit_length() - 1}-bit S-box. "
+            f"The table has {len(table)} entries: a {input_bits(table)}-bit S-box. "
             f"The cipher needs a {bits}-bit one, with {size} entries."
         )
-    if not _is_permutation(table):
+    if not is_permutation(table):
         repeated = Counter(table).most_common(1)[0][0]
         inputs = [x for x, y in enumerate(table) if y == repeated]
         raise InputError(
@@ -40,7 +41,7 @@ def require_permutation(table: tuple[int, ...], bits: int = 4) -> None:
         )
 
 
-def _checked(table: tuple[int, ...], spelled: Sequence[str]) -> tuple[int, ...]:
+def _checked(table: Table, spelled: Sequence[str]) -> Table:
     size = len(table)
     if size not in SIZES:
         raise InputError(_wrong_size(table))
@@ -55,12 +56,12 @@ def _checked(table: tuple[int, ...], spelled: Sequence[str]) -> tuple[int, ...]:
     return table
 
 
-def _wrong_size(table: tuple[int, ...]) -> str:
+def _wrong_size(table: Table) -> str:
     size = len(table)
     if size == 256:
         low = tuple(y & 15 for y in table[:16])
         doubled = all(y == low[x >> 4] << 4 | low[x & 15] for x, y in enumerate(table))
-        remedy = f"It is {_hex(low)} on both nibbles: give that." if doubled else "Give one of 3 to 6 bits."
+        remedy = f"It is {to_hex(low)} on both nibbles: give that." if doubled else "Give one of 3 to 6 bits."
         return f"The table has 256 entries: an 8-bit table. {remedy}"
     nearest = min(SIZES, key=lambda each: abs(each - size))
     if abs(nearest - size) > nearest // 4:
@@ -71,7 +72,7 @@ def _wrong_size(table: tuple[int, ...]) -> str:
     return f"The table has {size} entries; {nearest} are needed for {nearest.bit_length() - 1} bits. {hint}"
 
 
-def _from_digits(text: str) -> tuple[int, ...]:
+def _from_digits(text: str) -> Table:
     if packed := hex_digits(text):
         raise InputError(
             f"The nibble order of the number {text} is ambiguous. Give {packed.upper()} if entry 0 is its "
@@ -97,14 +98,14 @@ def _from_digits(text: str) -> tuple[int, ...]:
         spelled = [digits[at : at + width] for at in range(0, len(digits), width)]
         return _checked(tuple(int(entry, 16) for entry in spelled), spelled)
     # Digits that are read in the wrong way make no permutation, and mostly leave the top output bit unused.
-    for is_plausible in (bool, _is_permutation, _uses_top_bit):
+    for is_plausible in (bool, is_permutation, _uses_top_bit):
         if len(tables := set(filter(is_plausible, sound.values()))) == 1:
             return tables.pop()
     choices = " or ".join(f"{list(table)} with {how}" for how, table in sound.items())
     raise InputError(f"The digits are ambiguous: they are {choices}. Give the list that you mean.")
 
 
-def _from_truth_tables(groups: list[str]) -> tuple[int, ...]:
+def _from_truth_tables(groups: list[str]) -> Table:
     """PEIGEN's bitsliced form: the top output bit comes first, and bit x of a group is the value at x."""
     size = 4 * len(groups[0])
     if size != 1 << len(groups) or any(len(group) != len(groups[0]) or " " in group for group in groups):
@@ -113,15 +114,11 @@ def _from_truth_tables(groups: list[str]) -> tuple[int, ...]:
     return tuple(sum((plane >> x & 1) << bit for bit, plane in enumerate(planes)) for x in range(size))
 
 
-def _is_permutation(table: tuple[int, ...]) -> bool:
-    return sorted(table) == list(range(len(table)))
+def _uses_top_bit(table: Table) -> bool:
+    return output_bits(table) == input_bits(table)
 
 
-def _uses_top_bit(table: tuple[int, ...]) -> bool:
-    return max(table) >= len(table) // 2
-
-
-def _unused(table: tuple[int, ...], size: int) -> str:
+def _unused(table: Table, size: int) -> str:
     unused = sorted(set(range(size)) - set(table))
     return f"{_enumerate(unused)} {'is' if len(unused) == 1 else 'are'}"
 
@@ -129,7 +126,3 @@ def _unused(table: tuple[int, ...], size: int) -> str:
 def _enumerate(numbers: list[int]) -> str:
     *most, last = map(str, numbers)
     return f"{', '.join(most)} and {last}" if most else last
-
-
-def _hex(table: tuple[int, ...]) -> str:
-    return "".join(f"{y:X}" for y in table)

@@ -1,0 +1,134 @@
+"""The places where searches run: this machine's cores, or a Dask cluster."""
+
+# Dask's client has no type annotations.
+# mypy: allow-untyped-calls
+
+import logging
+import threading
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from itertools import islice
+
+from bitslice_gen.errors import BsgenError, InputError, LimitError
+from bitslice_gen.sbox.circuit import Solution
+from bitslice_gen.sbox.goal import Goal
+from bitslice_gen.sbox.search import Budget, search
+from bitslice_gen.sbox.tables import Table, to_hex
+
+CONNECT_SECONDS = 10
+_POLL_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """It carries all that it needs, so that its result does not depend on a worker's files."""
+
+    table: Table
+    goal: Goal
+    budget: Budget
+    known: tuple[Solution, ...]
+
+
+Results = Generator[tuple[Job, Solution | None], None, None]
+"""In the order of finishing, with None where no circuit met the limit on registers. Closing stops them."""
+
+Pool = Callable[[Iterator[Job]], Results]
+
+
+def on_cores(threads: int, jobs: Iterator[Job]) -> Results:
+    """Threads are enough, as the search runs outside the interpreter's lock; and none outlives a kill."""
+    closing = threading.Event()
+
+    def stop_if_closing(_spent: float) -> None:
+        if closing.is_set():
+            raise CancelledError
+
+    def submit(job: Job) -> Future[Solution | None]:
+        return executor.submit(_search, job, stop_if_closing)
+
+    executor = ThreadPoolExecutor(threads)
+    try:
+        for job, future in _keep_busy(jobs, submit, lambda: threads):
+            yield job, future.result()
+    finally:
+        closing.set()
+        executor.shutdown(cancel_futures=True)
+
+
+def on_cluster(address: str, warn: Callable[[str], None], jobs: Iterator[Job]) -> Results:
+    """Dask gives the jobs of a worker that dies to the others. It gives up a job on which too many die."""
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
+    except ImportError:
+        raise BsgenError("--scheduler needs Dask. Run: pip install 'bitslice-gen[cluster]'") from None
+    # Dask logs a traceback for each failure that it also raises.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError):
+        raise InputError(f"{address!r} is no scheduler address. Give one like tcp://HOST:8786.") from None
+    except OSError:
+        raise BsgenError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
+        ) from None
+    release = version("bitslice-gen")
+    executor = client.get_executor(pure=False)
+
+    def submit(job: Job) -> Future[Solution | None]:
+        future: Future[Solution | None] = executor.submit(partial(_search_as, release, job))
+        return future
+
+    def threads() -> int:
+        return sum(client.nthreads().values())
+
+    try:
+        if not threads():
+            warn(f"The scheduler has no workers yet. Waiting for one: run `dask worker {address}`.")
+        for job, future in _keep_busy(jobs, submit, threads):
+            if isinstance(future.exception(), KilledWorker):
+                warn(
+                    f"Several workers died while searching {to_hex(job.table)}. It is left for the next run."
+                )
+            else:
+                yield job, future.result()
+    except (OSError, CancelledError, ClosedClientError):
+        raise BsgenError(f"Lost the scheduler at {address}. Run the same command again to resume.") from None
+    except (ImportError, RuntimeError) as error:
+        raise BsgenError(
+            f"The cluster cannot run the search ({str(error).partition(chr(10))[0]}). "
+            f"Install bitslice-gen {release} on the scheduler and on every worker."
+        ) from None
+    finally:
+        client.close()
+
+
+def _keep_busy(
+    jobs: Iterator[Job], submit: Callable[[Job], Future[Solution | None]], threads: Callable[[], int]
+) -> Iterator[tuple[Job, Future[Solution | None]]]:
+    """Has one job running and one waiting for each thread, so that memory does not grow with the list."""
+    pending: dict[Future[Solution | None], Job] = {}
+    while True:
+        room = 2 * max(threads(), 1) - len(pending)
+        pending |= {submit(job): job for job in islice(jobs, max(room, 0))}
+        if not pending:
+            return
+        for future in wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done:
+            yield pending.pop(future), future
+
+
+def _search(job: Job, progress: Callable[[float], None] | None = None) -> Solution | None:
+    try:
+        return search(job.table, job.goal, job.budget, job.known, progress)
+    except LimitError:
+        return None
+
+
+def _search_as(release: str, job: Job) -> Solution | None:
+    """Another release may search better or worse, which would make the ranking unfair."""
+    if (installed := version("bitslice-gen")) != release:
+        raise BsgenError(f"A worker has bitslice-gen {installed}. Install {release} on all of them.")
+    return _search(job)

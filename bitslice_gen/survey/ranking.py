@@ -1,0 +1,82 @@
+"""Holds a survey's candidates and their results, and puts them in order.
+
+They live in a temporary SQLite database, which moves to disk as it grows, so that memory does not grow
+with the list.
+"""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from typing import Literal
+
+from bitslice_gen.sbox.properties import Properties, properties
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.survey.candidates import Candidate
+
+Order = Literal["cost", "strength"]
+
+_STRENGTH = "uniformity, linearity, degree DESC, fixed_points"
+_ORDERS: dict[Order, str] = {"cost": f"cost, {_STRENGTH}", "strength": f"{_STRENGTH}, cost"}
+_SCHEMA = """
+    CREATE TABLE candidates (line INTEGER PRIMARY KEY, name, sbox);
+    CREATE INDEX by_table ON candidates (sbox);
+    CREATE TABLE results (sbox PRIMARY KEY, cost, uniformity, linearity, degree, fixed_points);
+"""
+
+
+@dataclass(frozen=True)
+class Row:
+    rank: int
+    """Rows that tie share a rank."""
+    candidate: Candidate
+    cost: int
+    properties: Properties
+
+
+class Ranking:
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def enter(self, candidate: Candidate) -> None:
+        # JSON can spell a lone surrogate, which no encoding can hold.
+        name = candidate.name.encode(errors="replace").decode()
+        self._database.execute(
+            "INSERT INTO candidates VALUES (?, ?, ?)", [candidate.line, name, bytes(candidate.table)]
+        )
+
+    def tables(self) -> Iterator[Table]:
+        """Each table once, however often it is listed."""
+        query = "SELECT sbox FROM candidates GROUP BY sbox ORDER BY min(line)"
+        return (tuple(table) for (table,) in self._database.execute(query))
+
+    def first_line(self, table: Table) -> int:
+        query = "SELECT min(line) FROM candidates WHERE sbox = ?"
+        return int(self._database.execute(query, [bytes(table)]).fetchone()[0])
+
+    def count(self) -> int:
+        return int(self._database.execute("SELECT count(DISTINCT sbox) FROM candidates").fetchone()[0])
+
+    def digest(self) -> str:
+        """Tells this set of tables from others."""
+        digest = hashlib.sha256()
+        for (table,) in self._database.execute("SELECT DISTINCT sbox FROM candidates ORDER BY sbox"):
+            digest.update(bytes([len(table)]) + table)
+        return digest.hexdigest()
+
+    def score(self, table: Table, cost: int) -> None:
+        fields = [bytes(table), cost, *astuple(properties(table))]
+        self._database.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)", fields)
+
+    def rows(self, order: Order) -> Iterator[Row]:
+        """The candidates that have a score, best first."""
+        query = f"""
+            SELECT rank() OVER (ORDER BY {_ORDERS[order]}), line, name, results.*
+            FROM candidates JOIN results USING (sbox) ORDER BY 1, line
+        """
+        for rank, line, name, table, cost, *strength in self._database.execute(query):
+            yield Row(rank, Candidate(line, name, tuple(table)), cost, Properties(*strength))

@@ -1,0 +1,96 @@
+"""The survey itself: enter the list, then give each table its cost, from the checkpoint or from a search."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from bitslice_gen.errors import InputError
+from bitslice_gen.sbox import catalogue
+from bitslice_gen.sbox.circuit import Solution
+from bitslice_gen.sbox.goal import Goal
+from bitslice_gen.sbox.search import Budget, too_few_registers
+from bitslice_gen.sbox.tables import Table, inverse
+from bitslice_gen.survey.candidates import BadLine, read_candidates
+from bitslice_gen.survey.checkpoint import checkpoint_path, open_checkpoint
+from bitslice_gen.survey.pools import Job, Pool
+from bitslice_gen.survey.ranking import Ranking
+
+
+@dataclass(frozen=True)
+class Survey:
+    goal: Goal
+    budget: Budget
+    """For each table."""
+    inverse: bool = False
+    fresh: bool = False
+
+
+@dataclass
+class Tally:
+    """Counts of distinct tables."""
+
+    total: int
+    resumed: int = 0
+    searched: int = 0
+
+    @property
+    def done(self) -> int:
+        return self.resumed + self.searched
+
+
+def enter_list(survey: Survey, text: str, ranking: Ranking) -> Iterator[BadLine]:
+    """Enters every table that can be searched, and yields the lines that give none."""
+    for record in read_candidates(text):
+        if isinstance(record, BadLine):
+            yield record
+            continue
+        try:
+            table = inverse(record.table) if survey.inverse else record.table
+            survey.goal.check(table)
+        except InputError as error:
+            yield BadLine(record.line, str(error))
+        else:
+            ranking.enter(replace(record, table=table))
+
+
+def score_all(
+    survey: Survey,
+    ranking: Ranking,
+    pool: Pool,
+    progress: Callable[[Tally], None],
+    warn: Callable[[str], None],
+) -> None:
+    """Scores the ranking's tables. Each result is in the checkpoint before it is counted as done."""
+    goal, tally = survey.goal, Tally(ranking.count())
+    # A fresh survey resumes only itself: its checkpoint is for this list alone, and is cleared at the end.
+    path = checkpoint_path(goal, survey.budget, survey.fresh and ranking.digest())
+
+    def known(table: Table) -> list[Solution]:
+        return [] if survey.fresh else catalogue.shipped(table)
+
+    def score(table: Table, solution: Solution | None) -> None:
+        if solution:
+            ranking.score(table, goal.score(solution)[0])
+        else:
+            warn(f"line {ranking.first_line(table)}: {too_few_registers(goal)}")
+        progress(tally)
+
+    with open_checkpoint(path, warn) as checkpoint:
+
+        def jobs() -> Iterator[Job]:
+            for table in ranking.tables():
+                try:
+                    solution = checkpoint.load(table)
+                except KeyError:
+                    yield Job(table, goal, survey.budget, tuple(known(table)))
+                else:
+                    tally.resumed += 1
+                    score(table, goal.best(table, [solution, *known(table)] if solution else known(table)))
+
+        with closing(pool(jobs())) as results:
+            for job, solution in results:
+                checkpoint.save(job.table, solution)
+                tally.searched += 1
+                score(job.table, solution)
+        if survey.fresh and tally.done == tally.total:
+            checkpoint.clear()
