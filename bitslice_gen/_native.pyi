@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, final
+from typing import Any, Literal, TypeAlias, final
 
 # A gate's function is its truth table, whose bit a + 2b + 4c is the result on operands a, b and c.
 # Gates as (function, operand nodes), output nodes, input mask, output mask.
@@ -26,3 +26,34 @@ class SboxSearch:
     ) -> None: ...
     def advance(self, moves: int) -> None: ...
     def best(self) -> tuple[int, _Netlist, _Code | None] | None: ...
+
+# Nodes below 32 are the registers, and colour 32 is memory. A term is (kind, nodes, weight, detail): see
+# native/src/colour/cost.rs. Returns each node's colour, as bytes, and the total cost.
+def colour_graph(
+    interference: Sequence[Sequence[int]],
+    terms: Sequence[tuple[str, Sequence[int], int, int]],
+    prices: Sequence[tuple[int, int]],
+    moves: int,
+) -> tuple[bytes, int]: ...
+
+@final
+class LinearSearch:
+    def __init__(
+        self,
+        *,
+        copy: int,
+        clear: int,
+        xor: int,
+        mask: int,
+        move_bit: int,
+        shifts: dict[tuple[int, int], int],
+        permutations: dict[tuple[int, ...], int],
+        long_rotations: dict[tuple[int, int], int],
+    ) -> None: ...
+    # Rows are little-endian. Returns the cost, the operations as (class name, *fields), and the outputs.
+    def run(
+        self, lanes: int, inputs: int, rows: Sequence[bytes | None], thorough: bool
+    ) -> tuple[int, list[tuple[Any, ...]], list[int]]: ...
+
+# For each permutation, the source of every lane, and its code as (mnemonic, bit number or None).
+def carry_shuffles(limit: int) -> list[tuple[bytes, list[tuple[str, int | None]]]]: ...

@@ -1,10 +1,16 @@
 //! The inner loops of bsgen's searches.
 
+pub mod colour;
+pub mod linear;
 pub mod sbox;
 
 #[cfg(feature = "python")]
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::linear::python::{carry_shuffles, LinearSearch};
+    #[pymodule_export]
+    use crate::colour::python::colour_graph;
     #[pymodule_export]
     use crate::sbox::python::SboxSearch;
 }

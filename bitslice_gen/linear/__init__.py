@@ -1,0 +1,7 @@
+"""Cheap straight-line code for GF(2)-linear maps between machine words, for any target."""
+
+from bitslice_gen.linear.costs import Costs
+from bitslice_gen.linear.network import Network, WordMap
+from bitslice_gen.linear.search import synthesise
+
+__all__ = ["Costs", "Network", "WordMap", "synthesise"]

@@ -1,0 +1,24 @@
+"""What a target charges for each operation of a network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, eq=False)
+class Costs:
+    """Results are remembered by the identity of this object, so a target makes its own only once.
+
+    Maps of one lane use `copy`, `clear` and `xor` alone.
+    """
+
+    copy: int = 1
+    clear: int = 1
+    xor: int = 1
+    mask: int = 1
+    move_bit: int = 2
+    shifts: Mapping[tuple[int, int], int] = field(default_factory=dict)
+    """By rotation and the lanes kept. A `Shift` is one of these and then, if need be, a mask."""
+    permutations: Mapping[tuple[int, ...], int] = field(default_factory=dict)
+    """The `Permute` operations that the target has, by their `sources`."""
+    long_rotations: Mapping[tuple[int, int], int] = field(default_factory=dict)
+    """The `Rotate` operations that the target has, by the number of words and the amount."""

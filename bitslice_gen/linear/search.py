@@ -1,0 +1,34 @@
+"""Runs the native search for a cheap network, and remembers what it found."""
+
+from functools import cache
+from typing import get_args
+
+from bitslice_gen import _native
+from bitslice_gen.linear.costs import Costs
+from bitslice_gen.linear.network import Network, Operation, WordMap
+
+_OPERATIONS = {kind.__name__: kind for kind in get_args(Operation)}
+
+
+@cache
+def synthesise(map: WordMap, costs: Costs, thorough: bool) -> Network:
+    """A network for any map. The quick search is for ranking candidates, the thorough one for code."""
+    size = (map.lanes * map.inputs + 7) // 8
+    rows = [None if row is None else row.to_bytes(size, "little") for row in map.rows]
+    cost, steps, outputs = _search(costs).run(map.lanes, map.inputs, rows, thorough)
+    operations = tuple(_OPERATIONS[step[0]](*step[1:]) for step in steps)
+    return Network(map, operations, tuple(outputs), cost)
+
+
+@cache
+def _search(costs: Costs) -> _native.LinearSearch:
+    return _native.LinearSearch(
+        copy=costs.copy,
+        clear=costs.clear,
+        xor=costs.xor,
+        mask=costs.mask,
+        move_bit=costs.move_bit,
+        shifts=dict(costs.shifts),
+        permutations=dict(costs.permutations),
+        long_rotations=dict(costs.long_rotations),
+    )

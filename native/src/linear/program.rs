@@ -1,0 +1,242 @@
+//! Straight-line programs on words. `bitslice_gen/linear/network.py` gives each operation's meaning.
+
+use super::block::{back, lanes_of, Mask, Sources, ALL, LANES};
+use super::costs::Costs;
+
+/// A variable. The inputs come first, and every other starts with the one `Copy` or `Clear` into it.
+pub type Word = usize;
+
+#[derive(Clone, Debug)]
+pub enum Op {
+    Copy {
+        target: Word,
+        source: Word,
+    },
+    Clear {
+        target: Word,
+    },
+    Xor {
+        target: Word,
+        source: Word,
+    },
+    Shift {
+        word: Word,
+        rotation: u32,
+        mask: Mask,
+    },
+    MoveBit {
+        target: Word,
+        to_lane: u32,
+        source: Word,
+        from_lane: u32,
+    },
+    Exchange {
+        first: Word,
+        second: Word,
+        mask: Mask,
+    },
+    Permute {
+        word: Word,
+        sources: Sources,
+    },
+    Rotate {
+        words: Vec<Word>,
+        amount: i32,
+    },
+}
+
+impl Op {
+    fn for_each_word(&mut self, mut visit: impl FnMut(&mut Word)) {
+        match self {
+            Op::Copy { target, source }
+            | Op::Xor { target, source }
+            | Op::MoveBit { target, source, .. }
+            | Op::Exchange {
+                first: target,
+                second: source,
+                ..
+            } => {
+                visit(target);
+                visit(source);
+            }
+            Op::Clear { target: word } | Op::Shift { word, .. } | Op::Permute { word, .. } => {
+                visit(word)
+            }
+            Op::Rotate { words, .. } => words.iter_mut().for_each(visit),
+        }
+    }
+}
+
+/// `rotl(source, rotation) & mask`.
+#[derive(Clone, Copy)]
+pub struct Term {
+    pub source: Word,
+    pub rotation: u32,
+    pub mask: Mask,
+}
+
+impl Term {
+    /// Whether the source will do as it is, when the lanes `spare` may hold anything.
+    pub fn is_plain(self, spare: Mask) -> bool {
+        self.rotation == 0 && self.mask | spare == ALL
+    }
+
+    pub fn cost_by_shift(self, spare: Mask, costs: &Costs) -> u32 {
+        costs.copy + costs.shift(self.rotation, self.mask, spare).0
+    }
+
+    pub fn cost_by_bits(self, costs: &Costs) -> u32 {
+        costs.move_bit * self.mask.count_ones()
+    }
+}
+
+pub struct Program<'a> {
+    pub costs: &'a Costs,
+    pub ops: Vec<Op>,
+    pub outputs: Vec<Word>,
+    words: usize,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(inputs: usize, costs: &'a Costs) -> Self {
+        Program {
+            costs,
+            ops: Vec::new(),
+            outputs: Vec::new(),
+            words: inputs,
+        }
+    }
+
+    pub fn cost(&self) -> u32 {
+        self.ops.iter().map(|op| self.costs.of(op)).sum()
+    }
+
+    fn fresh(&mut self, define: impl Fn(Word) -> Op) -> Word {
+        self.ops.push(define(self.words));
+        self.words += 1;
+        self.words - 1
+    }
+
+    pub fn copy(&mut self, source: Word) -> Word {
+        self.fresh(|target| Op::Copy { target, source })
+    }
+
+    pub fn zero(&mut self) -> Word {
+        self.fresh(|target| Op::Clear { target })
+    }
+
+    pub fn xor(&mut self, target: Word, source: Word) {
+        self.ops.push(Op::Xor { target, source });
+    }
+
+    /// Rotates a word, keeps the lanes `needed` and clears all others but the `spare` ones.
+    pub fn shift(&mut self, word: Word, rotation: u32, needed: Mask, spare: Mask) {
+        if rotation != 0 || needed | spare != ALL {
+            let (_, mask) = self.costs.shift(rotation, needed, spare);
+            self.ops.push(Op::Shift {
+                word,
+                rotation,
+                mask,
+            });
+        }
+    }
+
+    /// Overwrites the term's lanes of `target` with the term.
+    pub fn move_bits(&mut self, target: Word, term: Term) {
+        self.ops
+            .extend(lanes_of(term.mask).map(|to_lane| Op::MoveBit {
+                target,
+                to_lane,
+                source: term.source,
+                from_lane: (to_lane + back(term.rotation)) % LANES,
+            }));
+    }
+
+    /// A new word that holds the term, and anything in the lanes `spare`.
+    pub fn load(&mut self, term: Term, spare: Mask) -> Word {
+        let by_bits = self.costs.clear + term.cost_by_bits(self.costs);
+        if !term.is_plain(spare) && by_bits < term.cost_by_shift(spare, self.costs) {
+            let word = self.zero();
+            self.move_bits(word, term);
+            return word;
+        }
+        let word = self.copy(term.source);
+        self.shift(word, term.rotation, term.mask, spare);
+        word
+    }
+
+    /// XORs the term into `target`, and anything into its lanes `spare`.
+    pub fn add(&mut self, target: Word, term: Term, spare: Mask) {
+        let source = if term.is_plain(spare) {
+            term.source
+        } else {
+            self.load(term, spare)
+        };
+        self.xor(target, source);
+    }
+
+    /// For each word, the index of the last operation that names it. Outputs outlive them all.
+    fn last_uses(&mut self) -> Vec<usize> {
+        let mut last = vec![0; self.words];
+        for (index, op) in self.ops.iter_mut().enumerate() {
+            op.for_each_word(|word| last[*word] = index);
+        }
+        self.outputs
+            .iter()
+            .for_each(|&word| last[word] = usize::MAX);
+        last
+    }
+
+    /// Drops every copy whose source is never used again.
+    pub fn coalesce(&mut self) {
+        let last = self.last_uses();
+        let mut names: Vec<Word> = (0..self.words).collect();
+        let mut indices = 0..;
+        self.ops.retain_mut(|op| match (indices.next(), &*op) {
+            (index, &Op::Copy { target, source }) if index == Some(last[source]) => {
+                names[target] = names[source];
+                false
+            }
+            _ => {
+                op.for_each_word(|word| *word = names[*word]);
+                true
+            }
+        });
+        self.outputs
+            .iter_mut()
+            .for_each(|word| *word = names[*word]);
+    }
+
+    /// Leaves output `i` in input `i` where that is free. Three operations can leave their two words
+    /// the other way round at no cost: a copy, an exchange, and an XOR that is its source's last use.
+    pub fn bring_home(&mut self) {
+        let last = self.last_uses();
+        let mut homes = vec![None; self.words];
+        for (home, &word) in self.outputs.iter().enumerate() {
+            homes[word] = Some(home);
+        }
+        let mut names: Vec<Word> = (0..self.words).collect();
+        for (index, op) in self.ops.iter_mut().enumerate() {
+            let pair = match *op {
+                Op::Copy { target, source } => Some((target, source)),
+                Op::Exchange { first, second, .. } => Some((first, second)),
+                Op::Xor { target, source } if last[source] == index => Some((target, source)),
+                _ => None,
+            };
+            op.for_each_word(|word| *word = names[*word]);
+            let Some((a, b)) = pair else { continue };
+            let at_home = |word: Word, name: Word| u8::from(homes[word] == Some(names[name]));
+            if at_home(a, b) + at_home(b, a) > at_home(a, a) + at_home(b, b) {
+                names.swap(a, b);
+                match op {
+                    Op::Xor { target, source } => std::mem::swap(target, source),
+                    Op::Exchange { mask, .. } => *mask = !*mask,
+                    _ => {}
+                }
+            }
+        }
+        self.outputs
+            .iter_mut()
+            .for_each(|word| *word = names[*word]);
+    }
+}

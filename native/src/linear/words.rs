@@ -1,0 +1,245 @@
+//! The remainder of a map that moves bits between lanes.
+
+use super::beam::{curve, mix, End, Remainder};
+use super::block::{back, Block, Mask, ALL, LANES};
+use super::direct;
+use super::matrix::Matrix;
+use super::moves::{Action, Move, Prices, MAX_WORDS};
+use super::program::Program;
+use super::propose::propose;
+
+/// Says how far a matrix looks from a renaming. It gives a matrix and its transpose the same score.
+pub struct Scale {
+    /// By rotation and mask.
+    diagonals: Vec<[u8; 1 << LANES]>,
+    block: usize,
+    curve: Vec<i32>,
+}
+
+impl Scale {
+    pub fn new() -> Scale {
+        let (base, part, rot, single) = (2, 3, 1, 0);
+        let weight = |rotation: u32, mask: Mask| {
+            let distance = [0, 2, 3, 3, 1][rotation.min(back(rotation)) as usize];
+            match mask {
+                0 => 0,
+                ALL => base + rot * distance,
+                _ => base + rot * distance + part - single * u32::from(mask.count_ones() == 1),
+            }
+        };
+        let diagonals = (0..LANES)
+            .map(|rotation| std::array::from_fn(|mask| weight(rotation, mask as Mask) as u8));
+        Scale {
+            diagonals: diagonals.collect(),
+            block: 0 as usize,
+            curve: curve(1, 8192),
+        }
+    }
+
+    fn weight(&self, block: Block) -> usize {
+        if block == Block::ZERO {
+            return 0;
+        }
+        let masks = block.0.to_le_bytes().into_iter().zip(&self.diagonals);
+        self.block
+            + masks
+                .map(|(mask, weights)| usize::from(weights[usize::from(mask)]))
+                .sum::<usize>()
+    }
+}
+
+/// A matrix with its weights, ready to score many moves.
+struct Weighed<'a> {
+    matrix: &'a Matrix,
+    scale: &'a Scale,
+    weights: Vec<usize>,
+    rows: [usize; MAX_WORDS],
+    columns: [usize; MAX_WORDS],
+    /// For each row, the set of columns whose blocks are not zero.
+    supports: [u32; MAX_WORDS],
+    score: i32,
+}
+
+impl<'a> Weighed<'a> {
+    fn new(matrix: &'a Matrix, scale: &'a Scale) -> Self {
+        let mut weights = vec![0; matrix.height * matrix.width];
+        let (mut rows, mut columns, mut supports) =
+            ([0; MAX_WORDS], [0; MAX_WORDS], [0; MAX_WORDS]);
+        for row in 0..matrix.height {
+            for (column, block) in matrix.entries(row) {
+                let weight = scale.weight(block);
+                weights[row * matrix.width + column] = weight;
+                rows[row] += weight;
+                columns[column] += weight;
+                supports[row] |= 1 << column;
+            }
+        }
+        let score = rows
+            .iter()
+            .chain(&columns)
+            .map(|&weight| scale.curve[weight])
+            .sum();
+        Weighed {
+            matrix,
+            scale,
+            weights,
+            rows,
+            columns,
+            supports,
+            score,
+        }
+    }
+
+    fn score_after(&self, step: &Move, work: &mut u64) -> i32 {
+        // The usual sizes get code of their own, without loops.
+        match step.words().len() {
+            1 => self.score_in(step, &mut [Block::ZERO; 1], &mut [0; 1], work),
+            2 => self.score_in(step, &mut [Block::ZERO; 2], &mut [0; 2], work),
+            count => self.score_in(
+                step,
+                &mut [Block::ZERO; MAX_WORDS][..count],
+                &mut [0; MAX_WORDS],
+                work,
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn score_in(
+        &self,
+        step: &Move,
+        blocks: &mut [Block],
+        rows: &mut [usize],
+        work: &mut u64,
+    ) -> i32 {
+        let curve = &self.scale.curve;
+        let (words, targets) = (&step.words()[..blocks.len()], step.targets());
+        let support = words
+            .iter()
+            .fold(0, |set, &row| set | self.supports[usize::from(row)]);
+        *work += 2 + u64::from(support.count_ones()) * targets.len() as u64;
+        let mut score = self.score;
+        for column in super::bits::ones(support.into()) {
+            for (block, &row) in blocks.iter_mut().zip(words) {
+                *block = self.matrix.row(row.into())[column];
+            }
+            step.act(blocks);
+            let mut total = self.columns[column];
+            for ((&block, &row), sum) in blocks.iter().zip(targets).zip(rows.iter_mut()) {
+                let weight = self.scale.weight(block);
+                total =
+                    total + weight - self.weights[usize::from(row) * self.matrix.width + column];
+                *sum += weight;
+            }
+            score += curve[total] - curve[self.columns[column]];
+        }
+        let changes = targets
+            .iter()
+            .zip(rows)
+            .map(|(&row, sum)| curve[*sum] - curve[self.rows[usize::from(row)]]);
+        score + changes.sum::<i32>()
+    }
+}
+
+/// Only `matrix` and `care` decide what is computed. The inverse is there to guide the search.
+#[derive(Clone)]
+pub struct Words<'a> {
+    pub prices: &'a Prices,
+    pub scale: &'a Scale,
+    pub matrix: Matrix,
+    pub inverse: Matrix,
+    /// The lanes of each output that matter. The rows of the others are zero.
+    pub care: Vec<Mask>,
+}
+
+impl Words<'_> {
+    /// A last step must not mix lanes that matter with lanes that do not.
+    fn can_end_with(&self, step: &Move) -> bool {
+        let Action::Xor { rotation, mask } = step.action else {
+            return true;
+        };
+        let words = step.words();
+        let [target, source] =
+            [0, words.len() - 1].map(|index| self.care[usize::from(words[index])]);
+        (target ^ source.rotate_left(rotation)) & mask == 0
+    }
+}
+
+impl Remainder for Words<'_> {
+    type Step = Move;
+
+    // A last step G leaves G⁻¹ M, and a first step leaves G M⁻¹ as the inverse. So both ends are
+    // row operations on one matrix, whose duals act on the transpose of the other.
+    fn expand(&self, mut visit: impl FnMut(End, Move, u32, u32)) -> u64 {
+        let mut work = 150 + 12 * (self.matrix.height * self.matrix.width) as u64;
+        for (end, matrix, other) in [
+            (End::Input, &self.inverse, &self.matrix),
+            (End::Output, &self.matrix, &self.inverse),
+        ] {
+            let dual = other.transposed();
+            let weighed = [matrix, &dual].map(|matrix| Weighed::new(matrix, self.scale));
+            propose(matrix, &dual, |reduction| {
+                let step = if end == End::Input {
+                    reduction
+                } else {
+                    reduction.inverse()
+                };
+                if let Some(cost) = self
+                    .prices
+                    .of(&step)
+                    .filter(|_| end == End::Input || self.can_end_with(&step))
+                {
+                    let score = weighed[0].score_after(&reduction, &mut work)
+                        + weighed[1].score_after(&reduction.dual(), &mut work);
+                    visit(end, step, cost, score as u32);
+                }
+            });
+        }
+        work
+    }
+
+    fn after(&self, end: End, step: Move) -> Self {
+        let mut next = self.clone();
+        let (reduction, matrix, other) = match end {
+            End::Input => (step, &mut next.inverse, &mut next.matrix),
+            End::Output => (step.inverse(), &mut next.matrix, &mut next.inverse),
+        };
+        reduction.apply(matrix);
+        let mut dual = other.transposed();
+        reduction.dual().apply(&mut dual);
+        *other = dual.transposed();
+        if end == End::Output && !matches!(step.action, Action::Xor { .. }) {
+            let mut care = Matrix::from_fn(self.care.len(), 1, |row, _| {
+                Block::diagonal(0, self.care[row])
+            });
+            reduction.apply(&mut care);
+            for (row, lanes) in next.care.iter_mut().enumerate() {
+                *lanes = care.row(row)[0]
+                    .diagonals()
+                    .fold(0, |lanes, (_, mask)| lanes | mask);
+            }
+        }
+        next
+    }
+
+    /// The order of the outputs is left out, since renaming is free.
+    fn fingerprint(&self) -> u64 {
+        let row = |row: usize| {
+            self.matrix
+                .row(row)
+                .iter()
+                .fold(
+                    self.care[row].into(),
+                    |hash, block| mix(mix(hash) ^ block.0),
+                )
+        };
+        (0..self.matrix.height).map(row).fold(0, u64::wrapping_add)
+    }
+
+    fn direct_cost(&self) -> u32 {
+        let mut program = Program::new(self.matrix.width, &self.prices.costs);
+        program.outputs = direct::emit(&mut program, &self.matrix, &self.care);
+        program.coalesce();
+        program.cost()
+    }
+}
