@@ -118,3 +118,15 @@ class Instruction(NamedTuple):
 
 def ins(mnemonic: str, *operands: Operand) -> Instruction:
     return Instruction(mnemonic, operands)
+
+
+X, Y, Z = (Pair(Reg(low), Reg(low + 1)) for low in (26, 28, 30))
+
+CALL_SAVED = frozenset(map(Reg, (*range(2, 18), *Y)))
+"""What avr-gcc expects a function to preserve, besides r1."""
+
+SPL, SPH, SREG = 0x3D, 0x3E, 0x3F
+"""I/O addresses, as `in` and `out` take them."""
+
+OPPOSITE = {"breq": "brne", "brne": "breq", "brcs": "brcc", "brcc": "brcs"}
+"""Each conditional branch, and the one that is taken when it is not."""

@@ -1,0 +1,94 @@
+"""Renames variables so that each is one live range, and removes the copies that only change a name.
+
+A variable that is live between basic blocks keeps one name there. Inside a block every new value gets its
+own. Copies into and out of a block's values stay, as the places where colouring may move a value.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from bitslice_gen.avr.allocate.liveness import basic_blocks
+from bitslice_gen.avr.allocate.steps import ANY, REGISTERS, Step, copy_step
+from bitslice_gen.avr.ir import Copy
+from bitslice_gen.avr.isa import Instruction
+
+COMMUTATIVE = {"and", "or", "eor", "add", "adc"}
+
+
+def split_ranges(steps: Sequence[Step]) -> tuple[list[Step], int]:
+    """The renamed steps, and the number of variables. They are numbered in order of appearance."""
+    numbers = count(REGISTERS)
+    shared = defaultdict(numbers.__next__, {register: register for register in range(REGISTERS)})
+    # A value that needs a particular register should not need it for longer than selection asked.
+    demanding = {
+        variable
+        for step in steps
+        for demand in step.demands
+        if demand.homes is not ANY
+        for variable in step.reads[demand.reads] or step.writes[demand.writes]
+    }
+    renamed: list[Step] = []
+    for block, live_out in basic_blocks(steps).items():
+        local: dict[int, int] = {}
+        for step, dying, leaving in reversed(list(_lifetimes(steps[block.start : block.stop], live_out))):
+            reads = tuple([local.get(variable) or shared[variable] for variable in step.reads])
+            moves = isinstance(step.item, Copy)
+            heirs = {
+                target: local[source]
+                for source, target in (dict(zip(step.reads, step.writes)).items() if moves else ())
+                if source in dying and source in local and demanding.isdisjoint((source, target))
+            }
+            for variable in _new_values(step, dying):
+                if variable in leaving or variable < REGISTERS:
+                    local.pop(variable, None)
+                else:
+                    local[variable] = heirs.get(variable) or next(numbers)
+            writes = tuple([local.get(variable) or shared[variable] for variable in step.writes])
+            if moves:
+                _append_copy(renamed, dict(zip(writes, reads)), step.block)
+            else:
+                renamed.append(Step(step.item, reads, writes, step.block, step.demands))
+    return renamed, next(numbers)
+
+
+def _new_values(step: Step, dying: Sequence[int]) -> Sequence[int]:
+    """The variables that a step writes, less those that must stay where it read them."""
+    if not isinstance(step.item, Instruction):
+        return step.writes
+    if step.item.mnemonic in COMMUTATIVE:
+        # The result may as well land on the second operand, if that dies here.
+        return step.writes if step.reads[1] in dying and step.reads[1] >= REGISTERS else ()
+    return [variable for variable in step.writes if variable not in step.reads]
+
+
+def _lifetimes(steps: Sequence[Step], live_out: set[int]) -> Iterator[tuple[Step, list[int], list[int]]]:
+    """From last to first, each step without its dead moves, the variables whose values it is the last to
+    read, and those whose new values leave the block."""
+    live, unborn = set(live_out), set(live_out)
+    for step in reversed(steps):
+        if isinstance(step.item, Copy):
+            moves = {
+                target: source
+                for target, source in zip(step.writes, step.reads)
+                if target in live or target == 1
+            }
+            step = copy_step(tuple(moves), tuple(moves.values()), step.block)
+        live.difference_update(step.writes)
+        dying = [variable for variable in step.reads if variable not in live]
+        live.update(dying)
+        leaving = [variable for variable in _new_values(step, dying) if variable in unborn]
+        unborn.difference_update(leaving)
+        yield step, dying, leaving
+
+
+def _append_copy(steps: list[Step], moves: dict[int, int], block: int) -> None:
+    """Joins a copy to one just before it, since moves of the same step can share a `movw`."""
+    moves = {target: source for target, source in moves.items() if target != source}
+    if moves and steps and isinstance(steps[-1].item, Copy) and steps[-1].block == block:
+        earlier = dict(zip(steps[-1].writes, steps[-1].reads))
+        if earlier.keys().isdisjoint([*moves, *moves.values()]):
+            moves = earlier | moves
+            steps.pop()
+    if moves:
+        steps.append(copy_step(tuple(moves), tuple(moves.values()), block))
