@@ -41,6 +41,11 @@ class Circuit:
         return sum(not KINDS[gate.op].is_linear for gate in self.gates)
 
     @property
+    def used_inputs(self) -> list[int]:
+        read = {*self.outputs, *(operand for gate in self.gates for operand in gate.operands)}
+        return [bit for bit in range(self.inputs) if bit in read]
+
+    @property
     def registers(self) -> int:
         """The most values that are alive at once, with the gates in this order."""
         live, most = set(self.outputs), self.inputs
@@ -115,12 +120,10 @@ def as_circuit(solution: Solution, inputs: int) -> Circuit:
 
 def verify(table: Table, solution: Solution) -> None:
     """Runs a solution on all inputs. Raises CheckError with a clause that says what is wrong."""
-    inputs, outputs = input_bits(table), output_bits(table)
+    inputs = input_bits(table)
     circuit = as_circuit(solution, inputs)
-    if (circuit.inputs, len(circuit.outputs)) != (inputs, outputs):
-        raise CheckError(f"it does not have the table's {inputs} inputs and {outputs} outputs")
-    if not (0 <= circuit.input_mask < 1 << inputs and 0 <= circuit.output_mask < 1 << outputs):
-        raise CheckError("a mask is wider than the table")
+    if circuit.inputs != inputs:
+        raise CheckError(f"there are {circuit.inputs} inputs, and the table has {inputs}")
     values = variables(inputs)
 
     def read(node: int) -> int:
@@ -132,7 +135,16 @@ def verify(table: Table, solution: Solution) -> None:
         if op not in KINDS or KINDS[op].arity != len(operands):
             raise CheckError(f"there is no gate {op!r} with {len(operands)} operands")
         values.append(KINDS[op].apply([read(operand) for operand in operands], (1 << len(table)) - 1))
-    expected = columns(masked(table, circuit.input_mask, circuit.output_mask), outputs)
-    for bit, (node, column) in enumerate(zip(circuit.outputs, expected)):
-        if wrong := read(node) ^ column:
+    verify_outputs(table, [*map(read, circuit.outputs)], circuit.input_mask, circuit.output_mask)
+
+
+def verify_outputs(table: Table, outputs: list[int], input_mask: int, output_mask: int) -> None:
+    """The same for a solution that has been run, from the truth tables of its outputs."""
+    bits = output_bits(table)
+    if len(outputs) != bits:
+        raise CheckError(f"there are {len(outputs)} outputs, and the table has {bits}")
+    if not (0 <= input_mask < len(table) and 0 <= output_mask < 1 << bits):
+        raise CheckError("a mask is wider than the table")
+    for bit, column in enumerate(columns(masked(table, input_mask, output_mask), bits)):
+        if wrong := outputs[bit] ^ column:
             raise CheckError(f"output bit {bit} is wrong on input {(wrong & -wrong).bit_length() - 1}")

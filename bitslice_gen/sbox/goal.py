@@ -54,6 +54,18 @@ class Goal:
         weights |= {name: min(weight, anything or weight) for name, weight in named.items()}
         return {name: weights[name] * self.width for name in KINDS if name in weights}
 
+    @property
+    def arity(self) -> int:
+        """The most operands of an allowed gate."""
+        return 3 if LUT3 in dict(self.gates) else 2
+
+    @property
+    def unit(self) -> str:
+        """What the cost counts."""
+        if self.cost == "gates":
+            return "gates" if all(weight == 1 for _, weight in self.gates) else "units of weight"
+        return {"and": "nonlinear gates", "depth": "levels"}.get(self.cost, "instructions")
+
     def check(self, table: Table) -> None:
         """Raises InputError unless the goal makes sense, and does so for this table."""
         require_searchable(table)
@@ -64,6 +76,8 @@ class Goal:
             raise InputError("--in-place is a rule for registers. Add --cost avr or --cost avr-pair.")
         if self.is_avr and self.gates != STANDARD_GATES:
             raise InputError("The AVR's gates are fixed. Leave out --gates, or choose another --cost.")
+        if self.cost == "and" and self.arity == 3:
+            raise InputError("--cost and counts gates of two operands. Take lut3 out of --gates.")
         if self.registers is not None and self.registers < max(inputs, outputs):
             needed = max(inputs, outputs)
             raise InputError(

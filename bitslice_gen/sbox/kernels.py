@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from bitslice_gen.errors import CheckError, InputError
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.circuit import Kernel, Solution, Step
 from bitslice_gen.sbox.goal import Goal
-from bitslice_gen.sbox.search import Budget, improve
+from bitslice_gen.sbox.printing.document import from_json
+from bitslice_gen.sbox.search import Budget, improve, lower
 from bitslice_gen.sbox.tables import Table, input_bits
 
-__all__ = ["Kernel", "Step", "kernels"]
+__all__ = ["Kernel", "Step", "kernel_from_json", "kernels"]
 
-_WALKS = 4
+MAX_LOWERED_GATES = 100
+
+_WALKS = 2
 
 _searched: dict[tuple[Table, Goal], list[Solution]] = {}
 
@@ -34,6 +38,22 @@ def kernels(
     return tuple(sorted(dict.fromkeys(each for each in chosen if isinstance(each, Kernel)), key=goal.score))
 
 
+def kernel_from_json(text: str) -> tuple[Table, Kernel]:
+    """The table and the kernel in what `bsgen sbox --json` printed, verified.
+
+    AVR code is taken as it is. A circuit of gates is put in the order that needs the fewest copies.
+    """
+    try:
+        table, solution = from_json(text)
+    except CheckError as error:
+        raise InputError(f"The circuit is refused: {error}. Give what `bsgen sbox --json` printed.") from None
+    if isinstance(solution, Kernel):
+        return table, solution
+    if len(solution.gates) > MAX_LOWERED_GATES:
+        raise InputError(f"The circuit has more than {MAX_LOWERED_GATES} gates. Search a smaller one.")
+    return table, lower(table, solution)
+
+
 def variants(table: Table, goal: Goal) -> dict[Goal, int]:
     """The goals that the compiler chooses among, each with the moves that it usually gets."""
     return {
@@ -42,6 +62,15 @@ def variants(table: Table, goal: Goal) -> dict[Goal, int]:
         replace(goal, registers=input_bits(table) + 2): 200_000,
         replace(goal, in_place=True): 500_000,
     }
+
+
+def standard_goals(table: Table) -> list[Goal]:
+    """The goals for which the catalogue holds a solution."""
+    goals = []
+    for free_nots in (False, True):
+        goals.append(Goal("gates", free_nots))
+        goals += [*variants(table, Goal("avr-pair", free_nots)), *variants(table, Goal("avr", free_nots))]
+    return goals
 
 
 def search_variants(

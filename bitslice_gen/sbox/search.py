@@ -43,6 +43,7 @@ class Progress:
     best: Solution | None
     """None while nothing has met the limit on registers."""
     moves: int
+    seconds: float
     spent: float
     """The fraction of the budget."""
 
@@ -69,6 +70,17 @@ def search(
     return best
 
 
+def lower(table: Table, circuit: Circuit) -> Kernel:
+    """The circuit's own gates as two-operand code. A gate that the AVR lacks becomes several."""
+    goal = Goal("avr", free_nots=True)
+    native = _start(table, goal, Budget(), circuit)
+    if native.best() is None:
+        raise InputError(
+            f"The circuit needs more than {goal.register_limit} registers. Search with --cost avr."
+        )
+    return cast(Kernel, _solution(table, goal, native))
+
+
 def too_few_registers(goal: Goal) -> LimitError:
     remedy = "Allow more with --registers" if goal.registers else "Choose a cost with more room"
     return LimitError(f"Found no circuit within {goal.register_limit} registers. {remedy}, or search longer.")
@@ -89,10 +101,11 @@ def improve(table: Table, goal: Goal, budget: Budget, known: Iterable[Solution] 
         now = time.monotonic()
         limits = [(now - began, budget.seconds), (done, moves_each)]
         spent = max((used / limit if limit else 1 for used, limit in limits if limit is not None), default=0)
-        yield Progress(best, done * budget.walks, min(spent, 1))
+        yield Progress(best, done * budget.walks, now - began, min(spent, 1))
         if spent >= 1:
             return
         step = step if moves_each is None else min(step, moves_each - done)
+        now = time.monotonic()
         native.advance(step)
         done += step
         step = 2 * step if time.monotonic() - now < _SLICE_SECONDS / 2 else max(step * 3 // 4, 1)

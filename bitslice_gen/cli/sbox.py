@@ -1,0 +1,219 @@
+"""`bsgen sbox`: search the cheapest circuit of one S-box."""
+
+import math
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bitslice_gen.errors import BsgenError, InputError
+from bitslice_gen.files import replace_files
+from bitslice_gen.sbox.goal import COSTS, STANDARD_GATES, Cost, Goal, parse_gate_set
+
+if TYPE_CHECKING:
+    from bitslice_gen.sbox.printing import Format
+    from bitslice_gen.sbox.proof.solver import Certify, Refutation
+    from bitslice_gen.sbox.search import Progress
+
+_FORMATS: dict[str, "Format"] = {
+    ".txt": "text",
+    ".json": "json",
+    ".h": "c",
+    ".c": "c",
+    ".s": "asm",
+    ".svg": "svg",
+}
+_MAX_JOBS = 1024
+# In its first moments the search improves too often to log.
+_QUIET_SECONDS = 0.2
+
+
+@click.command("sbox")
+@click.argument("argument", metavar="SBOX")
+@click.option(
+    "--cost",
+    type=click.Choice(COSTS),
+    default="gates",
+    help="What to minimise: gates (default); AVR instructions with their copies, on registers or on pairs; "
+    "nonlinear gates; or levels of gates.",
+)
+@click.option("--inverse", is_flag=True, help="Search the inverse table.")
+@click.option("--free-nots", is_flag=True, help="Allow S(x ^ input_mask) ^ output_mask for any masks.")
+@click.option("--in-place", is_flag=True, help="Leave each output bit where that input bit was.")
+@click.option("--registers", type=int, metavar="N", help="Keep at most N values alive at once.")
+@click.option(
+    "--gates",
+    metavar="LIST",
+    help="The allowed gates and their weights, such as nand=3,nor=3,xor=8,not=2. "
+    "There are and, or, xor, not (the default four), nand, nor, xnor, andn, orn and lut3.",
+)
+@click.option(
+    "--time",
+    "seconds",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="How long to work. Default: 5, or 60 with --prove; 0 for a goal that has been searched before.",
+)
+@click.option(
+    "--moves", type=click.IntRange(min=0), metavar="N", help="Stop after N moves, which repeats exactly."
+)
+@click.option("--seed", type=int, metavar="N", help="Default: 0 with --fresh or --moves, and else a new one.")
+@click.option("--jobs", type=click.IntRange(1, _MAX_JOBS), metavar="N", help="Default: all cores.")
+@click.option("--fresh", is_flag=True, help="Use no stored or shipped result.")
+@click.option("--prove", is_flag=True, help="Also raise the lower bound with a SAT solver.")
+@click.option(
+    "--proof",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Prove, and write each refuted formula and its DRAT proof there.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(dict.fromkeys(_FORMATS.values()))),
+    help="Default: by the suffix of -o, or else text.",
+)
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@click.option("--ddt", "with_ddt", is_flag=True, help="Also print the difference distribution table.")
+@click.option("--lat", "with_lat", is_flag=True, help="Also print the linear approximation table.")
+@click.option("-o", "output", type=click.Path(path_type=Path), metavar="FILE", help="Write the result there.")
+def sbox(
+    argument: str,
+    cost: Cost,
+    inverse: bool,
+    free_nots: bool,
+    in_place: bool,
+    registers: int | None,
+    gates: str | None,
+    seconds: float | None,
+    moves: int | None,
+    seed: int | None,
+    jobs: int | None,
+    fresh: bool,
+    prove: bool,
+    proof: Path | None,
+    form: "Format | None",
+    as_json: bool,
+    with_ddt: bool,
+    with_lat: bool,
+    output: Path | None,
+) -> None:
+    """Search the cheapest circuit of one S-box, of 3 to 6 input bits.
+
+    SBOX is a name from `bsgen list`, a table such as C56B90AD3EF84712, a file, or - for standard input.
+    Ctrl-C ends the search early, and prints the best so far.
+    """
+    import secrets
+
+    from bitslice_gen.sbox import catalogue, properties, tables
+    from bitslice_gen.sbox.optimise import Request, optimise
+    from bitslice_gen.sbox.printing import show
+    from bitslice_gen.sbox.search import Budget, cores
+
+    goal = Goal(
+        cost, free_nots, in_place, registers, STANDARD_GATES if gates is None else parse_gate_set(gates)
+    )
+    form = _choose_format(form, as_json, output)
+    if form == "asm" and not goal.is_avr:
+        raise InputError("Only the AVR costs give assembly. Add --cost avr or --cost avr-pair.")
+    if (with_ddt or with_lat) and form not in ("text", "json"):
+        raise InputError("--ddt and --lat are printed in text and JSON only. Choose one of those formats.")
+    if seconds is not None and math.isnan(seconds):
+        raise InputError("--time is not a number. Give it in seconds.")
+    table = catalogue.resolve_table(argument)
+    table = tables.inverse(table) if inverse else table
+    goal.check(table)
+    if seed is None:
+        # A second search that repeated the first could not add to what the first has stored.
+        seed = 0 if fresh or moves is not None else secrets.randbits(64)
+
+    budget = Budget(seconds, moves, seed, jobs or cores())
+    request = Request(
+        table, goal, budget, fresh, prove or bool(proof), _proof_writer(proof) if proof else None
+    )
+    with _watch(goal) as carry_on:
+        result = optimise(request, _warn, carry_on)
+
+    entry = catalogue.find(table)
+    matrices = {"ddt": properties.ddt(table)} if with_ddt else {}
+    matrices |= {"lat": properties.lat(table)} if with_lat else {}
+    text = show(result, form, entry.name if entry else None, matrices)
+    if output:
+        replace_files({output: text})
+    else:
+        click.echo(text, nl=False)
+
+
+def _choose_format(form: "Format | None", as_json: bool, output: Path | None) -> "Format":
+    if as_json and form not in (None, "json"):
+        raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
+    return "json" if as_json else form or _FORMATS.get(output.suffix.lower() if output else "", "text")
+
+
+def _warn(message: str) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+def _proof_writer(folder: Path) -> "Certify":
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BsgenError(
+            f"Cannot write proofs to {folder}: {error.strerror}. Choose another place."
+        ) from None
+
+    def write(refutation: "Refutation") -> None:
+        stem = folder / refutation.name
+        replace_files(
+            {stem.with_suffix(".cnf"): refutation.dimacs, stem.with_suffix(".drat"): refutation.drat}
+        )
+
+    return write
+
+
+@contextmanager
+def _watch(goal: Goal) -> Iterator[Callable[["Progress", int], bool]]:
+    """Gives a function that shows progress, and says whether the user wants the search to carry on."""
+    signals: list[int] = []
+    with _display() as display:
+
+        def carry_on(progress: "Progress", lower_bound: int) -> bool:
+            best = f"{goal.score(progress.best)[0]} {goal.unit}" if progress.best else "no circuit yet"
+            display(f"{best}, lower bound {lower_bound}", progress)
+            return not signals
+
+        stops = (signal.SIGINT, signal.SIGTERM)
+        previous = [signal.signal(each, lambda number, _frame: signals.append(number)) for each in stops]
+        try:
+            yield carry_on
+        finally:
+            for each, handler in zip(stops, previous):
+                signal.signal(each, handler)
+    if signals:
+        click.echo("Interrupted: this is the best so far.", err=True)
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[str, "Progress"], None]]:
+    """A bar on a terminal. Elsewhere, a line whenever the status has changed."""
+    if not sys.stderr.isatty():
+        statuses: set[str] = set()
+
+        def log(status: str, progress: "Progress") -> None:
+            if progress.moves and progress.seconds >= _QUIET_SECONDS and status not in statuses:
+                statuses.add(status)
+                click.echo(f"{progress.seconds:7.1f} s  {status}", err=True)
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+    with Bar(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda status, progress: bar.update(task, description=status, completed=progress.spent)
