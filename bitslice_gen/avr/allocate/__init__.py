@@ -7,11 +7,12 @@ from bitslice_gen.avr.allocate.check import check
 from bitslice_gen.avr.allocate.colour import colour
 from bitslice_gen.avr.allocate.costs import Costs
 from bitslice_gen.avr.allocate.frame import MAX_SLOTS, epilogue, prologue
-from bitslice_gen.avr.allocate.liveness import live_after
+from bitslice_gen.avr.allocate.liveness import live_after, pressures
 from bitslice_gen.avr.allocate.lower import Lowering
+from bitslice_gen.avr.allocate.park import park
 from bitslice_gen.avr.allocate.ranges import split_ranges
 from bitslice_gen.avr.allocate.result import Allocated
-from bitslice_gen.avr.allocate.spill import park, pressures, spill
+from bitslice_gen.avr.allocate.spill import spill
 from bitslice_gen.avr.allocate.steps import REGISTERS, Step, flatten, instruction_step
 from bitslice_gen.avr.ir import Block, Item, Return, Routine
 from bitslice_gen.avr.isa import CALL_SAVED, ZERO, Address, Instruction, Reg, Y, ins

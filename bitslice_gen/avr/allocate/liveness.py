@@ -1,11 +1,12 @@
 """Basic blocks, the variables that are live after each step, and which of them interfere."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
 from bitslice_gen.avr.allocate.steps import Step
 from bitslice_gen.avr.ir import Copy, Label
-from bitslice_gen.avr.isa import OPPOSITE, Instruction
+from bitslice_gen.avr.isa import OPPOSITE, ZERO, Instruction
 
 _JUMPS = {*OPPOSITE, "rjmp"}
 
@@ -76,3 +77,20 @@ def interference(steps: Sequence[Step], after: Sequence[frozenset[int]], count: 
     for variable, rest in enumerate(others):
         rest.discard(variable)
     return others
+
+
+def pressures(steps: Sequence[Step], after: Sequence[frozenset[int]]) -> list[int]:
+    """How many registers other than r1 are in use as each step ends."""
+    return [
+        len(live) - (ZERO in live) + sum([each not in live and each != ZERO for each in step.writes])
+        for step, live in zip(steps, after)
+    ]
+
+
+def references(steps: Sequence[Step]) -> dict[int, list[int]]:
+    """The steps that read or write each variable."""
+    found = defaultdict(list)
+    for index, step in enumerate(steps):
+        for variable in {*step.reads, *step.writes}:
+            found[variable].append(index)
+    return found
