@@ -6,11 +6,12 @@ constraints, since lowering can take any operand through a temporary.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 from bitslice_gen._native import colour_graph
 from bitslice_gen.avr.allocate.costs import Costs
-from bitslice_gen.avr.allocate.liveness import interference
+from bitslice_gen.avr.allocate.liveness import Ranges, interference
 from bitslice_gen.avr.allocate.steps import ANY, REGISTERS, UPPER, WORDS, Step, Variables
 from bitslice_gen.avr.ir import Copy
 
@@ -19,20 +20,22 @@ _MIN_MOVES = 5000
 _FORBIDDEN = 1 << 44
 
 
-def colour(
-    steps: Sequence[Step],
-    after: Sequence[frozenset[int]],
-    count: int,
-    prices: Mapping[int, int],
-    costs: Costs,
-    *,
-    framed: bool,
-) -> list[int]:
+@dataclass(frozen=True)
+class Colouring:
+    ranges: Ranges
+    places: Sequence[int]
+
+    @cached_property
+    def slots(self) -> int:
+        return max(self.places) + 1 - REGISTERS
+
+
+def colour(ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: bool) -> Colouring:
     """`prices` has the registers to choose from, each with the cost of using it at all.
 
     Unless the routine is `framed`, a slot is the last resort.
     """
-    others = interference(steps, after, count)
+    steps, count, others = ranges.steps, ranges.count, interference(ranges)
     weights: Counter[tuple[str, Variables, int]] = Counter()
     for step in steps:
         for kind, variables, detail, weight in _wishes(step, costs, framed):
@@ -42,7 +45,7 @@ def colour(
         terms += [("class", (v,), _FORBIDDEN, _mask(ANY)) for v in range(REGISTERS, count)]
     moves = _MIN_MOVES + _MOVES_PER_VARIABLE * (count - REGISTERS) if count > REGISTERS else 0
     colours, _ = colour_graph([list(each) for each in others], terms, list(prices.items()), moves)
-    return _with_slots(list(colours), steps, others)
+    return Colouring(ranges, _with_slots(list(colours), steps, others))
 
 
 def _wishes(step: Step, costs: Costs, framed: bool) -> Iterator[tuple[str, Variables, int, int]]:

@@ -42,6 +42,16 @@ def sequence(moves: Mapping[int, int], scratch: Sequence[int], refuge: int) -> l
     return code
 
 
+def written_by(move: Instruction) -> Sequence[int]:
+    """The places that one of these instructions writes."""
+    target = move.operands[0]
+    if isinstance(target, Address):
+        return [REGISTERS + target.offset - 1]
+    if isinstance(target, Pair):
+        return target
+    return [target] if isinstance(target, Reg) and move.mnemonic != "push" else []
+
+
 def _is_half(target: int, pending: Mapping[int, int]) -> bool:
     source = pending[target]
     in_registers = target < REGISTERS and 0 <= source < REGISTERS

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 from bitslice_gen.avr.allocate.steps import Step
@@ -9,6 +10,16 @@ from bitslice_gen.avr.ir import Copy, Label
 from bitslice_gen.avr.isa import OPPOSITE, ZERO, Instruction
 
 _JUMPS = {*OPPOSITE, "rjmp"}
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Steps on the variables numbered below `count`."""
+
+    steps: Sequence[Step]
+    count: int
+    after: Sequence[frozenset[int]]
+    """The variables that are live after each step."""
 
 
 def jumps(steps: Sequence[Step]) -> dict[int, int]:
@@ -61,10 +72,10 @@ def live_after(steps: Sequence[Step]) -> list[frozenset[int]]:
     return after[::-1]
 
 
-def interference(steps: Sequence[Step], after: Sequence[frozenset[int]], count: int) -> list[set[int]]:
+def interference(ranges: Ranges) -> list[set[int]]:
     """For each variable, those that one of its writes must not overwrite."""
-    others: list[set[int]] = [set() for _ in range(count)]
-    for step, live in zip(steps, after):
+    others: list[set[int]] = [set() for _ in range(ranges.count)]
+    for step, live in zip(ranges.steps, ranges.after):
         if len(step.writes) > 1:
             live = live.union(step.writes)
         if isinstance(step.item, Copy):
@@ -79,11 +90,11 @@ def interference(steps: Sequence[Step], after: Sequence[frozenset[int]], count: 
     return others
 
 
-def pressures(steps: Sequence[Step], after: Sequence[frozenset[int]]) -> list[int]:
+def pressures(ranges: Ranges) -> list[int]:
     """How many registers other than r1 are in use as each step ends."""
     return [
         len(live) - (ZERO in live) + sum([each not in live and each != ZERO for each in step.writes])
-        for step, live in zip(steps, after)
+        for step, live in zip(ranges.steps, ranges.after)
     ]
 
 

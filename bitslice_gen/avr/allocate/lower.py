@@ -1,26 +1,58 @@
 """Turns steps into machine instructions, once every variable has its place."""
 
-from collections.abc import Sequence, Set
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
-from bitslice_gen.avr.allocate.copies import STACK, sequence
+from bitslice_gen.avr.allocate.colour import Colouring
+from bitslice_gen.avr.allocate.copies import STACK, sequence, written_by
+from bitslice_gen.avr.allocate.costs import ALLOCATABLE
 from bitslice_gen.avr.allocate.ranges import COMMUTATIVE
 from bitslice_gen.avr.allocate.steps import REGISTERS, Demand, Step, Variables
 from bitslice_gen.avr.ir import Call, Copy, Item, Label
-from bitslice_gen.avr.isa import ZERO, Address, Instruction, Pair, Reg, Y, ins
+from bitslice_gen.avr.isa import CALL_SAVED, ZERO, Address, Instruction, Pair, Reg, Y, ins
 
 _REGS = tuple(map(Reg, range(REGISTERS)))
 
 
 @dataclass(frozen=True)
-class Lowering:
+class Lowered:
+    code: Mapping[int, Sequence[Item]]
+    """By block. The `Return` is left out."""
+    written: frozenset[Reg]
+    """The registers that the code, or a routine that it calls, leaves changed."""
+    slots: int
+    spare: Reg
+    """A register that is free both on entry and on return, or failing that r1."""
+
+
+def lower(colouring: Colouring) -> Lowered:
+    steps, after = colouring.ranges.steps, colouring.ranges.after
+    used = {colouring.places[variable] for step in steps for variable in step.writes}
+    owned = [r for r in ALLOCATABLE if r in used] + [r for r in ALLOCATABLE if r not in {*used, *CALL_SAVED}]
+    lowering = _Lowering(colouring.places, owned, colouring.slots, set())
+    code: dict[int, list[Item]] = defaultdict(list)
+    for step, live in zip(steps, after):
+        code[step.block] += lowering.lower(step, live)
+    touched = used | lowering.touched
+    written = frozenset(Reg(place) for place in touched if place in owned)
+    busy = {*after[0], *steps[0].reads, *steps[-1].reads, *CALL_SAVED}
+    spare = next((register for register in owned if register not in busy), ZERO)
+    slots = colouring.slots + (REGISTERS + colouring.slots in touched)
+    return Lowered(code, written, slots, Reg(spare))
+
+
+@dataclass(frozen=True)
+class _Lowering:
     places: Sequence[int]
     owned: Sequence[int]
     """The registers that the routine may change, the best temporaries first. Others must be borrowed."""
-    framed: bool
+    slots: int
+    touched: set[int]
+    """Collects the places that moves write."""
 
     def lower(self, step: Step, live: Set[int]) -> Sequence[Item]:
-        """`live` has the variables that are live after the step. A `Return` is left to the frame."""
+        """`live` has the variables that are live after the step."""
         item, places = step.item, self.places
         reads, writes = tuple([places[v] for v in step.reads]), tuple([places[v] for v in step.writes])
         if isinstance(item, Instruction):
@@ -32,8 +64,10 @@ class Lowering:
         return [item] if isinstance(item, Label) else []
 
     def _copy(self, moves: dict[int, int], busy: Set[int]) -> list[Instruction]:
-        refuge = max(*self.places, REGISTERS - 1) + 1 if self.framed else STACK
-        return sequence(moves, [register for register in self.owned if register not in busy], refuge)
+        scratch = [register for register in self.owned if register not in busy]
+        code = sequence(moves, scratch, refuge=REGISTERS + self.slots if self.slots else STACK)
+        self.touched.update(place for instruction in code for place in written_by(instruction))
+        return code
 
     def _instruction(
         self,
@@ -46,7 +80,7 @@ class Lowering:
         if item.mnemonic in COMMUTATIVE and writes[0] == reads[1]:
             reads = reads[::-1]
         homes = [writes[demand.writes] or reads[demand.reads] for demand in demands]
-        in_place = all([reads[d.reads] in (home, ()) and home in d.homes for d, home in zip(demands, homes)])
+        in_place = all(reads[d.reads] in (home, ()) and home in d.homes for d, home in zip(demands, homes))
         # The result is undefined if a pointer that moves overlaps the data register.
         overlaps = len(writes) > 1 and len(homes) > 1 and not set(homes[0]).isdisjoint(homes[1])
         if in_place and not (overlaps and item.mnemonic != "mul"):
@@ -66,7 +100,7 @@ class Lowering:
         """Moves the operands to registers that the instruction can name, and its results back."""
         busy = {self.places[variable] for variable in live}
         kept = busy.union(set(range(REGISTERS)).difference(self.owned)).difference(writes)
-        reserved = {ZERO, *Y} if self.framed else {ZERO}
+        reserved = {ZERO, *Y} if self.slots else {ZERO}
         inward: dict[int, int] = {}
         outward: dict[int, int] = {}
         chosen: dict[int, Variables] = {}
@@ -84,6 +118,7 @@ class Lowering:
                     options.append((moves + 4 * len(saved), rank, home, saved))
             *_, chosen[demand.position], saved = min(options)
             borrowed += saved
+            self.touched.update(chosen[demand.position] if targets else ())
             inward.update(zip(chosen[demand.position], sources))
             outward.update(zip(targets, chosen[demand.position]))
         return [

@@ -10,20 +10,21 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from bitslice_gen.avr.allocate.costs import Costs
-from bitslice_gen.avr.allocate.liveness import jumps, live_after, pressures, references
-from bitslice_gen.avr.allocate.steps import REGISTERS, Step, instruction_step
+from bitslice_gen.avr.allocate.liveness import Ranges, jumps, pressures, references
+from bitslice_gen.avr.allocate.ranges import split_ranges
+from bitslice_gen.avr.allocate.steps import REGISTERS, instruction_step
 from bitslice_gen.avr.isa import Reg, ins
 
 _MOST_PARKED = 64
 """A routine that needs more pushes than this is better off with a frame."""
 
 
-def park(steps: Sequence[Step], registers: int, costs: Costs) -> list[Step] | None:
-    """The steps with pushes and pops that bring the pressure down to `registers`, if any do."""
-    after, uses = live_after(steps), references(steps)
-    excess = {
-        index: over for index, used in enumerate(pressures(steps, after)) if (over := used - registers) > 0
-    }
+def park(ranges: Ranges, registers: int, costs: Costs) -> Ranges | None:
+    """Adds the pushes and pops that bring the pressure down to `registers`, if any do."""
+    excess = {index: used - registers for index, used in enumerate(pressures(ranges)) if used > registers}
+    if not excess:
+        return ranges
+    steps, after, uses = ranges.steps, ranges.after, references(ranges.steps)
     # An instruction between two blocks goes into the rarer one.
     blocks = [min(a.block, b.block, key=costs.times.__getitem__) for a, b in zip([steps[0], *steps], steps)]
     gap_costs = list(map(cache(costs.access), blocks))
@@ -62,7 +63,7 @@ def park(steps: Sequence[Step], registers: int, costs: Costs) -> list[Step] | No
     for variable, span in sorted(parked, key=lambda entry: -len(entry[1])):
         pushes[span[0]].append(instruction_step(ins("push", Reg(variable)), blocks[span.start]))
         pops[span[-1]].append(instruction_step(ins("pop", Reg(variable)), blocks[span.stop]))
-    return [new for i, step in enumerate(steps) for new in (*pushes[i], step, *reversed(pops[i]))]
+    return split_ranges([new for i, step in enumerate(steps) for new in (*pushes[i], step, *pops[i][::-1])])
 
 
 class _Spans:

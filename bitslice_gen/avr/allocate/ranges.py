@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from bitslice_gen.avr.allocate.liveness import basic_blocks
+from bitslice_gen.avr.allocate.liveness import Ranges, basic_blocks, live_after
 from bitslice_gen.avr.allocate.steps import ANY, REGISTERS, Step, copy_step
 from bitslice_gen.avr.ir import Copy
-from bitslice_gen.avr.isa import Instruction
+from bitslice_gen.avr.isa import ZERO, Instruction
 
 COMMUTATIVE = {"and", "or", "eor", "add", "adc"}
 
 
-def split_ranges(steps: Sequence[Step]) -> tuple[list[Step], int]:
-    """The renamed steps, and the number of variables. They are numbered in order of appearance."""
+def split_ranges(steps: Sequence[Step]) -> Ranges:
+    """The new variables are numbered in order of appearance."""
     numbers = count(REGISTERS)
     shared = defaultdict(numbers.__next__, {register: register for register in range(REGISTERS)})
     # A value that needs a particular register should not need it for longer than selection asked.
@@ -49,7 +49,7 @@ def split_ranges(steps: Sequence[Step]) -> tuple[list[Step], int]:
                 _append_copy(renamed, dict(zip(writes, reads)), step.block)
             else:
                 renamed.append(Step(step.item, reads, writes, step.block, step.demands))
-    return renamed, next(numbers)
+    return Ranges(renamed, next(numbers), live_after(renamed))
 
 
 def _new_values(step: Step, dying: Sequence[int]) -> Sequence[int]:
@@ -71,7 +71,7 @@ def _lifetimes(steps: Sequence[Step], live_out: set[int]) -> Iterator[tuple[Step
             moves = {
                 target: source
                 for target, source in zip(step.writes, step.reads)
-                if target in live or target == 1
+                if target in live or target == ZERO
             }
             step = copy_step(tuple(moves), tuple(moves.values()), step.block)
         live.difference_update(step.writes)

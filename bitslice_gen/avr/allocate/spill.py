@@ -2,20 +2,20 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import count, pairwise
 
 from bitslice_gen.avr.allocate.costs import Costs
-from bitslice_gen.avr.allocate.liveness import basic_blocks, live_after, pressures, references
-from bitslice_gen.avr.allocate.steps import REGISTERS, Step, copy_step
+from bitslice_gen.avr.allocate.liveness import Ranges, basic_blocks, pressures, references
+from bitslice_gen.avr.allocate.ranges import split_ranges
+from bitslice_gen.avr.allocate.steps import REGISTERS, copy_step
 from bitslice_gen.avr.ir import Copy
 
 
-def spill(steps: Sequence[Step], registers: int, costs: Costs) -> list[Step]:
+def spill(ranges: Ranges, registers: int, costs: Costs) -> Ranges:
     """Cuts chosen variables into short visits to a register, between which they rest under their old name."""
-    uses = references(steps)
-    cuts = _choose_cuts(steps, uses, registers, costs)
-    after, names = live_after(steps), count(max([REGISTERS, *uses]) + 1)
+    steps, after, uses = ranges.steps, ranges.after, references(ranges.steps)
+    cuts = _choose_cuts(ranges, uses, registers, costs)
+    names = count(ranges.count)
     renames: dict[int, dict[int, int]] = defaultdict(dict)
     loads, stores = defaultdict(list), defaultdict(list)
     for variable, starts in sorted(cuts.items()):
@@ -35,18 +35,18 @@ def spill(steps: Sequence[Step], registers: int, costs: Costs) -> list[Step]:
     for index, step in enumerate(steps):
         reads, writes = (tuple(renames[index].get(v, v) for v in side) for side in (step.reads, step.writes))
         result += [*loads[index], step._replace(reads=reads, writes=writes), *stores[index]]
-    return result
+    return split_ranges(result)
 
 
 def _choose_cuts(
-    steps: Sequence[Step], uses: dict[int, list[int]], registers: int, costs: Costs
+    ranges: Ranges, uses: dict[int, list[int]], registers: int, costs: Costs
 ) -> dict[int, set[int]]:
     """For each spilled variable, which of its uses start a visit. No visit leaves its basic block.
 
     This is Belady's rule with prices: evict what frees a register for longest at the least cost.
     """
+    steps, after = ranges.steps, ranges.after
     block_of = [block.start for block in basic_blocks(steps) for _ in block]
-    after = live_after(steps)
     cuts: dict[int, set[int]] = {}
     borders = {
         variable: {0, *(n for n in range(1, len(at)) if block_of[at[n - 1]] != block_of[at[n]])}
@@ -59,7 +59,7 @@ def _choose_cuts(
         cost = sum(costs.access(steps[at[n]].block) for n in starts)
         return (cost << 16) // ((at[upcoming % len(at)] - index) % len(steps) or len(steps)), variable
 
-    for index, pressure in enumerate(pressures(steps, after)):
+    for index, pressure in enumerate(pressures(ranges)):
         if pressure <= registers:
             continue
         resident = {}

@@ -4,7 +4,7 @@ Variables below 32 are the machine's registers. Passes rename the variables of a
 alone, so only the item's mnemonic and constants still count.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -45,10 +45,11 @@ _POINTERS: dict[str, frozenset[Variables]] = {
     "std": frozenset({Y, Z}),
     "lpm": frozenset({Z}),
 }
+_COPY = Copy((), ())
 
 
 def copy_step(targets: Variables, sources: Variables, block: int) -> Step:
-    return Step(Copy((), ()), sources, targets, block)
+    return Step(_COPY, sources, targets, block)
 
 
 def instruction_step(instruction: Instruction, block: int) -> Step:
@@ -68,17 +69,17 @@ def instruction_step(instruction: Instruction, block: int) -> Step:
     return Step(instruction, reads, (0, 1) if mnemonic == "mul" else writes, block, demands)
 
 
-def flatten(routine: Routine, clobbers: Mapping[str, frozenset[Reg]]) -> Iterator[Step]:
-    for index, block in enumerate(routine.blocks):
-        for item in block.code:
-            if isinstance(item, Instruction):
-                yield instruction_step(item, index)
-            elif isinstance(item, Copy):
-                yield copy_step(item.targets, item.sources, index)
-            elif isinstance(item, Call):
-                yield Step(item, item.reads, tuple(sorted({*item.writes, *clobbers[item.routine]})), index)
-            else:
-                yield Step(item, item.reads if isinstance(item, Return) else (), (), index)
+def flatten(routine: Routine, clobbers: Mapping[str, frozenset[Reg]]) -> list[Step]:
+    def step(item: Item, block: int) -> Step:
+        if isinstance(item, Instruction):
+            return instruction_step(item, block)
+        if isinstance(item, Copy):
+            return copy_step(item.targets, item.sources, block)
+        if isinstance(item, Call):
+            return Step(item, item.reads, tuple(sorted({*item.writes, *clobbers[item.routine]})), block)
+        return Step(item, item.reads if isinstance(item, Return) else (), (), block)
+
+    return [step(item, index) for index, block in enumerate(routine.blocks) for item in block.code]
 
 
 def _variables(operand: Operand) -> Variables:
