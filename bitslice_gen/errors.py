@@ -16,6 +16,10 @@ class InputError(BsgenError):
     exit_status = 2
 
 
+class DescriptionError(InputError):
+    """A cipher's description has a mistake."""
+
+
 class LimitError(BsgenError):
     """No build fits the limits."""
 

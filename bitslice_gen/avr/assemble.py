@@ -1,0 +1,83 @@
+"""Takes a word program through selection, allocation and linking, and counts what comes out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+
+from bitslice_gen.avr.allocate import Allocated, allocate
+from bitslice_gen.avr.ir import Block, Call, Label, Routine
+from bitslice_gen.avr.isa import OPPOSITE, Instruction
+from bitslice_gen.avr.link import link
+from bitslice_gen.avr.parts import Part
+from bitslice_gen.avr.select import select
+from bitslice_gen.words.ir import Program
+
+
+@dataclass(frozen=True)
+class Assembly:
+    program: Program
+    selected: tuple[Routine, ...]
+    sections: Mapping[str, tuple[Routine, ...]]
+    stack: int
+    """The deepest of any function, with its return address."""
+
+    @cached_property
+    def routines(self) -> list[Routine]:
+        return [routine for routines in self.sections.values() for routine in routines]
+
+    @property
+    def flash(self) -> int:
+        tables = sum(-(-sum(map(len, rows)) // 2) * 2 for rows in self.program.tables.values())
+        return tables + sum(size(block) for routine in self.routines for block in routine.blocks)
+
+
+def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
+    selected = tuple(select(routine, part) for routine in program.routines)
+    allocated: dict[str, Allocated] = {}
+    for routine in selected:
+        allocated[routine.name] = allocate(routine, allocated, part, byte_price=byte_price)
+    sections = {
+        name: [allocated[each].routine for each in members] for name, members in _sections(selected).items()
+    }
+    stack = max(allocated[routine.name].stack for routine in selected if routine.exported)
+    return Assembly(program, selected, link(sections, part), stack)
+
+
+def _sections(routines: Sequence[Routine]) -> dict[str, list[str]]:
+    """Routines that the same functions need share a section, so the linker can drop all that is unused."""
+    calls: nx.DiGraph[str] = nx.DiGraph()
+    for routine in routines:
+        calls.add_node(routine.name)
+        callees = (item.routine for block in routine.blocks for item in block.code if isinstance(item, Call))
+        calls.add_edges_from((routine.name, callee) for callee in callees)
+    exported = {routine.name for routine in routines if routine.exported}
+    members: dict[frozenset[str], list[str]] = {}
+    for routine in sorted(routines, key=lambda routine: not routine.exported):
+        users = exported & {routine.name, *nx.ancestors(calls, routine.name)}
+        members.setdefault(frozenset(users), []).append(routine.name)
+    return {names[0]: names for names in members.values()}
+
+
+def size(block: Block) -> int:
+    return sum(item.size for item in block.code if isinstance(item, Instruction))
+
+
+def straight_cycles(block: Block, part: Part) -> int:
+    """The cycles of one run on which no branch is taken."""
+    return sum(item.cycles(part) for item in block.code if isinstance(item, Instruction))
+
+
+def usual_cycles(routine: Routine, part: Part) -> int:
+    """The cycles spent in the routine itself, to within one or two for each branch that it takes."""
+    total, passed = 0, set()
+    for block in routine.blocks:
+        passed |= {item.name for item in block.code if isinstance(item, Label)}
+        branches = (
+            item for item in block.code if isinstance(item, Instruction) and item.mnemonic in OPPOSITE
+        )
+        total += block.times * (
+            straight_cycles(block, part) + sum(each.operands[0] in passed for each in branches)
+        )
+    return total

@@ -1,0 +1,148 @@
+"""The bit vectors that a description computes with. Each operation adds a node to the graph."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import NoReturn
+
+from bitslice_gen.description.graph import Affine, Node, apply
+from bitslice_gen.errors import DescriptionError
+from bitslice_gen.gf2 import Matrix
+
+MAX_WIDTH = 1024
+
+Positions = Sequence[int] | Callable[[int], int]
+
+
+class Bits:
+    """A vector of bits whose value is known only when the cipher runs. Bit 0 is the least significant."""
+
+    def __init__(self, node: Node) -> None:
+        if not 0 < node.width <= MAX_WIDTH:
+            raise DescriptionError(f"A value of {node.width} bits. Values hold 1 to {MAX_WIDTH} bits.")
+        self._node = node
+
+    def __len__(self) -> int:
+        return self._node.width
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} bits>"
+
+    def __getitem__(self, index: int | slice) -> "Bits":
+        """Bits by number: `x[16:]` drops the 16 least significant ones."""
+        bounds = (index.start, index.stop) if isinstance(index, slice) else (index, index + 1)
+        if any(bound is not None and abs(bound) > len(self) for bound in bounds):
+            raise DescriptionError(f"The index is outside this value, which has bits 0 to {len(self) - 1}.")
+        chosen = range(len(self))[index]
+        return self._select([chosen] if isinstance(chosen, int) else chosen)
+
+    def __iter__(self) -> Iterator["Bits"]:
+        return (self[i] for i in range(len(self)))
+
+    def __xor__(self, other: "Bits | int") -> "Bits":
+        if not isinstance(other, Bits):
+            return self._select(range(len(self)), self._fitting(other))
+        if len(other) != len(self):
+            raise DescriptionError(
+                f"Cannot XOR {len(self)} bits with {len(other)} bits. Slice the wider value, or widen the "
+                "other with cat() and constant()."
+            )
+        return Bits(apply(Affine(_sum(len(self))), self._node, other._node))
+
+    __rxor__ = __xor__
+
+    def __and__(self, mask: int) -> "Bits":
+        kept = self._fitting(mask)
+        return self._select([i if kept >> i & 1 else None for i in range(len(self))])
+
+    __rand__ = __and__
+
+    def __invert__(self) -> "Bits":
+        return self ^ (1 << len(self)) - 1
+
+    def __lshift__(self, count: int) -> "Bits":
+        return self._select([i - count if 0 <= i - count < len(self) else None for i in range(len(self))])
+
+    def __rshift__(self, count: int) -> "Bits":
+        return self << -count
+
+    def rotl(self, count: int) -> "Bits":
+        """Rotates toward the most significant bit."""
+        return self._select([(i - count) % len(self) for i in range(len(self))])
+
+    def rotr(self, count: int) -> "Bits":
+        """Rotates toward the least significant bit."""
+        return self.rotl(-count)
+
+    def split(self, width: int) -> list["Bits"]:
+        """Parts of `width` bits from the left, most significant first. `cat` undoes it."""
+        if width <= 0 or len(self) % width:
+            raise DescriptionError(f"Cannot split {len(self)} bits into parts of {width}. Choose a divisor.")
+        return [self[start : start + width] for start in reversed(range(0, len(self), width))]
+
+    def gather(self, source: Positions) -> "Bits":
+        """Permutes the bits: bit i of the result is bit `source(i)`, or `source[i]`."""
+        return self._select(self._permutation(source))
+
+    def scatter(self, target: Positions) -> "Bits":
+        """Permutes the bits: bit i goes to `target(i)`, or `target[i]`."""
+        return self._select(sorted(range(len(self)), key=self._permutation(target).__getitem__))
+
+    def _unknown(self, *_: object) -> NoReturn:
+        raise DescriptionError(
+            "The value of the block or key is not known while compiling, so Python cannot test it or index "
+            "with it. Use XOR, masks and SBox."
+        )
+
+    __bool__ = __index__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _unknown
+
+    def _select(self, positions: Sequence[int | None], offset: int = 0) -> "Bits":
+        return Bits(apply(Affine(_selection(tuple(positions), len(self)), offset), self._node))
+
+    def _fitting(self, value: object) -> int:
+        if not isinstance(value, int):
+            raise DescriptionError(f"An int is needed here, not {value!r}. Only an SBox can be nonlinear.")
+        if not 0 <= value < 1 << len(self):
+            raise DescriptionError(f"The constant {value:#x} does not fit in {len(self)} bits. Mask it.")
+        return value
+
+    def _permutation(self, given: Positions) -> list[int]:
+        width = len(self)
+        positions = [given(i) for i in range(width)] if callable(given) else list(given)
+        if len(positions) != width:
+            fault = f"has {len(positions)} entries"
+        elif outside := [position for position in positions if position not in range(width)]:
+            fault = f"names bit {outside[0]!r}"
+        elif repeated := [position for position, count in Counter(positions).items() if count > 1]:
+            fault = f"repeats bit {repeated[0]} and leaves out bit {min(set(range(width)) - set(positions))}"
+        else:
+            return positions
+        raise DescriptionError(f"The permutation {fault}. It must name each of bits 0 to {width - 1} once.")
+
+
+def cat(*parts: Bits) -> Bits:
+    """Joins values as they are written: the first becomes the most significant."""
+    nodes = [node_of(part, "cat()") for part in reversed(parts)]
+    width = sum(node.width for node in nodes)
+    return Bits(apply(Affine(_selection(tuple(range(width)), width)), *nodes))
+
+
+def constant(value: int, width: int) -> Bits:
+    """A number as a value of `width` bits, for `cat`. XOR and AND take plain ints."""
+    return Bits(apply(Affine(Matrix((0,) * min(width, MAX_WIDTH + 1), 0)))) ^ value
+
+
+def node_of(value: object, taker: str) -> Node:
+    if not isinstance(value, Bits):
+        remedy = "Use constant(value, width)." if isinstance(value, int) else "Join parts with cat(*parts)."
+        raise DescriptionError(f"{taker} needs Bits, not {type(value).__name__}. {remedy}")
+    return value._node
+
+
+# Rounds repeat their operations, and equal matrices then share their cached forms.
+_selection = lru_cache(maxsize=1024)(Matrix.selecting)
+
+
+@lru_cache(maxsize=64)
+def _sum(width: int) -> Matrix:
+    return Matrix(tuple((1 | 1 << width) << i for i in range(width)), 2 * width)

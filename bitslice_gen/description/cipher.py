@@ -1,0 +1,149 @@
+"""A described cipher: its sizes, its graph, and the reference model that the graph is."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from bitslice_gen.description.bits import Bits, node_of
+from bitslice_gen.description.graph import Input, Lookup, Node, ancestry, evaluate
+from bitslice_gen.description.steps import checked_title
+from bitslice_gen.errors import DescriptionError, InputError, unknown
+from bitslice_gen.sbox.tables import Table
+
+BLOCK_SIZES = (32, 48, 64, 128)
+MAX_KEY_BITS = 256
+
+
+class Vector(NamedTuple):
+    key: bytes
+    plaintext: bytes
+    ciphertext: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Cipher:
+    name: str
+    title: str
+    block: Node
+    key: Node
+    output: Node
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return ancestry([self.output])
+
+    @cached_property
+    def sboxes(self) -> dict[str, Table]:
+        """By name, in the order of first use."""
+        lookups = (node.operation for node in self.nodes if isinstance(node.operation, Lookup))
+        return {lookup.name: lookup.table for lookup in lookups}
+
+    def encrypt(self, key: bytes, block: bytes) -> bytes:
+        inputs = {self.key: int.from_bytes(key), self.block: int.from_bytes(block)}
+        return evaluate(self.nodes, inputs)[self.output].to_bytes(self.block.width // 8)
+
+    def __str__(self) -> str:
+        names = {node: f"v{i}" for i, node in enumerate(self.nodes)} | {self.block: "block", self.key: "key"}
+        return "\n".join(
+            f"{names[node]}: {node.width} = {node.operation}({', '.join(names[each] for each in node.sources)})"
+            for node in self.nodes
+            if not isinstance(node.operation, Input)
+        )
+
+    def sbox_named(self, name: str | None) -> str:
+        """The S-box that a user means, who need not name the only one."""
+        if not self.sboxes:
+            raise InputError(f"{self.name} has no S-box to replace. Leave out --sbox.")
+        if name is None and len(self.sboxes) > 1:
+            raise InputError(
+                f"{self.name} has several S-boxes: {', '.join(self.sboxes)}. Say which one to replace, as in "
+                f"--sbox {next(iter(self.sboxes))}=TABLE."
+            )
+        if name is not None and name not in self.sboxes:
+            raise unknown("S-box name", name, self.sboxes)
+        return name or next(iter(self.sboxes))
+
+    def with_sbox(self, name: str, table: Table) -> "Cipher":
+        """The same cipher with another table wherever that S-box or its inverse stands."""
+        copies = {self.block: self.block, self.key: self.key}
+        for node in ancestry([self.output], copies):
+            operation = node.operation
+            if isinstance(operation, Lookup) and operation.name == name:
+                operation = replace(operation, table=table)
+            copies[node] = replace(
+                node, operation=operation, sources=tuple(map(copies.__getitem__, node.sources))
+            )
+        return replace(self, output=copies[self.output])
+
+
+@dataclass(frozen=True)
+class Description:
+    """What `@cipher` makes of a function. It is traced only when that cipher is asked for."""
+
+    function: Callable[[Bits, Bits], Bits]
+    block_bits: int
+    key_bits: int
+    title: str
+    vectors: tuple[Vector, ...]
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__.replace("_", "-")
+
+    def trace(self) -> Cipher:
+        block = Node(Input(), (), self.block_bits, on_data=True)
+        key = Node(Input(), (), self.key_bits, on_data=False)
+        output = node_of(self.function(Bits(block), Bits(key)), "The cipher's result")
+        traced = Cipher(self.name, self.title, block, key, output)
+        self._check(traced)
+        return traced
+
+    def _check(self, traced: Cipher) -> None:
+        if traced.output.width != self.block_bits:
+            raise DescriptionError(
+                f"{self.name} returns {traced.output.width} bits. It must return a block of {self.block_bits}."
+            )
+        if not traced.output.on_data:
+            raise DescriptionError(f"The result of {self.name} does not depend on the block, as it must.")
+        for node in traced.nodes:
+            if isinstance(lookup := node.operation, Lookup) and traced.sboxes[lookup.name] != lookup.table:
+                raise DescriptionError(
+                    f"Two different S-boxes are called {lookup.name!r}. Name each, as in SBox(table, name='S0')."
+                )
+        for number, (key, plaintext, ciphertext) in enumerate(self.vectors, 1):
+            if (found := traced.encrypt(key, plaintext)) != ciphertext:
+                raise DescriptionError(
+                    f"{self.name} fails its test vector {number}: it gives {found.hex()}, not {ciphertext.hex()}. "
+                    "Check the description, and the order of bits and bytes."
+                )
+
+
+def cipher(
+    *, block: int, key: int, title: str | None = None, vectors: Iterable[tuple[str, str, str]] = ()
+) -> Callable[[Callable[[Bits, Bits], Bits]], Description]:
+    """Marks a function from block and key to ciphertext as a cipher, with its sizes in bits.
+
+    Each vector is a key, a plaintext and a ciphertext in hex. They are checked before anything else.
+    """
+    if block not in BLOCK_SIZES:
+        raise DescriptionError(f"A block of {block!r} bits. Choose from {', '.join(map(str, BLOCK_SIZES))}.")
+    if key not in range(8, MAX_KEY_BITS + 1, 8):
+        raise DescriptionError(f"A key of {key!r} bits. It must be whole bytes, {MAX_KEY_BITS} bits at most.")
+    known = tuple(_vector(texts, (key, block, block)) for texts in vectors)
+    return lambda function: Description(
+        function, block, key, checked_title(title or function.__name__), known
+    )
+
+
+def _vector(texts: tuple[str, str, str], widths: tuple[int, int, int]) -> Vector:
+    try:
+        values = [bytes.fromhex(text) for text in texts]
+    except (TypeError, ValueError):
+        values = []
+    if tuple(8 * len(value) for value in values) != widths:
+        raise DescriptionError(
+            f"A test vector is a key of {widths[0] // 4} hex digits, then a plaintext and a ciphertext of "
+            f"{widths[1] // 4}. This is not one: {texts!r}."
+        )
+    return Vector(*values)

@@ -1,0 +1,46 @@
+"""Affine forms: what a run of affine nodes computes, as one matrix and one constant."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from bitslice_gen.description.graph import Affine, Node
+from bitslice_gen.gf2 import Matrix
+
+
+@dataclass(frozen=True)
+class Form:
+    matrix: Matrix
+    constant: int = 0
+
+    def then(self, step: Affine) -> "Form":
+        return Form(step.matrix @ self.matrix, step.matrix(self.constant) ^ step.constant)
+
+
+def join(forms: Iterable[Form], columns: int) -> Form:
+    """Side by side, the first lowest."""
+    rows: list[int] = []
+    constant = 0
+    for form in forms:
+        constant |= form.constant << len(rows)
+        rows += form.matrix.rows
+    return Form(Matrix(tuple(rows), columns), constant)
+
+
+def fields(nodes: Iterable[Node]) -> dict[Node, Form]:
+    """Each node as its own part of the vector that holds them all, the first lowest."""
+    nodes = list(nodes)
+    columns = sum(node.width for node in nodes)
+    forms, start = {}, 0
+    for node in nodes:
+        forms[node] = Form(Matrix.selecting(range(start, start + node.width), columns))
+        start += node.width
+    return forms
+
+
+def propagate(nodes: Iterable[Node], known: Mapping[Node, Form], columns: int) -> dict[Node, Form]:
+    """Extends `known` to those of the nodes that are affine in it."""
+    forms = dict(known)
+    for node in nodes:
+        if isinstance(node.operation, Affine) and all(source in forms for source in node.sources):
+            forms[node] = join((forms[source] for source in node.sources), columns).then(node.operation)
+    return forms

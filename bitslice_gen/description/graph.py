@@ -1,0 +1,100 @@
+"""The graph that running a description leaves behind, and its evaluation."""
+
+import itertools
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from bitslice_gen.gf2 import Matrix
+from bitslice_gen.sbox.tables import Table, inverse
+
+SBOX_BITS = 4
+
+_serials = itertools.count()
+
+
+@dataclass(frozen=True)
+class Input:
+    """The block or the key."""
+
+
+@dataclass(frozen=True)
+class Affine:
+    matrix: Matrix
+    constant: int = 0
+    title: str = ""
+
+    def __str__(self) -> str:
+        kind = "select" if all(row.bit_count() <= 1 for row in self.matrix.rows) else "xor"
+        return (self.title or kind) + (f" ^ {self.constant:#x} " if self.constant else "")
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """An S-box, or its inverse, on every nibble."""
+
+    name: str
+    table: Table
+    inverted: bool = False
+
+    @property
+    def applied(self) -> Table:
+        return inverse(self.table) if self.inverted else self.table
+
+    def __str__(self) -> str:
+        return self.name + ".inverse" * self.inverted
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """One operation on the concatenation of its sources, the first of them lowest."""
+
+    operation: Input | Affine | Lookup
+    sources: tuple["Node", ...] = field(repr=False)
+    width: int
+    on_data: bool
+    """Whether it depends on the block. If not, it belongs to the key schedule."""
+    depth: int = 0
+    """The most S-box layers on any path from the inputs."""
+    serial: int = field(default_factory=_serials.__next__)
+    """The order of creation, and so a topological one."""
+
+
+def apply(operation: Affine | Lookup, *sources: Node) -> Node:
+    is_lookup = isinstance(operation, Lookup)
+    width = len(operation.matrix.rows) if isinstance(operation, Affine) else sources[0].width
+    depth = max((source.depth for source in sources), default=0) + is_lookup
+    return Node(operation, sources, width, any(source.on_data for source in sources), depth)
+
+
+def ancestry(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
+    """The roots and all that they need, short of the known nodes, in the order of creation."""
+    found: set[Node] = set()
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if node not in found and node not in known:
+            found.add(node)
+            pending += node.sources
+    return sorted(found, key=lambda node: node.serial)
+
+
+def evaluate(nodes: Iterable[Node], inputs: Mapping[Node, int]) -> dict[Node, int]:
+    values = dict(inputs)
+    for node in nodes:
+        argument = 0
+        for source in reversed(node.sources):
+            argument = argument << source.width | values[source]
+        match node.operation:
+            case Affine(matrix, constant):
+                values[node] = matrix(argument) ^ constant
+            case Lookup(applied=table):
+                values[node] = substitute([table] * (node.width // SBOX_BITS), argument)
+    return values
+
+
+def substitute(tables: Iterable[Table], value: int) -> int:
+    """Replaces nibble i by its entry in the i-th table. Higher bits stay."""
+    for i, table in enumerate(tables):
+        nibble = value >> SBOX_BITS * i & len(table) - 1
+        value ^= (nibble ^ table[nibble]) << SBOX_BITS * i
+    return value

@@ -1,0 +1,14 @@
+"""The C header."""
+
+from bitslice_gen.capi import Api
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.emit.common import comment, summary, vectors
+from bitslice_gen.options import Options
+from bitslice_gen.render import render
+
+
+def render_header(cipher: Cipher, api: Api, options: Options) -> str:
+    (vector,) = vectors(cipher, 1)
+    if options.key:
+        vector = vector._replace(key=b"", ciphertext=cipher.encrypt(options.key, vector.plaintext))
+    return render("api.h.j2", api=api, title=comment(cipher.title), summary=summary(cipher), vector=vector)

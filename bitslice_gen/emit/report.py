@@ -1,0 +1,56 @@
+"""The JSON report. It depends on the command alone, and never holds the user's key."""
+
+import json
+from typing import Any
+
+from bitslice_gen.capi import Api
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.emit.common import vectors
+from bitslice_gen.options import Options
+from bitslice_gen.sbox.tables import to_hex
+from bitslice_gen.validate import Validation
+
+Report = dict[str, Any]
+
+_FORMAT = 1
+_VECTORS = 4
+
+
+def make_report(cipher: Cipher, api: Api, options: Options, validation: Validation) -> Report:
+    context = api.context_bytes or 0
+    blocks = {api.symbol(operation): count for operation, count in options.usual_blocks.items()}
+    functions = {
+        symbol: {
+            "blocks": blocks.get(symbol),
+            "cycles": cost.cycles,
+            "flash": cost.flash,
+            "ram": context + validation.static_ram + cost.stack,
+            "stack": cost.stack,
+        }
+        for symbol, cost in validation.functions.items()
+    }
+    return {
+        "format": _FORMAT,
+        "cipher": cipher.name,
+        "block_bits": cipher.block.width,
+        "key_bits": cipher.key.width,
+        "sboxes": {name: to_hex(table) for name, table in cipher.sboxes.items()},
+        "name": api.name,
+        "target": "avr",
+        "mcu": options.mcu,
+        "optimize": options.optimize,
+        "strategy": "bitslice",
+        "key_built_in": options.key is not None,
+        "flash": validation.flash,
+        "ram": max(function["ram"] for function in functions.values()),
+        "context": context,
+        "functions": functions,
+        "vectors": [
+            {part: value.hex() for part, value in vector._asdict().items()}
+            for vector in vectors(cipher, _VECTORS)
+        ],
+    }
+
+
+def render_report(report: Report) -> str:
+    return json.dumps(report, indent=2) + "\n"

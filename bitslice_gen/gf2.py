@@ -1,0 +1,105 @@
+"""Matrices over GF(2). A vector is an int, with bit 0 as its first entry."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+
+def ones(vector: int) -> Iterator[int]:
+    """The positions of the set bits, from the lowest up."""
+    while vector:
+        lowest = vector & -vector
+        yield lowest.bit_length() - 1
+        vector ^= lowest
+
+
+def combine(selection: int, vectors: Sequence[int]) -> int:
+    """The sum of the vectors whose positions are set in `selection`."""
+    total = 0
+    for position in ones(selection):
+        total ^= vectors[position]
+    return total
+
+
+def select_bits(vector: int, positions: Iterable[int | None]) -> int:
+    """Bit i is the bit of `vector` at the i-th position, or zero where that is None."""
+    return sum((vector >> position & 1) << i for i, position in enumerate(positions) if position is not None)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Output bit i is the parity of the input bits in `rows[i]`."""
+
+    rows: tuple[int, ...]
+    columns: int
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.rows)
+
+    @staticmethod
+    def selecting(positions: Iterable[int | None], columns: int) -> "Matrix":
+        """The matrix of `select_bits`."""
+        return Matrix(tuple(0 if position is None else 1 << position for position in positions), columns)
+
+    @staticmethod
+    def identity(size: int) -> "Matrix":
+        return Matrix.selecting(range(size), size)
+
+    def __call__(self, vector: int) -> int:
+        image = 0
+        for shift, mask in self._diagonals:
+            image ^= (vector << shift if shift >= 0 else vector >> -shift) & mask
+        return image
+
+    def __matmul__(self, first: "Matrix") -> "Matrix":
+        return _product(self, first)
+
+    @property
+    def is_square(self) -> bool:
+        return len(self.rows) == self.columns
+
+    @cached_property
+    def is_permutation(self) -> bool:
+        return sorted(self.rows) == [1 << i for i in range(self.columns)]
+
+    @cached_property
+    def is_identity(self) -> bool:
+        return self == Matrix.identity(self.columns)
+
+    def inverse(self) -> "Matrix | None":
+        return _inverse(self) if self.is_square else None
+
+    @cached_property
+    def _diagonals(self) -> tuple[tuple[int, int], ...]:
+        """Ciphers move bits in runs, so a few masked shifts of the whole vector apply the matrix."""
+        masks: dict[int, int] = defaultdict(int)
+        for i, row in enumerate(self.rows):
+            for j in ones(row):
+                masks[i - j] |= 1 << i
+        return tuple(masks.items())
+
+
+# Every round of a cipher asks for the same few products and inverses.
+@lru_cache(maxsize=1024)
+def _product(second: Matrix, first: Matrix) -> Matrix:
+    return Matrix(tuple(combine(row, first.rows) for row in second.rows), first.columns)
+
+
+@lru_cache(maxsize=1024)
+def _inverse(matrix: Matrix) -> Matrix | None:
+    size = matrix.columns
+    rows = [row | 1 << size + i for i, row in enumerate(matrix.rows)]
+    for column in range(size):
+        pivot = next((i for i in range(column, size) if rows[i] >> column & 1), None)
+        if pivot is None:
+            return None
+        rows[column], rows[pivot] = rows[pivot], rows[column]
+        rows = [
+            row ^ rows[column] if i != column and row >> column & 1 else row for i, row in enumerate(rows)
+        ]
+    return Matrix(tuple(row >> size for row in rows), size)

@@ -1,0 +1,53 @@
+"""Moves constants through the linear layers, so that each round adds just one, and beside its key."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Substitute
+from bitslice_gen.sbox.tables import Table
+
+
+def gather_constants(rounds: Iterable[Layer], masks: Mapping[Table, tuple[int, int]]) -> list[Layer]:
+    """The rounds for S-boxes that XOR their input and their output with the given masks."""
+    result: list[Layer] = []
+    gap: list[Layer] = []
+    after = 0
+    for layer in rounds:
+        if not isinstance(layer, Substitute):
+            gap.append(layer)
+            continue
+        before, owed = (
+            sum(masks[table][side] << SBOX_BITS * i for i, table in enumerate(layer.tables))
+            for side in (0, 1)
+        )
+        result += [*_gathered(after, gap, before), layer]
+        gap, after = [], owed
+    return [*result, *_gathered(after, gap, 0)]
+
+
+def _gathered(first: int, gap: Sequence[Layer], last: int) -> Iterator[Layer]:
+    """`first`, the gap and `last`, with the constants summed after its last key or else its last constant."""
+    keys = [i for i, layer in enumerate(gap) if isinstance(layer, AddKey)]
+    constants = [i for i, layer in enumerate(gap) if isinstance(layer, AddConstant) and layer.value]
+    site = (keys or constants or [len(gap)])[-1] + 1
+
+    total = first
+    for layer in gap[:site]:
+        if isinstance(layer, AddConstant):
+            total ^= layer.value
+        else:
+            total = layer.matrix(total) if isinstance(layer, Linear) else total
+            yield layer
+
+    tail: list[Layer] = []
+    for layer in reversed(gap[site:]):
+        if isinstance(layer, AddConstant):
+            last ^= layer.value
+            continue
+        if isinstance(layer, Linear):
+            inverse = layer.matrix.inverse()
+            tail += [] if inverse else [AddConstant(last)]
+            last = inverse(last) if inverse else 0
+        tail.append(layer)
+    yield AddConstant(total ^ last)
+    yield from reversed(tail)

@@ -1,0 +1,155 @@
+"""Cuts a graph into layers.
+
+Nodes run as early as they can. Affine ones only accumulate, until a barrier needs its operands in place:
+an S-box, and among the rounds also a key addition or a titled layer. The state there is every value
+that is still needed, so rounds that the description wrote alike come out alike.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+
+from bitslice_gen.description.forms import Form, fields, join, propagate
+from bitslice_gen.description.graph import SBOX_BITS, Affine, Lookup, Node, ancestry, apply
+from bitslice_gen.gf2 import Matrix
+from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Substitute, Yield
+
+Draft = Layer | Node
+"""Until round keys have numbers, the node that computes one stands for its addition."""
+
+_SBOX, _KEY, _TITLED = "S-box", "key", "layer "
+
+
+def cut_rounds(block: Node, output: Node) -> list[Draft]:
+    nodes = [node for node in ancestry([output], [block]) if node.on_data]
+    state = _State(block, nodes, kept=[output])
+    state.advance(nodes, _round_barrier)
+    state.settle()
+    return [draft for draft in state.drafts if draft != AddConstant(0)]
+
+
+def cut_schedule(key: Node, round_keys: Sequence[Node]) -> tuple[list[Layer], list[int]]:
+    """The layers that yield the round keys in order, and the constant that each yield leaves out."""
+    sinks = [apply(Affine(Matrix.identity(node.width)), node) for node in round_keys]
+    state = _State(key, ancestry(sinks, [key]), kept=[])
+    done, constants = {key}, []
+    for sink in sinks:
+        needed = ancestry([sink], done)
+        done.update(needed)
+        private = state.serving_only(needed)
+        state.advance([node for node in needed if node not in private], _sbox_barrier)
+        state.settle()
+        form = propagate([node for node in needed if node in private], state.live, state.width)[sink]
+        state.release(private)
+        state.drafts.append(Yield(form.matrix))
+        constants.append(form.constant)
+    return [draft for draft in state.drafts if not isinstance(draft, Node)], constants
+
+
+def _sbox_barrier(node: Node) -> str:
+    return _SBOX if isinstance(node.operation, Lookup) else ""
+
+
+def _round_barrier(node: Node) -> str:
+    if not all(source.on_data for source in node.sources):
+        return _KEY
+    if isinstance(node.operation, Affine) and node.operation.title:
+        return _TITLED + node.operation.title
+    return _sbox_barrier(node)
+
+
+class _State:
+    """The values that are still needed, each as an affine form of the state after the last layer."""
+
+    def __init__(self, start: Node, nodes: Iterable[Node], kept: Iterable[Node]) -> None:
+        self.live = fields([start])
+        self.width = start.width
+        self.drafts: list[Draft] = []
+        self._readers = Counter(source for node in nodes for source in node.sources) + Counter(kept)
+
+    def advance(self, nodes: Sequence[Node], barrier: Callable[[Node], str]) -> None:
+        level: dict[Node, int] = {}
+        for node in nodes:
+            level[node] = max((level.get(source, 0) for source in node.sources), default=0) + bool(
+                barrier(node)
+            )
+
+        def turn(node: Node) -> tuple[int, bool, str]:
+            return level[node], not barrier(node), barrier(node)
+
+        for (*_, kind), members in groupby(sorted(nodes, key=turn), turn):
+            group = list(members)
+            if kind == _SBOX:
+                self._substitute(group)
+            elif kind == _KEY:
+                self._add_keys(group)
+            elif kind:
+                self.settle()
+                self._accumulate(group)
+                self.settle(kind.removeprefix(_TITLED))
+            else:
+                self._accumulate(group)
+
+    def settle(self, title: str = "") -> None:
+        """Makes the state the live values, side by side."""
+        form = join(self.live.values(), self.width)
+        self.drafts += [Linear(form.matrix, title), AddConstant(form.constant)]
+        self.live, self.width = fields(self.live), len(form.matrix.rows)
+
+    def serving_only(self, nodes: Sequence[Node]) -> set[Node]:
+        """Those affine nodes whose values only the last node needs, and that node."""
+        private: set[Node] = set()
+        inside: Counter[Node] = Counter()
+        for node in reversed(nodes):
+            if isinstance(node.operation, Affine) and inside[node] == self._readers[node]:
+                private.add(node)
+                inside.update(node.sources)
+        return private
+
+    def release(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            for source in node.sources:
+                self._readers[source] -= 1
+                if not self._readers[source]:
+                    self.live.pop(source, None)
+
+    def _accumulate(self, nodes: Iterable[Node]) -> None:
+        """Computes affine nodes. A source that is not part of the state counts as zero."""
+        for node in nodes:
+            assert isinstance(node.operation, Affine)
+            sources = (self.live.get(source) or _zero(source.width, self.width) for source in node.sources)
+            self.live[node] = join(sources, self.width).then(node.operation)
+            self.release([node])
+
+    def _substitute(self, nodes: Sequence[Node]) -> None:
+        arguments = {node: self.live[node.sources[0]] for node in nodes}
+        self.release(nodes)
+        self.live = arguments | self.live
+        self.settle()
+        lookups = [(node.operation, node.width) for node in nodes if isinstance(node.operation, Lookup)]
+        tables = tuple(lookup.applied for lookup, width in lookups for _ in range(width // SBOX_BITS))
+        inverted = all(lookup.inverted for lookup, _ in lookups)
+        self.drafts.append(Substitute(tables, "Inverse S-box" if inverted else "S-box"))
+
+    def _add_keys(self, nodes: Sequence[Node]) -> None:
+        """Splits affine nodes into their data part, which joins the state, and one round key."""
+        self._accumulate(nodes)
+        self.settle()
+        keys = fields(
+            dict.fromkeys(source for node in nodes for source in node.sources if not source.on_data)
+        )
+        width = sum(key.width for key in keys)
+        parts = dict.fromkeys(self.live, None) | {
+            node: node.operation.matrix
+            @ join((keys.get(source) or _zero(source.width, width) for source in node.sources), width).matrix
+            for node in nodes
+            if isinstance(node.operation, Affine)
+        }
+        whole = join(
+            (Form(part) if part else _zero(node.width, width) for node, part in parts.items()), width
+        )
+        self.drafts.append(apply(Affine(whole.matrix), *keys))
+
+
+def _zero(width: int, columns: int) -> Form:
+    return Form(Matrix((0,) * width, columns))

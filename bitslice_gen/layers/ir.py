@@ -1,0 +1,110 @@
+"""Layers: steps that each rewrite one flat vector of bits, the state."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bitslice_gen.description.graph import SBOX_BITS, substitute
+from bitslice_gen.gf2 import Matrix
+from bitslice_gen.sbox.tables import Table, to_hex
+
+
+@dataclass(frozen=True)
+class Linear:
+    matrix: Matrix
+    title: str = ""
+    routes: bool = False
+    """A route carries bits to other places, so the layout may change with it. The rest mix in place."""
+
+
+@dataclass(frozen=True)
+class Substitute:
+    """Nibble i goes through the i-th table. Higher bits pass by."""
+
+    tables: tuple[Table, ...]
+    title: str
+
+    @property
+    def width(self) -> int:
+        return SBOX_BITS * len(self.tables)
+
+
+@dataclass(frozen=True)
+class AddConstant:
+    value: int
+
+
+@dataclass(frozen=True)
+class AddKey:
+    key: int
+
+
+@dataclass(frozen=True)
+class Yield:
+    """In the key schedule: the next round key is this function of the state, which stays as it is."""
+
+    matrix: Matrix
+
+
+Layer = Linear | Substitute | AddConstant | AddKey | Yield
+
+
+def run(layers: Iterable[Layer], state: int, keys: Sequence[int] = ()) -> tuple[int, list[int]]:
+    """The final state, and the round keys yielded on the way."""
+    yielded = []
+    for layer in layers:
+        match layer:
+            case Linear(matrix):
+                state = matrix(state)
+            case Substitute(tables):
+                state = substitute(tables, state)
+            case AddConstant(value):
+                state ^= value
+            case AddKey(key):
+                state ^= keys[key]
+            case Yield(matrix):
+                yielded.append(matrix(state))
+    return state, yielded
+
+
+@dataclass(frozen=True, eq=False)
+class LayeredCipher:
+    block_bits: int
+    key_bits: int
+    rounds: tuple[Layer, ...]
+    """From plaintext to ciphertext. It begins and ends with a route: packing and unpacking."""
+    schedule: tuple[Layer, ...]
+    """From the key. It yields each distinct round key once."""
+
+    @cached_property
+    def key_masks(self) -> tuple[int, ...]:
+        """For each round key, the bits that are not always zero."""
+        matrices = (layer.matrix for layer in self.schedule if isinstance(layer, Yield))
+        return tuple(sum(1 << i for i, row in enumerate(matrix.rows) if row) for matrix in matrices)
+
+    def round_keys(self, key: bytes) -> list[int]:
+        return run(self.schedule, int.from_bytes(key))[1]
+
+    def apply(self, layers: Iterable[Layer], key: bytes, block: bytes) -> bytes:
+        return run(layers, int.from_bytes(block), self.round_keys(key))[0].to_bytes(len(block))
+
+    def __str__(self) -> str:
+        parts = {"rounds": self.rounds, "key schedule": self.schedule}
+        return "\n".join(f"{name}:\n" + "\n".join(map(_line, layers)) for name, layers in parts.items())
+
+
+def _line(layer: Layer) -> str:
+    match layer:
+        case Linear(matrix, title, routes):
+            kind = "permutation" if matrix.is_permutation else "matrix"
+            verb = "route" if routes else "mix"
+            return f"    {verb:<10} {kind}, {matrix.columns} to {len(matrix.rows)} bits  {title}".rstrip()
+        case Substitute(tables):
+            counts = (f"{tables.count(table)} x {to_hex(table)}" for table in dict.fromkeys(tables))
+            return f"    substitute {', '.join(counts)}"
+        case AddConstant(value):
+            return f"    add        {value:#x}"
+        case AddKey(key):
+            return f"    add        round key {key}"
+        case Yield(matrix):
+            return f"    yield      {len(matrix.rows)} bits"

@@ -1,0 +1,145 @@
+"""Layouts: which bit of which block sits in which lane of which word."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.gf2 import Matrix, ones
+from bitslice_gen.sbox.tables import Table
+
+Lanes = tuple[int | None, ...]
+"""What each lane of a word holds, from the lowest up. A lane with None holds garbage."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Bit i of block b has the number `b * width + i`."""
+
+    width: int
+    words: tuple[Lanes, ...]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.words)
+
+    @property
+    def lanes(self) -> int:
+        return len(self.words[0])
+
+    @cached_property
+    def bits(self) -> Lanes:
+        """The bit in each place. Lane l of word w is place `w * lanes + l`."""
+        return tuple(bit for word in self.words for bit in word)
+
+    @cached_property
+    def places(self) -> dict[int, int]:
+        return {bit: place for place, bit in enumerate(self.bits) if bit is not None}
+
+    @property
+    def blocks(self) -> int:
+        return max(self.places) // self.width + 1
+
+    @cached_property
+    def anonymous(self) -> tuple[Lanes, ...]:
+        """The words without their block numbers, as a round key or a constant must fill them."""
+        return tuple(tuple(None if bit is None else bit % self.width for bit in word) for word in self.words)
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a layout must serve: a state of `width` bits, whose lowest nibbles go through these tables."""
+
+    width: int
+    tables: tuple[Table, ...]
+
+    @property
+    def box_bits(self) -> int:
+        """The bits that number an S-box among those with the same table."""
+        return (max(map(self.tables.count, set(self.tables)), default=1) - 1).bit_length()
+
+
+def chunks(bits: Sequence[int | None], lanes: int) -> list[Lanes]:
+    padded = [*bits, *[None] * (-len(bits) % lanes)]
+    return [tuple(padded[start : start + lanes]) for start in range(0, len(padded), lanes)]
+
+
+def natural(width: int, blocks: int, lanes: int) -> Layout:
+    """The bits in their own order, as memory has them."""
+    return Layout(width, tuple(_in_order(0, width, blocks, lanes)))
+
+
+@lru_cache(maxsize=4096)
+def sliced(demand: Demand, blocks: int, lane_bits: tuple[int, ...]) -> Layout:
+    """A bitsliced layout from index bits.
+
+    An S-box's index is its number, with its block's number above that. Lane bit j is index bit
+    `lane_bits[j]`, and the other index bits choose the group of words.
+    """
+    lanes = 1 << len(lane_bits)
+    groups: dict[tuple[Table, int], list[int | None]] = {}
+    for block in range(blocks):
+        for box, table in enumerate(demand.tables):
+            index = block << demand.box_bits | demand.tables[:box].count(table)
+            lane = sum((index >> bit & 1) << j for j, bit in enumerate(lane_bits))
+            group = groups.setdefault((table, index & ~sum(1 << bit for bit in lane_bits)), [None] * lanes)
+            group[lane] = block * demand.width + SBOX_BITS * box
+    passing = _in_order(SBOX_BITS * len(demand.tables), demand.width, blocks, lanes)
+    return Layout(demand.width, (*_planes(map(tuple, groups.values())), *passing))
+
+
+def sbox_groups(layout: Layout, tables: Sequence[Table]) -> list[tuple[Table, range]]:
+    """The words that go through an S-box together, from its bit 0 up, with their table."""
+    firsts = (next(bit for bit in word if bit is not None) for word in layout.anonymous)
+    boxes = [bit // SBOX_BITS for bit in firsts if bit < SBOX_BITS * len(tables)]
+    count = len(boxes) // SBOX_BITS
+    return [(tables[boxes[group]], range(group, len(boxes), count)) for group in range(count)]
+
+
+def following(layout: Layout, route: Matrix, plane: int) -> Layout | None:
+    """The next bitsliced layout in which one bit of every S-box has not moved: the idea of fixslicing.
+
+    There is none if the route takes two of those bits to the same S-box.
+    """
+    target = {row.bit_length() - 1: bit - bit % SBOX_BITS for bit, row in enumerate(route.rows)}
+    count = len(layout.words) // SBOX_BITS
+    groups = [
+        tuple(None if bit is None else bit - bit % layout.width + target[bit % layout.width] for bit in word)
+        for word in layout.words[plane * count : (plane + 1) * count]
+    ]
+    followed = Layout(layout.width, tuple(_planes(groups)))
+    return followed if len(followed.places) == len(layout.places) else None
+
+
+def staying(layout: Layout, route: Matrix, demand: Demand) -> Layout:
+    """A layout of one block for `demand`, in which the bits that pass the S-boxes have not moved."""
+    first = SBOX_BITS * len(demand.tables)
+    kept: list[int | None] = [None] * len(layout.bits)
+    computed = []
+    for bit in range(first, demand.width):
+        sources = [layout.places[source] for source in ones(route.rows[bit])]
+        if len(sources) == 1 and kept[sources[0]] is None:
+            kept[sources[0]] = bit
+        else:
+            computed.append(bit)
+    boxes = sliced(Demand(first, demand.tables), 1, tuple(range(layout.lanes.bit_length() - 1)))
+    passing = [word for word in chunks(kept + computed, layout.lanes) if any(bit is not None for bit in word)]
+    return Layout(demand.width, (*boxes.words, *passing))
+
+
+def _planes(groups: Iterable[Lanes]) -> list[Lanes]:
+    """Bit 0 of every group comes first, so that two groups side by side work on adjacent words."""
+    groups = list(groups)
+    return [
+        tuple(None if bit is None else bit + plane for bit in group)
+        for plane in range(SBOX_BITS)
+        for group in groups
+    ]
+
+
+def _in_order(start: int, width: int, blocks: int, lanes: int) -> list[Lanes]:
+    spans = (range(block * width + start, (block + 1) * width) for block in range(blocks))
+    return [word for span in spans for word in chunks(span, lanes)]

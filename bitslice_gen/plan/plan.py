@@ -1,0 +1,69 @@
+"""A complete plan: every choice that separates one build of a cipher from another."""
+
+from dataclasses import dataclass
+
+from bitslice_gen.capi import Operation
+from bitslice_gen.plan.loops import Loop, Nest, Shape
+from bitslice_gen.plan.steps import Step, Transform
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One exported function: a mode of operation around a kernel."""
+
+    operation: Operation
+    usual_blocks: int
+    """The blocks in the call whose cycles count."""
+    blocks: int
+    """The blocks in one pass of the kernel."""
+    block_words: int
+    key_offset: int | None
+    """Where in the context the kernel starts to read. None if the key is built in."""
+    compact: bool = False
+    """Loops over the bytes of a block, instead of spelling them out."""
+
+    @property
+    def passes(self) -> int:
+        return -(-self.usual_blocks // self.blocks)
+
+
+@dataclass(frozen=True)
+class Plan:
+    functions: tuple[tuple[Driver, Shape], ...]
+    init: Shape | None
+    init_offset: int
+    context_bytes: int | None
+    outlined: frozenset[Step]
+    """The steps that are subroutines."""
+    looped: frozenset[Step]
+    """The steps that loop over their equal pieces."""
+
+    @property
+    def kernels(self) -> dict[Shape, list[Driver]]:
+        users: dict[Shape, list[Driver]] = {}
+        for driver, shape in self.functions:
+            users.setdefault(shape, []).append(driver)
+        return users
+
+    def __str__(self) -> str:
+        lines = []
+        for shape, drivers in self.kernels.items():
+            names = ", ".join(driver.operation + " (compact)" * driver.compact for driver in drivers)
+            lines += [f"{names}: {drivers[0].blocks} per pass", *self._lines(shape.nest, 1)]
+        if self.init:
+            lines += [f"init: a context of {self.context_bytes} bytes", *self._lines(self.init.nest, 1)]
+        return "\n".join(lines)
+
+    def _lines(self, nest: Nest, depth: int) -> list[str]:
+        indent, lines = "    " * depth, []
+        for node in nest:
+            if isinstance(node, Loop):
+                entry = [f"{indent}  entered here:"] if node.head else []
+                lines += [f"{indent}{node.count} times:", *self._lines(node.head, depth + 1)]
+                lines += [*entry, *self._lines(node.tail, depth + 1)]
+                continue
+            step = node.step
+            marks = [", subroutine"] * (step in self.outlined) + [", looped"] * (step in self.looped)
+            size = f": {len(step.fragment.pieces)} circuits" if isinstance(step, Transform) else ""
+            lines.append(f"{indent}{step.title}{size}{''.join(marks)}")
+        return lines

@@ -1,0 +1,123 @@
+"""The rounds in a placement, as the trace of a kernel."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from bitslice_gen.gf2 import select_bits
+from bitslice_gen.layers.constants import gather_constants
+from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Substitute
+from bitslice_gen.linear import Costs
+from bitslice_gen.plan.context import Slot
+from bitslice_gen.plan.fragments import linear_fragment, sbox_fragment
+from bitslice_gen.plan.layout import Lanes
+from bitslice_gen.plan.placement import Placement
+from bitslice_gen.plan.steps import (
+    ADD_CONSTANT,
+    ADD_KEY,
+    AddValues,
+    Event,
+    ReadKey,
+    Secret,
+    Trace,
+    Transform,
+    distance,
+)
+from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.sbox.tables import Table
+
+
+@dataclass(frozen=True)
+class _Addition:
+    """A constant for each word, and perhaps a round key for some of them."""
+
+    words: tuple[Lanes, ...]
+    constants: tuple[int, ...]
+    slot: Slot | None
+
+
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    """A kernel before it is settled where its round keys come from."""
+
+    events: tuple[Transform | _Addition, ...]
+
+    def wanted(self, fold: bool) -> list[Slot]:
+        """The round keys that it needs, with the rounds' constants folded in or without."""
+        slots = [event.slot for event in self.events if isinstance(event, _Addition) and event.slot]
+        return slots if fold else [replace(slot, constants=(0,) * len(slot.words)) for slot in slots]
+
+    def with_key_built_in(self) -> Trace:
+        events: list[Event] = []
+        for event in self.events:
+            if isinstance(event, Transform):
+                events.append((event, ()))
+                continue
+            slot = event.slot
+            values = tuple(
+                Secret(slot.key, word, constant) if slot and word in slot.words else constant
+                for word, constant in zip(event.words, event.constants)
+            )
+            events.append((AddValues(ADD_KEY if slot else ADD_CONSTANT, len(values)), values))
+        return Trace.of(events)
+
+    def reading(self, slots: Sequence[Slot]) -> tuple[Trace, int]:
+        """The trace that reads these slots in whichever direction seeks less, and where it starts."""
+        steps = list(pairwise(slots))
+        backward = sum(b.end == a.address for a, b in steps) > sum(b.address == a.end for a, b in steps)
+        starts = [slot.end if backward else slot.address for slot in slots]
+        reads = iter(zip(slots, [*starts[1:], None]))
+
+        events: list[Event] = []
+        for event in self.events:
+            if isinstance(event, Transform):
+                events.append((event, ()))
+                continue
+            folded: dict[Lanes, int] = {}
+            if event.slot:
+                slot, following = next(reads)
+                targets = tuple(
+                    tuple(i for i, each in enumerate(event.words) if each == word) for word in slot.words
+                )
+                seek = distance(slot.address if backward else slot.end, following, len(event.words[0]))
+                events.append((ReadKey(len(event.words), targets, backward), seek))
+                folded = dict(zip(slot.words, slot.constants))
+            rest = tuple(
+                constant ^ folded.get(word, 0) for word, constant in zip(event.words, event.constants)
+            )
+            events.append((AddValues(ADD_CONSTANT, len(rest), bool(event.slot)), rest))
+        return Trace.of(events), starts[0] if starts else 0
+
+
+def place_rounds(
+    layers: Sequence[Layer],
+    placement: Placement,
+    key_masks: Sequence[int],
+    kernels: Mapping[Table, Kernel],
+    costs: Costs,
+) -> Rounds:
+    masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
+    gathered = gather_constants(layers, masks)
+    events: list[Transform | _Addition] = []
+    for i, (layer, source, target) in enumerate(placement.along(gathered)):
+        words = source.anonymous
+        match layer:
+            case Linear():
+                events.append(Transform(linear_fragment(layer, source, target, costs, thorough=True)))
+            case Substitute():
+                events.append(Transform(sbox_fragment(layer, source, kernels)))
+            case AddKey(key):
+                after = gathered[i + 1]
+                constant = after.value if isinstance(after, AddConstant) else 0
+                keyed = tuple(word for word in dict.fromkeys(words) if select_bits(key_masks[key], word))
+                slot = Slot(key, keyed, spread(constant, keyed))
+                events.append(_Addition(words, spread(constant, words), slot))
+            case AddConstant(value) if not isinstance(gathered[i - 1], AddKey):
+                events.append(_Addition(words, spread(value, words), None))
+    return Rounds(tuple(events))
+
+
+def spread(vector: int, words: Sequence[Lanes]) -> tuple[int, ...]:
+    """The vector's words in a layout. Lanes of garbage get ones where that makes a word all ones."""
+    values = ((select_bits(vector, word), select_bits(-1, word), len(word)) for word in words)
+    return tuple((1 << lanes) - 1 if value == used else value for value, used, lanes in values)

@@ -1,0 +1,77 @@
+"""Chooses the plan: lists the candidates, estimates each, and really builds the few that might win."""
+
+from math import inf
+
+from bitslice_gen.avr.assemble import assemble, usual_cycles
+from bitslice_gen.avr.parts import Part
+from bitslice_gen.avr.select import LANES, WORKING_WORDS
+from bitslice_gen.capi import Api
+from bitslice_gen.errors import LimitError
+from bitslice_gen.layers.ir import LayeredCipher
+from bitslice_gen.options import Options
+from bitslice_gen.plan.circuits import Circuits, Progress
+from bitslice_gen.plan.plan import Plan
+from bitslice_gen.tune.candidates import INIT_WEIGHT, Candidate, Figures, candidates
+from bitslice_gen.tune.choose import Built, Chooser
+from bitslice_gen.tune.outlines import outlines
+from bitslice_gen.words.program import write_program
+
+_COMFORT = 3 / 4
+"""The share of a part's flash and RAM that a balanced build tries to stay within."""
+
+
+def tune(cipher: LayeredCipher, options: Options, part: Part, progress: Progress) -> Built:
+    # Plans are compared under a blank key, so that the real one cannot sway the choice.
+    blank = [0] * len(cipher.key_masks)
+
+    def build(candidate: Candidate) -> Built:
+        plan = candidate.plan
+        api = api_of(plan, cipher, options)
+        assembly = assemble(write_program(plan, api, LANES, blank), part, candidate.byte_price)
+        cycles = sum(
+            usual_cycles(routine, part) * (INIT_WEIGHT if routine.name == api.init_symbol else 1)
+            for routine in assembly.routines
+        )
+        return Built(
+            candidate, assembly, Figures(cycles, assembly.flash, (plan.context_bytes or 0) + assembly.stack)
+        )
+
+    circuits = Circuits(options.circuits, WORKING_WORDS, progress)
+    found = candidates(outlines(cipher, options.usual_blocks, options.key is not None, circuits, part), part)
+    chooser, room = Chooser(found, build), _room(cipher, part)
+    limits = Figures(inf, _least(room.flash, options.max_flash), _least(room.ram, options.max_ram))
+    comfortable = Figures(inf, int(_COMFORT * part.flash), int(_COMFORT * part.ram))
+    if built := chooser.choose(options.optimize, limits, comfortable):
+        return built
+    raise _no_fit(chooser, limits, room, part)
+
+
+def api_of(plan: Plan, cipher: LayeredCipher, options: Options) -> Api:
+    context = None if plan.context_bytes is None else max(plan.context_bytes, 1)
+    return Api(
+        options.name, cipher.block_bits // 8, cipher.key_bits // 8, tuple(options.usual_blocks), context
+    )
+
+
+def _room(cipher: LayeredCipher, part: Part) -> Figures:
+    """What the part has beside the least program that can call the code: start-up, a key, an IV, a block."""
+    start_up = 512 if part.has_call else 192
+    return Figures(inf, part.flash - start_up, part.ram - (cipher.key_bits + 2 * cipher.block_bits) // 8 - 16)
+
+
+def _least(room: int, limit: int | None) -> int:
+    return room if limit is None else min(room, limit)
+
+
+def _no_fit(chooser: Chooser, limits: Figures, room: Figures, part: Part) -> LimitError:
+    least_flash, least_ram = (built.figures for built in chooser.smallest(limits))
+    causes = []
+    if least_flash.flash > limits.flash:
+        bound = "--max-flash" if limits.flash < room.flash else f"the room on {part.name}"
+        causes.append(f"the smallest takes {least_flash.flash} bytes of flash, and {bound} is {limits.flash}")
+    if least_ram.ram > limits.ram or not causes:
+        bound = "--max-ram" if limits.ram < room.ram else f"the room on {part.name}"
+        causes.append(f"the smallest takes {least_ram.ram} bytes of RAM, and {bound} is {limits.ram}")
+    return LimitError(
+        f"No build fits: {'; '.join(causes)}. Allow more, ask for fewer --ops, or build the key in with --key."
+    )

@@ -1,0 +1,98 @@
+"""From outlines to plans. At each of many prices for a byte of flash, every choice is made by cost."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from bitslice_gen.avr.parts import Part
+from bitslice_gen.plan.loops import Shape, shapes
+from bitslice_gen.plan.plan import Plan
+from bitslice_gen.plan.steps import Step, Trace
+from bitslice_gen.tune.outlines import Outline
+from bitslice_gen.tune.prices import Bill, Cost, bills, driver_cost
+
+INIT_WEIGHT = 1 / 16
+"""`_init` is taken to run once for every 16 calls of each function."""
+
+_PRICES = [2 ** (power // 2) * (1.5 if power % 2 else 1) for power in range(-22, 22)]
+"""In cycles for each pass through a kernel. They span from all unrolled to all shared."""
+
+
+class Figures(NamedTuple):
+    cycles: float
+    flash: int
+    ram: int
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    plan: Plan
+    byte_price: float
+    estimate: Figures
+
+
+def candidates(outlines: Iterable[Outline], part: Part) -> list[Candidate]:
+    found: dict[Plan, Candidate] = {}
+    for outline in outlines:
+        for candidate in _sweep(outline, part):
+            found.setdefault(candidate.plan, candidate)
+    return list(found.values())
+
+
+def _sweep(outline: Outline, part: Part) -> Iterator[Candidate]:
+    weights: dict[Trace, float] = {outline.init: INIT_WEIGHT} if outline.init else {}
+    for driver, trace in outline.functions:
+        weights[trace] = weights.get(trace, 0) + driver.passes
+    scale = 1 << max(driver.usual_blocks for driver, _ in outline.functions).bit_length() - 1
+    variants = [
+        {each: driver_cost(each, part) for each in (driver, replace(driver, compact=True))}
+        for driver, _ in outline.functions
+    ]
+    stack = part.return_bytes + max(driver.blocks * driver.block_words for driver, _ in outline.functions)
+
+    for price in (scale * each for each in _PRICES):
+        chosen = {trace: _best_shape(trace, price / weight, part) for trace, weight in weights.items()}
+        drivers = [min(costs.items(), key=lambda entry: entry[1].at(price)) for costs in variants]
+        total, totals = sum((cost for _, cost in drivers), Cost()), dict[Step, Bill]()
+        for trace, shape in chosen.items():
+            loops, steps = bills(shape, part)
+            total += loops.times(weights[trace])
+            for step, bill in steps.items():
+                known = totals.setdefault(step, {})
+                for way, (sites, shared) in bill.items():
+                    known[way] = known.get(way, (Cost(), 0))[0] + sites.times(weights[trace]), shared
+
+        outlined, looped = [], []
+        for step, bill in totals.items():
+            way, (sites, shared) = min(
+                bill.items(), key=lambda entry: entry[1][0].at(price) + price * entry[1][1]
+            )
+            total += sites + Cost(0, shared)
+            outlined += [step] * way.outlined
+            looped += [step] * way.looped
+        functions = tuple(
+            (driver, chosen[trace]) for (driver, _), (_, trace) in zip(drivers, outline.functions)
+        )
+        init = chosen[outline.init] if outline.init else None
+        plan = Plan(
+            functions,
+            init,
+            outline.init_offset,
+            outline.context_bytes,
+            frozenset(outlined),
+            frozenset(looped),
+        )
+        yield Candidate(plan, price, Figures(total.cycles, total.flash, (outline.context_bytes or 0) + stack))
+
+
+@lru_cache(maxsize=65536)
+def _best_shape(trace: Trace, price: float, part: Part) -> Shape:
+    def cost(shape: Shape) -> float:
+        loops, steps = bills(shape, part)
+        ways = (
+            (sites.at(price) + price * shared for sites, shared in bill.values()) for bill in steps.values()
+        )
+        return loops.at(price) + sum(map(min, ways))
+
+    return min(shapes(trace), key=cost)

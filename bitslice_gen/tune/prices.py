@@ -1,0 +1,143 @@
+"""What the parts of a plan will cost, from selecting their instructions but not yet allocating them.
+
+Allocation adds moves and saves, so these prices err on the low side.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from bitslice_gen.avr.ir import Copy, Item
+from bitslice_gen.avr.isa import Instruction
+from bitslice_gen.avr.parts import Part
+from bitslice_gen.avr.select import LANES, STATE_WORDS, Selector
+from bitslice_gen.avr.snippets import side_by_side
+from bitslice_gen.plan.loops import Loop, Shape, walk
+from bitslice_gen.plan.operands import Operand, columns, operands
+from bitslice_gen.plan.plan import Driver
+from bitslice_gen.plan.steps import LoadKey, Secret, Step, Transform, Value, WriteKey
+from bitslice_gen.words.builder import Builder
+from bitslice_gen.words.ir import Apply, Block, Move, Op
+from bitslice_gen.words.modes import write_function
+from bitslice_gen.words.program import callee_of
+from bitslice_gen.words.steps import StepWriter
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    cycles: float = 0
+    flash: int = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.cycles + other.cycles, self.flash + other.flash)
+
+    def times(self, runs: float, copies: int = 1) -> "Cost":
+        return Cost(self.cycles * runs, self.flash * copies)
+
+    def at(self, byte_price: float) -> float:
+        return self.cycles + byte_price * self.flash
+
+
+class Way(NamedTuple):
+    outlined: bool
+    looped: bool
+
+
+Bill = dict[Way, tuple[Cost, int]]
+"""For each way to write a step: the cost of all its sites in one shape, and the bytes that they share."""
+
+_CALL, _RETURN = Cost(3, 2), Cost(4, 2)
+_LOOP, _LOOP_ENTRY = Cost(3, 4), Cost(1, 2)
+_SAVE = Cost(4, 4)
+
+
+@lru_cache(maxsize=4096)
+def bills(shape: Shape, part: Part) -> tuple[Cost, dict[Step, Bill]]:
+    """The cost of one run of the shape: of its loops themselves, and of each different step."""
+    loops = Cost()
+    sites: dict[Step, list[list[tuple[Value, ...]]]] = {}
+    for node, times in walk(shape.nest):
+        if isinstance(node, Loop):
+            loops += _LOOP.times(times * node.count) + _LOOP_ENTRY.times(times, 1 + bool(node.head))
+        else:
+            sites.setdefault(callee_of(node.step), []).append(
+                [shape.trace.values[event] for event in node.events]
+            )
+    return loops, {step: _bill(step, runs, part) for step, runs in sites.items()}
+
+
+def _bill(step: Step, sites: Sequence[Sequence[tuple[Value, ...]]], part: Part) -> Bill:
+    def code_and_table(runs: Sequence[tuple[Value, ...]], looped: bool) -> tuple[Cost, Cost]:
+        chosen = operands(runs)
+        return _step(step, chosen, looped, part).times(len(runs)), Cost(0, len(runs) * len(columns(chosen)))
+
+    bill = {}
+    runs = [run for site in sites for run in site]
+    for looped in (False, True) if isinstance(step, Transform) else (False,):
+        bill[Way(False, looped)] = (
+            sum((cost for site in sites for cost in code_and_table(site, looped)), Cost()),
+            0,
+        )
+        if _can_outline(step):
+            code, table = code_and_table(runs, looped)
+            calls = _CALL.times(len(runs), len(sites)) + _RETURN.times(len(runs), 0)
+            bill[Way(True, looped)] = calls + table + Cost(code.cycles), code.flash + _RETURN.flash
+    return bill
+
+
+def _can_outline(step: Step) -> bool:
+    results = len(step.fragment.outputs) if isinstance(step, Transform) else 0
+    return max(step.width, results) <= STATE_WORDS and not isinstance(step, LoadKey | WriteKey)
+
+
+@lru_cache(maxsize=16384)
+def _step(step: Step, chosen: tuple[Operand, ...], looped: bool, part: Part) -> Cost:
+    out = Builder("", LANES, 1)
+    StepWriter.fresh(out, _any_key).write(step, chosen, out.words(step.width), looped)
+    return _blocks(out.blocks, part)
+
+
+def _any_key(_: Secret) -> int:
+    return 0
+
+
+def driver_cost(driver: Driver, part: Part) -> Cost:
+    return _driver(replace(driver, key_offset=driver.key_offset and 1), part)
+
+
+@cache
+def _driver(driver: Driver, part: Part) -> Cost:
+    out = Builder("", LANES, 1)
+    write_function(out, driver, lambda state, _: state)
+    saved = driver.blocks * driver.block_words
+    return _blocks(out.blocks, part) + _SAVE.times(saved, saved) + _RETURN
+
+
+def _blocks(blocks: Iterable[Block], part: Part) -> Cost:
+    return sum((_op(op, part).times(block.times) for block in blocks for op in block.ops), Cost())
+
+
+def _op(op: Op, part: Part) -> Cost:
+    match op:
+        case Apply(_, circuit, arguments):
+            return _items(side_by_side(circuit, len(arguments), part).code, part)
+        case Move(targets, sources):
+            # Only a move within one set of variables, as when a queue advances, is sure to remain.
+            shifted = sum(source in targets and source != target for target, source in zip(targets, sources))
+            distance = next((targets.index(source) for source in sources if source in targets), 0)
+            moves = shifted if distance % 2 else (shifted + distance) // 2
+            return Cost(moves, 2 * moves)
+        case _:
+            return _items((item for item in Selector(part).code([op]) if not isinstance(item, Copy)), part)
+
+
+def _items(items: Iterable[Item], part: Part) -> Cost:
+    cycles = flash = 0
+    for item in items:
+        if isinstance(item, Instruction):
+            cycles, flash = cycles + item.cycles(part), flash + item.size
+        elif isinstance(item, Copy):
+            moves = -(-len(item.targets) // 2)
+            cycles, flash = cycles + moves, flash + 2 * moves
+    return Cost(cycles, flash)

@@ -1,0 +1,187 @@
+"""The word program. Variables may be assigned many times, and memory holds one word at each address."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from bitslice_gen.plan.fragments import Circuit
+from bitslice_gen.plan.layout import Layout
+
+
+@dataclass(frozen=True)
+class Word:
+    number: int
+
+    def __repr__(self) -> str:
+        return f"w{self.number}"
+
+
+@dataclass(frozen=True)
+class Wide:
+    """A count or an address."""
+
+    number: int
+    in_table: bool = False
+    """It points into a table of constants, which some machines keep in a memory of its own."""
+
+    def __repr__(self) -> str:
+        return f"p{self.number}"
+
+
+Variable = Word | Wide
+
+
+class Apply(NamedTuple):
+    """Runs a circuit once for each tuple of arguments, side by side. The arguments keep their values."""
+
+    results: tuple[tuple[Word, ...], ...]
+    circuit: Circuit
+    arguments: tuple[tuple[Word, ...], ...]
+
+
+class Move(NamedTuple):
+    """Assigns all the targets at once."""
+
+    targets: tuple[Variable, ...]
+    sources: tuple[Variable, ...]
+
+
+class Set(NamedTuple):
+    target: Variable
+    value: int
+
+
+class Xor(NamedTuple):
+    target: Word
+    source: Word
+
+
+class Not(NamedTuple):
+    target: Word
+
+
+class Point(NamedTuple):
+    pointer: Wide
+    table: str
+
+
+class Load(NamedTuple):
+    """The pointer moves up after the access (step 1), down before it (-1), or stays."""
+
+    target: Word
+    pointer: Wide
+    step: Literal[-1, 0, 1] = 1
+
+
+class Store(NamedTuple):
+    pointer: Wide
+    source: Word
+    step: Literal[-1, 0, 1] = 1
+
+
+class Advance(NamedTuple):
+    """Adds a number, or the one whose low and high halves are in two words."""
+
+    pointer: Wide
+    distance: int | tuple[Word, Word]
+
+
+class SetCarry(NamedTuple):
+    """Sets the carry, or with a count, sets it to whether that is above `bound`.
+
+    It lasts through `Move`, `Set`, `Load`, `Store` and `Repeat`.
+    """
+
+    count: Wide | None = None
+    bound: int = 0
+
+
+class AddCarry(NamedTuple):
+    """Adds the carry to a word, and leaves the next."""
+
+    target: Word
+
+
+class Label(NamedTuple):
+    name: str
+
+
+class Jump(NamedTuple):
+    label: str
+
+
+class Take(NamedTuple):
+    """Subtracts from a count, and jumps if there was not that much. The count has then wrapped."""
+
+    count: Wide
+    amount: int
+    otherwise: str
+
+
+class JumpIf(NamedTuple):
+    count: Wide
+    test: Literal["==", "!="]
+    label: str
+    """Compares the count with zero."""
+
+
+class Repeat(NamedTuple):
+    """Counts down by one, and jumps unless that leaves zero."""
+
+    counter: Variable
+    label: str
+
+
+class Call(NamedTuple):
+    results: tuple[Variable, ...]
+    routine: str
+    arguments: tuple[Variable, ...]
+
+
+Op = (
+    Apply | Move | Set | Xor | Not | Point | Load | Store | Advance | SetCarry | AddCarry
+    | Label | Jump | Take | JumpIf | Repeat | Call
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Block:
+    title: str
+    note: str
+    times: int
+    """How often it runs when every function gets its usual call."""
+    ops: tuple[Op, ...]
+
+
+@dataclass(frozen=True)
+class Routine:
+    name: str
+    exported: bool
+    times: int
+    parameters: tuple[Variable, ...]
+    blocks: tuple[Block, ...]
+    results: tuple[Variable, ...] = ()
+
+
+@dataclass(frozen=True)
+class Program:
+    routines: tuple[Routine, ...]
+    """Each stands after those that it calls."""
+    tables: dict[str, tuple[tuple[int, ...], ...]]
+    """Each is a list of rows, one for each step that reads it."""
+    layouts: dict[Layout, str]
+    """The names by which the notes refer to them."""
+
+    def __str__(self) -> str:
+        lines = []
+        for routine in self.routines:
+            lines.append(f"{routine.name}{routine.parameters} -> {routine.results}")
+            for block in routine.blocks:
+                lines.append(f"  # {block.title or 'then'}, {block.times} times")
+                lines += (f"    {_text(op)}" for op in block.ops)
+        lines += (f"{name}: {sum(map(len, rows))} words" for name, rows in self.tables.items())
+        return "\n".join(lines)
+
+
+def _text(op: Op) -> str:
+    fields = (type(field).__name__ if isinstance(field, Circuit) else repr(field) for field in op)
+    return f"{type(op).__name__.lower()} {', '.join(fields)}"

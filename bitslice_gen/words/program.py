@@ -1,0 +1,211 @@
+"""Writes the whole word program of a plan: functions, kernels, subroutines and tables."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from string import ascii_uppercase
+
+from bitslice_gen.capi import Api
+from bitslice_gen.gf2 import select_bits
+from bitslice_gen.plan.layout import Layout
+from bitslice_gen.plan.loops import Loop, Nest, Shape, Site, walk
+from bitslice_gen.plan.operands import Operand, columns, operands
+from bitslice_gen.plan.plan import Driver, Plan
+from bitslice_gen.plan.steps import ReadKey, Secret, Step, Transform, Value, WriteKey
+from bitslice_gen.words.builder import Builder
+from bitslice_gen.words.ir import (
+    Advance,
+    Call,
+    Jump,
+    Label,
+    Point,
+    Program,
+    Repeat,
+    Routine,
+    Variable,
+    Wide,
+    Word,
+)
+from bitslice_gen.words.modes import write_function
+from bitslice_gen.words.steps import StepWriter
+
+
+def write_program(plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
+    """`round_keys` are those of the built-in key, if there is one."""
+    return _Writer(plan, api, lanes, round_keys).program()
+
+
+def callee_of(step: Step) -> Step:
+    """What an outlined step calls. Transforms of different words of the state share one subroutine."""
+    return Transform(step.fragment) if isinstance(step, Transform) else step
+
+
+class _Writer:
+    def __init__(self, plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> None:
+        self.plan, self.api, self.lanes, self.round_keys = plan, api, lanes, round_keys
+        self.routines: list[Routine] = []
+        self.tables: dict[str, tuple[tuple[int, ...], ...]] = {}
+        self.layouts: dict[Layout, str] = {}
+        self.subroutines: dict[Step, Routine] = {}
+        self.names = Counter[str]()
+
+        self.passes = {shape: sum(driver.passes for driver in users) for shape, users in plan.kernels.items()}
+        self.calls = Counter[Step]()
+        runs: dict[Step, list[tuple[Value, ...]]] = {}
+        for shape, passes in (self.passes | ({plan.init: 1} if plan.init else {})).items():
+            for step, values in zip(shape.trace.steps, shape.trace.values):
+                if callee_of(step) in plan.outlined:
+                    self.calls[callee_of(step)] += passes
+                    runs.setdefault(callee_of(step), []).append(values)
+        self.pooled = {step: operands(values) for step, values in runs.items()}
+
+    def program(self) -> Program:
+        for shape, drivers in self.plan.kernels.items():
+            shared = self._kernel(shape, drivers[0]) if len(drivers) > 1 else None
+            for driver in drivers:
+                out = Builder(self.api.symbol(driver.operation), self.lanes, 1)
+                kernel = partial(_call_kernel, out, shared) if shared else partial(self._body, out, shape)
+                parameters = write_function(out, driver, kernel)
+                self.routines.append(out.routine(parameters))
+        if self.api.context_bytes is not None:
+            self._init(self.plan.init)
+        return Program(tuple(self.routines), self.tables, self.layouts)
+
+    def _kernel(self, shape: Shape, driver: Driver) -> Routine:
+        direction = "decrypt" if driver.operation.decrypts else "encrypt"
+        out = Builder(self._name(f"{direction} {driver.blocks}x"), self.lanes, self.passes[shape])
+        state = out.words(driver.blocks * driver.block_words)
+        cursor = None if driver.key_offset is None else out.wide()
+        results = self._body(out, shape, state, cursor)
+        self.routines.append(out.routine([*state, *filter(None, [cursor])], results))
+        return self.routines[-1]
+
+    def _init(self, shape: Shape | None) -> None:
+        out = Builder(self.api.init_symbol, self.lanes, 1)
+        context, key = out.wide(), out.wide()
+        if shape:
+            cursor = out.copy(context)
+            out.emit(*[Advance(cursor, self.plan.init_offset)] * bool(self.plan.init_offset))
+            self._body(out, shape, [], cursor, key)
+        self.routines.append(out.routine([context, key]))
+
+    def _body(
+        self, out: Builder, shape: Shape, state: list[Word], cursor: Wide | None, key: Wide | None = None
+    ) -> list[Word]:
+        steps = StepWriter.fresh(out, self._reveal)
+        steps = replace(steps, context=cursor or steps.context, key=key or steps.key)
+        chosen = {node: self._operands(shape, node) for node, _ in walk(shape.nest) if isinstance(node, Site)}
+        rows = sorted((event, columns(each)) for site, each in chosen.items() for event in site.events)
+        table = tuple(
+            tuple(self._value(shape.trace.values[event][i]) for i in positions)
+            for event, positions in rows
+            if positions
+        )
+        if table:
+            self.tables[f"{out.name}_table"] = table
+            out.emit(Point(steps.table, f"{out.name}_table"))
+        return self._nest(steps, shape.nest, chosen, state)
+
+    def _nest(
+        self, steps: StepWriter, nest: Nest, chosen: dict[Site, tuple[Operand, ...]], state: list[Word]
+    ) -> list[Word]:
+        for node in nest:
+            if isinstance(node, Loop):
+                state = self._loop(steps, node, chosen, state)
+            elif callee_of(node.step) in self.plan.outlined:
+                state = self._call(steps, node.step, state)
+            else:
+                state = self._step(steps, node.step, chosen[node], state)
+        return state
+
+    def _loop(
+        self, steps: StepWriter, loop: Loop, chosen: dict[Site, tuple[Operand, ...]], state: list[Word]
+    ) -> list[Word]:
+        out = steps.out
+        top, entry = out.label("round"), out.label("enter")
+        out.begin(f"Loop of {loop.count}")
+        entering = out.copies(state[: _width(loop.tail)])
+        returning = out.words(_width(loop.head)) if loop.head else entering
+        counter = out.counter(loop.count)
+        if loop.head:
+            out.emit(Jump(entry))
+            with out.running(out.times * (loop.count - 1)):
+                out.emit(Label(top))
+                out.move(entering, self._nest(steps, loop.head, chosen, returning)[: len(entering)])
+        with out.running(out.times * loop.count):
+            out.emit(Label(entry if loop.head else top))
+            state = self._nest(steps, loop.tail, chosen, entering)
+            out.begin("End of loop")
+            rest = out.copies(state[len(returning) :])
+            out.move(returning, state[: len(returning)])
+            out.emit(Repeat(counter, top))
+        return returning + rest
+
+    def _step(
+        self, steps: StepWriter, step: Step, chosen: Sequence[Operand], state: list[Word]
+    ) -> list[Word]:
+        steps.out.begin(step.title, self._note(step))
+        return steps.write(step, chosen, state, looped=callee_of(step) in self.plan.looped)
+
+    def _call(self, steps: StepWriter, step: Step, state: list[Word]) -> list[Word]:
+        start, keep = (step.start, step.keep) if isinstance(step, Transform) else (0, 0)
+        routine, cursors = self._subroutine(callee_of(step)), self._cursors(steps, callee_of(step))
+        results = steps.out.words(len(routine.results) - len(cursors))
+        steps.out.begin(step.title)
+        steps.out.emit(Call((*results, *cursors), routine.name, (*state[start : step.width], *cursors)))
+        return state[:keep] + results
+
+    def _subroutine(self, step: Step) -> Routine:
+        if step not in self.subroutines:
+            out = Builder(self._name(step.title), self.lanes, self.calls[step])
+            steps, state = StepWriter.fresh(out, self._reveal), out.words(step.width)
+            results, cursors = self._step(steps, step, self.pooled[step], state), self._cursors(steps, step)
+            self.subroutines[step] = out.routine([*state, *cursors], [*results, *cursors])
+            self.routines.append(self.subroutines[step])
+        return self.subroutines[step]
+
+    def _cursors(self, steps: StepWriter, step: Step) -> list[Wide]:
+        return [steps.context] * isinstance(step, ReadKey | WriteKey) + [steps.table] * bool(
+            columns(self.pooled[step])
+        )
+
+    def _operands(self, shape: Shape, site: Site) -> tuple[Operand, ...]:
+        if callee_of(site.step) in self.pooled:
+            return self.pooled[callee_of(site.step)]
+        return operands([shape.trace.values[event] for event in site.events])
+
+    def _value(self, value: Value) -> int:
+        return self._reveal(value) if isinstance(value, Secret) else value or 0
+
+    def _reveal(self, secret: Secret) -> int:
+        return select_bits(self.round_keys[secret.key], secret.bits) ^ secret.constant
+
+    def _name(self, title: str) -> str:
+        """A local symbol. The two underscores keep it apart from the exported ones."""
+        slug = "_".join(re.findall("[a-z0-9]+", title.lower())) or "step"
+        self.names[slug] += 1
+        return f"{self.api.name}__{slug}" + f"__{self.names[slug]}" * (self.names[slug] > 1)
+
+    def _note(self, step: Step) -> str:
+        if not isinstance(step, Transform):
+            return ""
+        names = map(self._layout_name, dict.fromkeys([step.fragment.source, step.fragment.target]))
+        return "; ".join(filter(None, [step.fragment.note, "layout " + " to ".join(names)]))
+
+    def _layout_name(self, layout: Layout) -> str:
+        turn, letter = divmod(len(self.layouts), len(ascii_uppercase))
+        return self.layouts.setdefault(layout, ascii_uppercase[letter] + str(turn or ""))
+
+
+def _call_kernel(out: Builder, kernel: Routine, state: Iterable[Variable], cursor: Wide | None) -> list[Word]:
+    results = out.words(len(kernel.results))
+    out.begin("Rounds")
+    out.emit(Call(tuple(results), kernel.name, (*state, *filter(None, [cursor]))))
+    return results
+
+
+def _width(nest: Nest) -> int:
+    """The words of the state that the first step needs."""
+    return nest[0].step.width if isinstance(nest[0], Site) else _width(nest[0].tail)

@@ -1,0 +1,135 @@
+"""The operations of one step."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bitslice_gen.plan.fragments import Circuit, Fragment, Piece
+from bitslice_gen.plan.operands import Column, Operand
+from bitslice_gen.plan.steps import AddValues, LoadKey, ReadKey, Secret, Step, Transform, WriteKey
+from bitslice_gen.words.builder import Builder
+from bitslice_gen.words.ir import Advance, Apply, Load, Not, Set, Store, Wide, Word, Xor
+
+_MAX_PAIRED = 4
+"""Larger circuits tend to need too many temporaries to run side by side."""
+
+
+@dataclass(frozen=True)
+class StepWriter:
+    out: Builder
+    context: Wide
+    table: Wide
+    key: Wide
+    reveal: Callable[[Secret], int]
+
+    @staticmethod
+    def fresh(out: Builder, reveal: Callable[[Secret], int]) -> "StepWriter":
+        return StepWriter(out, out.wide(), out.wide(in_table=True), out.wide(), reveal)
+
+    def write(
+        self, step: Step, operands: Sequence[Operand], state: Sequence[Word], looped: bool
+    ) -> list[Word]:
+        """Returns the new state. No variable of the old one changes."""
+        state = state[: step.width]
+        match step:
+            case Transform(fragment, start, keep):
+                return [*state[:keep], *self._transform(fragment, state[start:], looped)]
+            case AddValues():
+                return self._add_values(operands, state)
+            case ReadKey():
+                return self._read_key(step, operands, state)
+            case WriteKey(start=start):
+                self._write_key(operands, state[start:])
+                return list(state)
+            case LoadKey(words):
+                return self._load_key(words)
+
+    def _transform(self, fragment: Fragment, inputs: Sequence[Word], looped: bool) -> list[Word]:
+        values = dict(enumerate(inputs))
+        alike: dict[Circuit, list[Piece]] = defaultdict(list)
+        for piece in fragment.pieces:
+            alike[piece.circuit].append(piece)
+        for circuit, pieces in alike.items():
+            arguments = [tuple(values[number] for number in piece.inputs) for piece in pieces]
+            size = len(pieces[0].outputs)
+            if looped and len(pieces) > 1 and len(arguments[0]) == size:
+                results = self._in_turn(fragment, circuit, arguments)
+            else:
+                results = [tuple(self.out.words(size)) for _ in pieces]
+                together = 2 if max(size, len(arguments[0])) <= _MAX_PAIRED else 1
+                for i in range(0, len(pieces), together):
+                    self.out.emit(
+                        Apply(tuple(results[i : i + together]), circuit, tuple(arguments[i : i + together]))
+                    )
+            for piece, words in zip(pieces, results):
+                values.update(zip(piece.outputs, words))
+        return [values[number] for number in fragment.outputs]
+
+    def _in_turn(
+        self, fragment: Fragment, circuit: Circuit, arguments: Sequence[tuple[Word, ...]]
+    ) -> list[tuple[Word, ...]]:
+        """One copy of the circuit in a loop. It takes the front of a queue, and its results join the back."""
+        out, size = self.out, len(arguments[0])
+        queue = out.copies([word for words in arguments for word in words])
+        with out.repeating(len(arguments)):
+            out.begin(f"{fragment.title}, one part of {len(arguments)}")
+            results = out.words(size)
+            out.emit(Apply((tuple(results),), circuit, (tuple(queue[:size]),)))
+            out.move(queue, queue[size:] + results)
+        return [tuple(queue[i : i + size]) for i in range(0, len(queue), size)]
+
+    def _add_values(self, operands: Sequence[Operand], state: Sequence[Word]) -> list[Word]:
+        state = self.out.copies(state)
+        for operand in dict.fromkeys(operands):
+            targets = [word for word, each in zip(state, operands) if each == operand]
+            if operand == (1 << self.out.lanes) - 1:
+                self.out.emit(*map(Not, targets))
+            elif operand:
+                source = self._fetch(operand)
+                self.out.emit(*(Xor(target, source) for target in targets))
+        return list(state)
+
+    def _read_key(self, step: ReadKey, seek: Sequence[Operand], state: Sequence[Word]) -> list[Word]:
+        state = self.out.copies(state)
+        for targets in reversed(step.targets) if step.backward else step.targets:
+            word = self.out.word()
+            self.out.emit(Load(word, self.context, -1 if step.backward else 1))
+            self.out.emit(*(Xor(state[target], word) for target in targets))
+        self._seek(seek, {})
+        return list(state)
+
+    def _write_key(self, operands: Sequence[Operand], words: Sequence[Word]) -> None:
+        read: dict[Operand, Word] = {}
+        for word, operand in zip(words, operands):
+            if operand:
+                (folded,) = self.out.copies([self._fetch_once(operand, read)])
+                self.out.emit(Xor(folded, word))
+            self.out.emit(Store(self.context, folded if operand else word))
+        self._seek(operands[len(words) :], read)
+
+    def _load_key(self, count: int) -> list[Word]:
+        words, pointer = self.out.words(count), self.out.copy(self.key)
+        self.out.emit(*(Load(word, pointer) for word in words))
+        return words[::-1]
+
+    def _seek(self, distance: Sequence[Operand], read: dict[Operand, Word]) -> None:
+        low, high = distance
+        if not (isinstance(low, int) and isinstance(high, int)):
+            self.out.emit(Advance(self.context, (self._fetch_once(low, read), self._fetch_once(high, read))))
+        elif low or high:
+            half = 1 << 2 * self.out.lanes - 1
+            self.out.emit(Advance(self.context, ((high << self.out.lanes | low) ^ half) - half))
+
+    def _fetch_once(self, operand: Operand, read: dict[Operand, Word]) -> Word:
+        if not (isinstance(operand, Column) and operand in read):
+            read[operand] = self._fetch(operand)
+        return read[operand]
+
+    def _fetch(self, operand: Operand) -> Word:
+        """A secret gets the same operation whatever its value, so that size and time say nothing of it."""
+        word = self.out.word()
+        if isinstance(operand, Column):
+            self.out.emit(Load(word, self.table))
+        else:
+            self.out.emit(Set(word, self.reveal(operand) if isinstance(operand, Secret) else operand))
+        return word
