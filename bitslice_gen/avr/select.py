@@ -36,7 +36,7 @@ def select(routine: words.Routine, part: Part) -> Routine:
 
 
 def _homes(*sides: Sequence[words.Variable]) -> list[tuple[Reg, ...]]:
-    """Where a subroutine's arguments and results are. All agree, so one's results are the next's arguments."""
+    """Where subroutines' arguments and results are. All agree, so that calls in a row need no moves."""
     most = max(sum(isinstance(variable, words.Word) for variable in side) for side in sides)
     first = 18 - (8 if most <= 8 else STATE_WORDS)
     return [

@@ -35,27 +35,52 @@ _path = partial(click.Path, path_type=Path, readable=False)
     "--mcu", default=Options.mcu, show_default=True, metavar="MCU", help="avr-gcc's name of the part."
 )
 @sbox_option
-@click.option("--circuit", "circuits", type=_path(), multiple=True, metavar="FILE",
-              help="Use this S-box circuit, from `bsgen sbox --json`.")  # fmt: skip
+@click.option(
+    "--circuit",
+    "circuits",
+    type=_path(),
+    multiple=True,
+    metavar="FILE",
+    help="Use this S-box circuit, from `bsgen sbox --json`.",
+)
 @click.option("--ops", metavar="LIST", help=f"Any of {', '.join(Operation)}, with commas.  [default: all]")
 @click.option("--key", metavar="HEX|@FILE", help="Build this key into the code: no context, no _init.")
-@click.option("--optimize", type=click.Choice([each.value for each in Optimize]), default=Options.optimize.value,
-              show_default=True, help="Fewest cycles; the least flash within 15% of those; or least flash.")  # fmt: skip
-@click.option("--blocks", type=int, metavar="N",
-              help="The usual blocks per call.  [default: 1 for encrypt and decrypt, 2 for ctr, 16 for CBC]")  # fmt: skip
+@click.option(
+    "--optimize",
+    type=click.Choice([each.value for each in Optimize]),
+    default=Options.optimize.value,
+    show_default=True,
+    help="Fewest cycles; the least flash within 15% of those; or least flash.",
+)
+@click.option(
+    "--blocks",
+    type=int,
+    metavar="N",
+    help="The usual blocks per call.  [default: 1 for encrypt and decrypt, 2 for ctr, 16 for CBC]",
+)
 @click.option("--max-flash", type=click.IntRange(0), metavar="N", help="A hard limit, in bytes.")
 @click.option(
     "--max-ram", type=click.IntRange(0), metavar="N", help="A hard limit on context and stack, in bytes."
 )
-@click.option("--strategy", type=click.Choice(["bitslice", "auto"]), default="bitslice", show_default=True,
-              help="How S-boxes are computed. auto picks the best there is.")  # fmt: skip
-@click.option("--verify", type=click.Choice(["auto", "simavr"]), default="auto", show_default=True,
-              help="The built-in interpreter, and simavr where it is installed; or fail without simavr.")  # fmt: skip
+@click.option(
+    "--strategy",
+    type=click.Choice(["bitslice", "auto"]),
+    default="bitslice",
+    show_default=True,
+    help="How S-boxes are computed. auto picks the best there is.",
+)
+@click.option(
+    "--verify",
+    type=click.Choice(["auto", "simavr"]),
+    default="auto",
+    show_default=True,
+    help="The built-in interpreter, and simavr where it is installed; or fail without simavr.",
+)
 @click.option("--dump", type=click.Choice(_STAGES), help="Print an intermediate form, and write nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report instead of the summary.")
 @click.pass_context
 def generate(context: click.Context, /, **given: Any) -> None:
-    """Generate a built-in cipher, or the one that a Python file describes, as NAME.S, NAME.h and NAME.json."""
+    """Generate a built-in cipher, or one that a Python file describes, as NAME.S, NAME.h and NAME.json."""
     cipher = read_cipher(context.info_name or "", given["sboxes"])
     options = Options(
         name=cipher.name.replace("-", "") if given["name"] is None else given["name"],

@@ -36,7 +36,7 @@ def _command(name: str, model: Callable[[Cipher], Callable[[bytes, bytes], bytes
 
 def _backward(cipher: Cipher) -> Callable[[bytes, bytes], bytes]:
     layers = to_layers(cipher)
-    return partial(layers.apply, decryption(layers.rounds))
+    return partial(layers.apply, decryption(layers))
 
 
 encrypt = _command("encrypt", lambda cipher: cipher.encrypt)

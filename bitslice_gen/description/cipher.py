@@ -57,8 +57,8 @@ class Cipher:
             raise InputError(f"{self.name} has no S-box to replace. Leave out --sbox.")
         if name is None and len(self.sboxes) > 1:
             raise InputError(
-                f"{self.name} has several S-boxes: {', '.join(self.sboxes)}. Say which one to replace, as in "
-                f"--sbox {next(iter(self.sboxes))}=TABLE."
+                f"{self.name} has several S-boxes: {', '.join(self.sboxes)}. Say which one to replace, "
+                f"as in --sbox {next(iter(self.sboxes))}=TABLE."
             )
         if name is not None and name not in self.sboxes:
             raise unknown("S-box name", name, self.sboxes)
@@ -102,20 +102,20 @@ class Description:
     def _check(self, traced: Cipher) -> None:
         if traced.output.width != self.block_bits:
             raise DescriptionError(
-                f"{self.name} returns {traced.output.width} bits. It must return a block of {self.block_bits}."
+                f"{self.name} returns {traced.output.width} bits. It must return {self.block_bits}."
             )
         if not traced.output.on_data:
             raise DescriptionError(f"The result of {self.name} does not depend on the block, as it must.")
         for node in traced.nodes:
             if isinstance(lookup := node.operation, Lookup) and traced.sboxes[lookup.name] != lookup.table:
                 raise DescriptionError(
-                    f"Two different S-boxes are called {lookup.name!r}. Name each, as in SBox(table, name='S0')."
+                    f"Two different S-boxes are called {lookup.name!r}. Name each: SBox(table, name='S0')."
                 )
         for number, (key, plaintext, ciphertext) in enumerate(self.vectors, 1):
             if (found := traced.encrypt(key, plaintext)) != ciphertext:
                 raise DescriptionError(
-                    f"{self.name} fails its test vector {number}: it gives {found.hex()}, not {ciphertext.hex()}. "
-                    "Check the description, and the order of bits and bytes."
+                    f"{self.name} fails its test vector {number}: it gives {found.hex()}, not "
+                    f"{ciphertext.hex()}. Check the description, and the order of bits and bytes."
                 )
 
 

@@ -42,7 +42,7 @@ def make_report(cipher: Cipher, api: Api, options: Options, validation: Validati
         "strategy": "bitslice",
         "key_built_in": options.key is not None,
         "flash": validation.flash,
-        "ram": max(function["ram"] for function in functions.values()),
+        "ram": context + validation.static_ram + max(cost.stack for cost in validation.functions.values()),
         "context": context,
         "functions": functions,
         "vectors": [

@@ -1,18 +1,19 @@
 """Derives decryption: the same layers, undone in the opposite order."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from bitslice_gen.description.steps import inverse_title
 from bitslice_gen.errors import InputError
-from bitslice_gen.layers.ir import Layer, Linear, Substitute
+from bitslice_gen.layers.ir import Layer, LayeredCipher, Linear, Substitute
 from bitslice_gen.layers.routes import PACK, UNPACK
 from bitslice_gen.sbox.tables import inverse, is_permutation, to_hex
 
 _REMEDY = "Encryption and CTR need no inverse: use --ops encrypt,cbc-encrypt,ctr."
 
 
-def decryption(rounds: Sequence[Layer]) -> tuple[Layer, ...]:
+def decryption(cipher: LayeredCipher) -> tuple[Layer, ...]:
+    """The rounds from ciphertext to plaintext, under the same round keys."""
+    rounds = cipher.rounds
     undone: list[Layer] = []
     number = 0
     for layer in rounds:

@@ -30,6 +30,20 @@ class Substitute:
 
 
 @dataclass(frozen=True)
+class Multiply:
+    """ANDs the lowest `count` bits with the next `count`. The products replace both; the rest move down."""
+
+    count: int
+
+
+@dataclass(frozen=True)
+class Mask:
+    """ANDs the state with a constant."""
+
+    value: int
+
+
+@dataclass(frozen=True)
 class AddConstant:
     value: int
 
@@ -46,7 +60,7 @@ class Yield:
     matrix: Matrix
 
 
-Layer = Linear | Substitute | AddConstant | AddKey | Yield
+Layer = Linear | Substitute | Multiply | Mask | AddConstant | AddKey | Yield
 
 
 def run(layers: Iterable[Layer], state: int, keys: Sequence[int] = ()) -> tuple[int, list[int]]:
@@ -58,6 +72,10 @@ def run(layers: Iterable[Layer], state: int, keys: Sequence[int] = ()) -> tuple[
                 state = matrix(state)
             case Substitute(tables):
                 state = substitute(tables, state)
+            case Multiply(count):
+                state = state >> 2 * count << count | state & state >> count & (1 << count) - 1
+            case Mask(value):
+                state &= value
             case AddConstant(value):
                 state ^= value
             case AddKey(key):
@@ -102,6 +120,10 @@ def _line(layer: Layer) -> str:
         case Substitute(tables):
             counts = (f"{tables.count(table)} x {to_hex(table)}" for table in dict.fromkeys(tables))
             return f"    substitute {', '.join(counts)}"
+        case Multiply(count):
+            return f"    multiply   {count} pairs of bits"
+        case Mask(value):
+            return f"    mask       {value:#x}"
         case AddConstant(value):
             return f"    add        {value:#x}"
         case AddKey(key):

@@ -1,4 +1,4 @@
-"""Settles where a step's values come from. What is the same on every run is immediate; the rest is a table."""
+"""Where a step's values come from: what is the same on every run is immediate, and the rest is a table."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -24,7 +24,8 @@ class Driver:
 
     @property
     def passes(self) -> int:
-        return -(-self.usual_blocks // self.blocks)
+        serial = self.operation is Operation.CBC_ENCRYPT
+        return self.usual_blocks if serial else -(-self.usual_blocks // self.blocks)
 
 
 @dataclass(frozen=True)

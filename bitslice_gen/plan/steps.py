@@ -67,7 +67,7 @@ class ReadKey:
 
 @dataclass(frozen=True)
 class WriteKey:
-    """Stores the words from `start` on at the cursor, each XORed with a value. Then it seeks, as `ReadKey`."""
+    """Stores the words from `start` on at the cursor, each XORed with a value. It seeks as `ReadKey`."""
 
     width: int
     start: int

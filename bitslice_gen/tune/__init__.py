@@ -73,5 +73,5 @@ def _no_fit(chooser: Chooser, limits: Figures, room: Figures, part: Part) -> Lim
         bound = "--max-ram" if limits.ram < room.ram else f"the room on {part.name}"
         causes.append(f"the smallest takes {least_ram.ram} bytes of RAM, and {bound} is {limits.ram}")
     return LimitError(
-        f"No build fits: {'; '.join(causes)}. Allow more, ask for fewer --ops, or build the key in with --key."
+        f"No build fits: {'; '.join(causes)}. Allow more, ask for fewer --ops, or fix the key with --key."
     )

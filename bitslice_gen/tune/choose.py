@@ -51,7 +51,7 @@ class Chooser:
         fastest = self._best(_by_speed, limits)
         if optimize is Optimize.SPEED or fastest is None:
             return fastest
-        room = Figures(*map(min, limits, comfortable))
+        room = Figures(limits.cycles, min(limits.flash, comfortable.flash), min(limits.ram, comfortable.ram))
         quick = room._replace(cycles=_BALANCE * fastest.figures.cycles)
         return self._best(_by_size, quick) or self._best(_by_speed, room) or self._best(_by_size, limits)
 

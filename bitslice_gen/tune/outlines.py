@@ -41,7 +41,7 @@ def outlines(
     costs = idioms.costs(part)
     directions = {False: cipher.rounds}
     if any(operation.decrypts for operation in usual_blocks):
-        directions[True] = decryption(cipher.rounds)
+        directions[True] = decryption(cipher)
     schedule = None if built_in_key else place_schedule(cipher, LANES, circuits, costs)
     filling = cache(schedule.filling) if schedule else None
 

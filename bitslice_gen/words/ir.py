@@ -91,7 +91,7 @@ class SetCarry(NamedTuple):
     It lasts through `Move`, `Set`, `Load`, `Store` and `Repeat`.
     """
 
-    count: Wide | None = None
+    remaining: Wide | None = None
     bound: int = 0
 
 
@@ -112,13 +112,13 @@ class Jump(NamedTuple):
 class Take(NamedTuple):
     """Subtracts from a count, and jumps if there was not that much. The count has then wrapped."""
 
-    count: Wide
+    remaining: Wide
     amount: int
     otherwise: str
 
 
 class JumpIf(NamedTuple):
-    count: Wide
+    remaining: Wide
     test: Literal["==", "!="]
     label: str
     """Compares the count with zero."""

@@ -99,7 +99,7 @@ class _Mode:
         out, top = self.out, self.out.label("pass")
         out.begin("Load IV")
         chained = self._load(out.copy(self.chain))
-        with out.running(self.driver.usual_blocks):
+        with out.running(self.driver.passes):
             out.begin("Chain block")
             out.emit(Label(top), Take(self.count, 1, self.done))
             pointer = out.copy(self.data)
