@@ -19,7 +19,7 @@ _Recipe = Sequence[tuple[str, int | None]]
 _PRODUCT = (Reg(0), Reg(1))
 _LONGEST_ROTATION = 32
 _LONGEST_SHUFFLE = 11
-"""Past this many instructions, masks and a second register do about as well, and the table is slow to make."""
+"""Past this many instructions, masks do about as well, and the table is slow to make."""
 
 
 def costs(part: Part) -> Costs:
@@ -50,9 +50,9 @@ def lower(network: Network, part: Part) -> Snippet:
             case Permute(word, sources):
                 code += _follow(_shuffles()[sources], registers[word])
             case Rotate(words, amount):
-                rotation = _rotate([registers[word] for word in words], amount, part.has_mul, fresh)
-                code += rotation.code
-                registers.update(zip(words, rotation.outputs))
+                rotated = _rotate([registers[word] for word in words], amount, part.has_mul, fresh)
+                code += rotated.code
+                registers.update(zip(words, rotated.outputs))
     snippet = Snippet(inputs, tuple(registers[word] for word in network.outputs), tuple(code))
     check_snippet(snippet, network.map)
     return snippet
@@ -145,7 +145,7 @@ def _rotate(words: Sequence[Reg], amount: int, has_mul: bool, fresh: Iterator[Re
 
 def _rotate_through_carry(words: Sequence[Reg], amount: int, spare: Reg) -> Snippet:
     low = words[0]
-    code: list[Item]
+    code: Sequence[Item]
     if amount > 0:
         code = amount * [ins("lsl", low), *(ins("rol", word) for word in words[1:]), ins("adc", low, ZERO)]
     else:

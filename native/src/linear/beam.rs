@@ -5,43 +5,19 @@
 
 use std::collections::HashSet;
 
-/// Where a step runs: before what remains of the map, or after it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum End {
-    Input,
-    Output,
-}
-
-/// What is left of a map.
-pub trait Remainder: Sized {
-    type Step: Copy;
-
-    /// Visits steps, each with its cost and the score of what it leaves. Returns the work done.
-    fn expand(&self, visit: impl FnMut(End, Self::Step, u32, u32)) -> u64;
-    fn after(&self, end: End, step: Self::Step) -> Self;
-    fn fingerprint(&self) -> u64;
-    /// The cost of implementing all that is left directly.
-    fn direct_cost(&self) -> u32;
-}
-
-pub struct Solution<R: Remainder> {
-    pub cost: u32,
-    /// In the order in which they were peeled off.
-    pub steps: Vec<(End, R::Step)>,
-    pub rest: R,
-}
+use super::program::{Program, Rank};
+use super::remainder::{Emit, End, Remainder, Solution};
 
 /// Limits on the work, which is counted so that the result is the same on every machine.
-/// A unit takes some nanoseconds.
+/// A unit takes about ten nanoseconds.
 #[derive(Clone, Copy)]
 pub struct Budget {
-    /// The beam widens while its next run is expected to end within this.
-    pub usual: u64,
-    /// The search stops here, wherever it is.
-    pub most: u64,
+    /// For the first descent.
+    pub dive: u64,
+    /// For the beams: so much for each unit of the best cost yet, and no more than `beams` in all.
+    pub per_cost: u64,
+    pub beams: u64,
 }
-
-const MAX_WIDTH: usize = 2048;
 
 /// Steps commute, so many candidates turn out to be the same state.
 const CANDIDATES_PER_PLACE: usize = 6;
@@ -49,165 +25,220 @@ const CANDIDATES_PER_PLACE: usize = 6;
 /// A state is dropped if another looked as simple for this much less.
 const SLACK: usize = 8;
 
-struct Candidate<S> {
-    /// The score, and then the order of arrival.
-    rank: (u32, u32),
-    parent: usize,
-    step: (End, S),
-}
-
-struct Bucket<S> {
-    candidates: Vec<Candidate<S>>,
-    /// A score from here up cannot get into the beam.
-    cutoff: u32,
-}
-
-impl<S> Bucket<S> {
-    fn offer(&mut self, candidate: Candidate<S>, room: usize) {
-        self.candidates.push(candidate);
-        if self.candidates.len() == 2 * room {
-            let (_, first_out, _) = self
-                .candidates
-                .select_nth_unstable_by_key(room, |entry| entry.rank);
-            self.cutoff = first_out.rank.0;
-            self.candidates.truncate(room);
+/// The cheapest solution of a first descent and ever wider beams.
+pub fn search<R: Remainder>(start: &R, budget: Budget) -> Solution<R> {
+    let mut search = Search {
+        nodes: vec![Node {
+            state: start.clone(),
+            origin: None,
+        }],
+        best: None,
+        work: 0,
+    };
+    search.dive(budget.dive);
+    let allowance = |search: &Search<R>| {
+        budget
+            .beams
+            .min(budget.per_cost * u64::from(search.bound()))
+    };
+    let mut width = 1;
+    while search.work < allowance(&search) {
+        let before = search.work;
+        // A run may overshoot, since one that is cut short is wasted.
+        let was_crowded = search.beam(width, 2 * allowance(&search));
+        let times = allowance(&search).saturating_sub(search.work) / (search.work - before);
+        if !was_crowded || times < 2 {
+            break;
         }
+        // The last run gets all that is left, and the narrow ones before it tighten its bound.
+        width *= if times > 24 { 6 } else { times as usize };
     }
+    search
+        .best
+        .expect("the dive considers at least the start")
+        .1
 }
 
 struct Node<R: Remainder> {
     state: R,
-    origin: Option<(usize, (End, R::Step))>,
+    /// The parent, and the step from there.
+    origin: Option<(usize, End, R::Step)>,
 }
 
-/// Runs ever wider beams and returns the cheapest solution.
-pub fn search<R: Remainder + Clone>(start: &R, budget: Budget) -> Solution<R> {
-    let mut best = Solution {
-        cost: start.direct_cost(),
-        steps: Vec::new(),
-        rest: start.clone(),
-    };
-    let (mut width, mut spent) = (1, 0);
-    loop {
-        let (work, was_crowded) = run(start, width, budget.most.saturating_sub(spent), &mut best);
-        spent += work;
-        let affordable = budget.usual.saturating_sub(spent) * width as u64 / work.max(1);
-        // The last run gets all that is left, and the ones before it tighten its bound.
-        let next = if affordable > 24 * width as u64 {
-            6 * width
-        } else {
-            affordable as usize
-        };
-        if !was_crowded || next.min(MAX_WIDTH) <= width {
-            return best;
-        }
-        width = next.min(MAX_WIDTH);
+struct Search<R: Remainder> {
+    /// The states of the current run. The first is the whole map.
+    nodes: Vec<Node<R>>,
+    best: Option<(Rank, Solution<R>)>,
+    work: u64,
+}
+
+impl<R: Remainder> Search<R> {
+    fn bound(&self) -> u32 {
+        self.best.as_ref().map_or(u32::MAX, |(rank, _)| rank.cost)
     }
-}
 
-/// Improves `best` if it can. Returns the work done, and whether a wider beam would see more.
-fn run<R: Remainder + Clone>(
-    start: &R,
-    width: usize,
-    allowance: u64,
-    best: &mut Solution<R>,
-) -> (u64, bool) {
-    let empty = || Bucket {
-        candidates: Vec::new(),
-        cutoff: u32::MAX,
-    };
-    let mut buckets: Vec<Bucket<R::Step>> = Vec::new();
-    let mut nodes = vec![Node {
-        state: start.clone(),
-        origin: None,
-    }];
-    let mut seen = HashSet::from([start.fingerprint()]);
-    let mut lowest_scores = vec![u32::MAX];
-    let (mut work, mut arrivals, mut was_crowded) = (0, 0, false);
-    let mut beam = 0..1;
-    for spent in 0.. {
-        for parent in beam.clone() {
-            let state = &nodes[parent].state;
-            // Of two equal solutions, the one with more steps works more in place.
-            let cost = spent as u32 + state.direct_cost();
-            if cost <= best.cost {
-                *best = Solution {
-                    cost,
-                    steps: path(&nodes, parent),
-                    rest: state.clone(),
-                };
-            }
-            if work >= allowance {
-                return (work, false);
-            }
-            work += state.expand(|end, step, cost, score| {
-                let total = spent + cost.max(1) as usize;
-                if buckets.len() <= total {
-                    buckets.resize_with(total + 1, empty);
-                }
-                if total <= best.cost as usize && score < buckets[total].cutoff {
-                    arrivals += 1;
-                    let candidate = Candidate {
-                        rank: (score, arrivals),
-                        parent,
-                        step: (end, step),
-                    };
-                    buckets[total].offer(candidate, CANDIDATES_PER_PLACE * width);
+    /// Follows the steepest descent. It expands one state for each step, where even a beam of one
+    /// does so for each unit of cost, so it gets to the end of maps that the beam has no time for.
+    fn dive(&mut self, allowance: u64) {
+        let (mut score, mut spent) = (self.nodes[0].state.score(), 0);
+        let mut cheapest = (self.nodes[0].state.direct_cost(), 0);
+        while self.work < allowance && spent < cheapest.0 {
+            let parent = self.nodes.len() - 1;
+            let mut steepest = (0, None);
+            self.work += self.nodes[parent].state.expand(|end, step, cost, left| {
+                let slope = (u64::from(score.saturating_sub(left)) << 8) / u64::from(cost.max(1));
+                if slope > steepest.0 {
+                    steepest = (slope, Some((end, step, cost, left)));
                 }
             });
+            let Some((end, step, cost, left)) = steepest.1 else {
+                break;
+            };
+            let state = self.nodes[parent].state.after(end, step);
+            (score, spent) = (left, spent + cost);
+            cheapest = cheapest.min((spent + state.direct_cost(), self.nodes.len()));
+            self.nodes.push(Node {
+                state,
+                origin: Some((parent, end, step)),
+            });
         }
-        let Some(bucket) = buckets
-            .get_mut(spent + 1)
-            .filter(|_| spent < best.cost as usize)
-        else {
-            break;
-        };
-        let mut candidates = std::mem::take(&mut bucket.candidates);
-        let to_beat = lowest_scores[(spent + 1).saturating_sub(SLACK)];
-        candidates.retain(|candidate| candidate.rank.0 < to_beat);
-        candidates.sort_unstable_by_key(|candidate| candidate.rank);
-        lowest_scores.push(
-            candidates
-                .first()
-                .map_or(u32::MAX, |first| first.rank.0)
-                .min(lowest_scores[spent]),
-        );
-        beam = nodes.len()..nodes.len();
-        for Candidate { parent, step, .. } in candidates {
-            if beam.len() == width {
-                was_crowded = true;
+        self.consider(cheapest.1);
+    }
+
+    /// Returns whether a wider beam would see more.
+    fn beam(&mut self, width: usize, allowance: u64) -> bool {
+        self.nodes.truncate(1);
+        let mut queue = Queue::new(CANDIDATES_PER_PLACE * width);
+        let mut seen = HashSet::from([self.nodes[0].state.fingerprint()]);
+        let mut was_crowded = false;
+        let mut beam = vec![0];
+        for spent in 0.. {
+            for parent in std::mem::take(&mut beam) {
+                if spent + self.nodes[parent].state.direct_cost() <= self.bound() {
+                    self.consider(parent);
+                }
+                if self.work >= allowance {
+                    return false;
+                }
+                let bound = self.bound();
+                self.work += self.nodes[parent].state.expand(|end, step, cost, score| {
+                    if spent + cost <= bound {
+                        queue.offer(spent + cost.max(1), score, (parent, end, step));
+                    }
+                });
+            }
+            if spent >= self.bound() {
                 break;
             }
-            let state = nodes[parent].state.after(step.0, step.1);
-            if seen.insert(state.fingerprint()) {
-                nodes.push(Node {
-                    state,
-                    origin: Some((parent, step)),
-                });
-                beam.end += 1;
+            for origin @ (parent, end, step) in queue.take(spent + 1) {
+                if beam.len() == width {
+                    was_crowded = true;
+                    break;
+                }
+                let state = self.nodes[parent].state.after(end, step);
+                // Renamings all have one fingerprint, but some leave more words at home than others.
+                if state.is_renaming() || seen.insert(state.fingerprint()) {
+                    beam.push(self.nodes.len());
+                    self.nodes.push(Node {
+                        state,
+                        origin: Some(origin),
+                    });
+                }
             }
         }
+        was_crowded
     }
-    (work, was_crowded)
+
+    /// Keeps the solution that ends in this node, if it is the best yet.
+    fn consider(&mut self, node: usize) {
+        let (mut first, mut last) = (Vec::new(), Vec::new());
+        let origins = std::iter::successors(self.nodes[node].origin, |&(parent, ..)| {
+            self.nodes[parent].origin
+        });
+        for (_, end, step) in origins {
+            match end {
+                End::Input => first.push(step),
+                End::Output => last.push(step),
+            }
+        }
+        first.reverse();
+        let solution = Solution {
+            first,
+            rest: self.nodes[node].state.clone(),
+            last,
+        };
+        let rest = &solution.rest;
+        let rank = Program::build(rest.inputs(), rest.costs(), |program| {
+            solution.emit(program)
+        })
+        .rank();
+        self.work += 10 * u64::from(rank.cost);
+        if self.best.as_ref().is_none_or(|(best, _)| rank < *best) {
+            self.best = Some((rank, solution));
+        }
+    }
 }
 
-fn path<R: Remainder>(nodes: &[Node<R>], last: usize) -> Vec<(End, R::Step)> {
-    let origins = std::iter::successors(nodes[last].origin, |&(parent, _)| nodes[parent].origin);
-    let mut steps: Vec<_> = origins.map(|(_, step)| step).collect();
-    steps.reverse();
-    steps
+/// For each cost, the candidates with the lowest scores. Ties go to the earlier arrival.
+struct Queue<T> {
+    buckets: Vec<Bucket<T>>,
+    room: usize,
+    arrivals: u32,
+    /// For each cost taken so far, the lowest score at that cost or less.
+    records: Vec<u32>,
 }
 
-/// A concave curve over weights. Summed over rows and columns, it favours finishing a light one
-/// over trimming a heavy one. Square roots are exact in IEEE 754, so every machine gets the same table.
-pub fn curve(square_roots: u32, length: usize) -> Vec<i32> {
-    let root = |weight: usize| (0..square_roots).fold(weight as f64, |value, _| value.sqrt());
-    (0..length)
-        .map(|weight| (root(weight) * f64::from(64 << (2 * square_roots))) as i32)
-        .collect()
+struct Bucket<T> {
+    entries: Vec<((u32, u32), T)>,
+    /// A score from here up has no chance.
+    cutoff: u32,
 }
 
-pub fn mix(value: u64) -> u64 {
-    let value = (value ^ value >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    (value ^ value >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9)
+impl<T> Queue<T> {
+    fn new(room: usize) -> Self {
+        Queue {
+            buckets: Vec::new(),
+            room,
+            arrivals: 0,
+            records: vec![u32::MAX],
+        }
+    }
+
+    fn bucket(&mut self, cost: u32) -> &mut Bucket<T> {
+        while self.buckets.len() <= cost as usize {
+            self.buckets.push(Bucket {
+                entries: Vec::new(),
+                cutoff: u32::MAX,
+            });
+        }
+        &mut self.buckets[cost as usize]
+    }
+
+    fn offer(&mut self, cost: u32, score: u32, candidate: T) {
+        self.arrivals += 1;
+        let (room, key) = (self.room, (score, self.arrivals));
+        let bucket = self.bucket(cost);
+        if score < bucket.cutoff {
+            bucket.entries.push((key, candidate));
+        }
+        if bucket.entries.len() == 2 * room {
+            let (_, &mut ((cutoff, _), _), _) = bucket
+                .entries
+                .select_nth_unstable_by_key(room, |entry| entry.0);
+            bucket.cutoff = cutoff;
+            bucket.entries.truncate(room);
+        }
+    }
+
+    /// The candidates of this cost, best first. Costs are taken in turn, from 1 up.
+    fn take(&mut self, cost: u32) -> impl Iterator<Item = T> {
+        let mut entries = std::mem::take(&mut self.bucket(cost).entries);
+        let to_beat = self.records[(cost as usize).saturating_sub(SLACK)];
+        entries.retain(|&((score, _), _)| score < to_beat);
+        entries.sort_unstable_by_key(|entry| entry.0);
+        let lowest = entries.first().map_or(u32::MAX, |&((score, _), _)| score);
+        self.records
+            .push(lowest.min(self.records[cost as usize - 1]));
+        entries.into_iter().map(|(_, candidate)| candidate)
+    }
 }

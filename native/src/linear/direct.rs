@@ -1,49 +1,44 @@
 //! The implementation that always works: each output word as a sum of masked rotations and stray bits.
 
-use super::block::{Mask, ALL};
+use super::block::{Block, Mask};
 use super::costs::Costs;
 use super::matrix::Matrix;
 use super::program::{Op, Program, Term, Word};
 
-/// Computes the lanes `care` of `matrix` times the program's inputs, and returns the output words.
+/// Multiplies the program's outputs by `matrix`. Only the lanes `care` of the results matter.
 ///
 /// It never overwrites a word that it reads. `Program::coalesce` then drops the needless copies.
-pub fn emit(program: &mut Program, matrix: &Matrix, care: &[Mask]) -> Vec<Word> {
-    let mut outputs = vec![0; matrix.height];
-    for row in order(matrix) {
-        outputs[row] = emit_row(program, matrix, row, care[row]);
-    }
-    outputs
-}
-
-/// Rows that are an input's last reader go early, since they can work in its place.
-fn order(matrix: &Matrix) -> Vec<usize> {
+pub fn emit(program: &mut Program, matrix: &Matrix, care: &[Mask]) {
+    let inputs = std::mem::replace(&mut program.outputs, vec![0; matrix.height]);
     let mut readers = vec![0u32; matrix.width];
-    let mut waiting: Vec<usize> = (0..matrix.height).collect();
-    for &row in &waiting {
-        matrix
-            .entries(row)
-            .for_each(|(column, _)| readers[column] += 1);
+    let mut waiting: Vec<(usize, Vec<(usize, Block)>)> = (0..matrix.height)
+        .map(|row| (row, matrix.entries(row).collect()))
+        .collect();
+    for (column, _) in waiting.iter().flat_map(|(_, entries)| entries) {
+        readers[*column] += 1;
     }
-    let mut order = Vec::with_capacity(matrix.height);
+    // A row that is an input's last reader goes early, since it can work in that input's place.
     while let Some(next) = (0..waiting.len()).min_by_key(|&index| {
-        matrix
-            .entries(waiting[index])
-            .map(|(column, _)| readers[column])
+        waiting[index]
+            .1
+            .iter()
+            .map(|&(column, _)| readers[column])
             .min()
     }) {
-        let row = waiting.remove(next);
-        matrix
-            .entries(row)
-            .for_each(|(column, _)| readers[column] -= 1);
-        order.push(row);
+        let (row, mut entries) = waiting.remove(next);
+        entries.sort_by_key(|&(column, _)| readers[column]);
+        for (column, _) in &mut entries {
+            readers[*column] -= 1;
+            *column = inputs[*column];
+        }
+        program.outputs[row] = emit_sum(program, &entries, care[row]);
     }
-    order
 }
 
-fn emit_row(program: &mut Program, matrix: &Matrix, row: usize, care: Mask) -> Word {
+/// One output word. Of the sources that it takes as they are, it prefers to overwrite the first.
+fn emit_sum(program: &mut Program, entries: &[(Word, Block)], care: Mask) -> Word {
     let mut terms = Vec::new();
-    for (source, block) in matrix.entries(row) {
+    for &(source, block) in entries {
         terms.extend(block.diagonals().map(|(rotation, mask)| Term {
             source,
             rotation,
@@ -52,8 +47,7 @@ fn emit_row(program: &mut Program, matrix: &Matrix, row: usize, care: Mask) -> W
     }
     let (cost, strays) = choose_strays(&mut terms, care, program.costs);
 
-    let mut entries = matrix.entries(row);
-    if let (Some((source, block)), None, 2..) = (entries.next(), entries.next(), terms.len()) {
+    if let (&[(source, block)], 2..) = (entries, terms.len()) {
         // The sum reads its one source more than once, so only the permutation can save that copy.
         let known = |sources| program.costs.permutations.get(sources);
         let permutation = block.as_permutation(care);
@@ -72,14 +66,8 @@ fn emit_row(program: &mut Program, matrix: &Matrix, row: usize, care: Mask) -> W
 
     let (strays, summed) = terms.split_at_mut(strays);
     let spare = spare_lanes(strays, care);
-    // A term that needs a word of its own anyway starts the sum. Failing that, the least read source does.
-    summed.sort_by_cached_key(|term| {
-        let readers = (0..matrix.height).filter(|&other| matrix.row(other)[term.source].0 != 0);
-        (
-            term.is_plain(spare),
-            term.is_plain(spare).then(|| readers.count()),
-        )
-    });
+    // A term that needs a word of its own anyway starts the sum.
+    summed.sort_by_key(|term| term.is_plain(spare));
     let word = match summed.first() {
         Some(&first) => program.load(first, spare),
         None => program.zero(),
@@ -107,13 +95,13 @@ fn choose_strays(terms: &mut [Term], care: Mask, costs: &Costs) -> (u32, usize) 
         .fold((0, 0), |(seen, shared): (Mask, Mask), term| {
             (seen | term.mask, shared | seen & term.mask)
         });
-    let is_movable = |term: &Term| term.mask & shared == 0 && term.mask != ALL;
+    let is_movable = |term: &Term| term.mask & shared == 0 && !term.is_plain(!care);
     terms.sort_by_key(|term| {
         let loss = || term.cost_by_bits(costs) as i32 - term.cost_by_shift(!care, costs) as i32;
         if is_movable(term) {
-            (loss(), term.rotation == 0)
+            loss()
         } else {
-            (i32::MAX, false)
+            i32::MAX
         }
     });
     let movable = terms.iter().filter(|term| is_movable(term)).count();

@@ -1,7 +1,7 @@
 //! A linear map between words, as a matrix of blocks.
 
 use super::bits::BitMatrix;
-use super::block::{Block, LANES};
+use super::block::{Block, ALL, LANES};
 
 #[derive(Clone)]
 pub struct Matrix {
@@ -21,6 +21,13 @@ impl Matrix {
             width,
             blocks,
         }
+    }
+
+    /// A matrix whose blocks are the identity or zero.
+    pub fn of_xors(height: usize, width: usize, is_set: impl Fn(usize, usize) -> bool) -> Matrix {
+        Matrix::from_fn(height, width, |row, column| {
+            Block::diagonal(0, if is_set(row, column) { ALL } else { 0 })
+        })
     }
 
     pub fn from_bits(bits: &BitMatrix) -> Matrix {

@@ -5,123 +5,94 @@ mod bits;
 mod block;
 mod costs;
 mod direct;
+mod fields;
 mod matrix;
 mod moves;
 mod program;
 mod propose;
 #[cfg(feature = "python")]
 pub mod python;
+mod remainder;
 pub mod shuffle;
 mod words;
 mod xors;
 
-use beam::{curve, search, Budget, End, Solution};
+use beam::{search, Budget};
 pub use bits::BitMatrix;
-use block::{Block, Mask, ALL};
+use block::{Mask, ALL};
 pub use costs::{Costs, Shift};
+use fields::Fields;
 use matrix::Matrix;
-use moves::{Move, Prices};
+use moves::Prices;
 pub use program::{Op, Program, Word};
-use words::{Scale, Words};
-use xors::{Xor, Xors};
+use remainder::Emit;
+use words::Words;
+use xors::Xors;
 
-const QUICK: Budget = Budget {
-    usual: 100_000,
-    most: 800_000,
-};
-const THOROUGH: Budget = Budget {
-    usual: 8_000_000,
-    most: 40_000_000,
-};
-
-pub struct Synthesiser {
-    prices: Prices,
-    scale: Scale,
-    xor_curve: Vec<i32>,
+fn budget(thorough: bool) -> Budget {
+    if thorough {
+        Budget {
+            dive: 12_000_000,
+            per_cost: 200_000,
+            beams: 6_000_000,
+        }
+    } else {
+        Budget {
+            dive: 400_000,
+            per_cost: 4_000,
+            beams: 80_000,
+        }
+    }
 }
+
+pub struct Synthesiser(Prices);
 
 impl Synthesiser {
     pub fn new(costs: Costs) -> Synthesiser {
-        Synthesiser {
-            prices: Prices::new(costs),
-            scale: Scale::new(),
-            xor_curve: curve(2, xors::MAX_WORDS + 2),
-        }
+        Synthesiser(Prices::new(costs))
     }
 
     /// A program for a map between words of eight lanes, of whose outputs only the lanes `care` matter.
     pub fn word_map(&self, bits: &BitMatrix, care: &[Mask], thorough: bool) -> Program<'_> {
+        let costs = &self.0.costs;
         let matrix = Matrix::from_bits(bits);
-        if let Some(network) = as_xor_network(&matrix, care) {
-            return self.xor_network(&network, thorough);
-        }
-        if matrix.height.max(matrix.width) > moves::MAX_WORDS {
-            return self.assemble(&[], &matrix, care, Move::emit);
-        }
-        let inverse = Matrix::from_bits(&bits.generalised_inverse());
-        let start = Words {
-            prices: &self.prices,
-            scale: &self.scale,
-            matrix,
-            inverse,
-            care: care.to_vec(),
+        let fields = Fields::of(&matrix, care);
+        let by_fields = || {
+            Program::build(matrix.width, costs, |program| {
+                fields.spread(program);
+                emit_xors(program, &fields.network, thorough);
+                fields.gather(program, care);
+            })
         };
-        let Solution { steps, rest, .. } = search(&start, if thorough { THOROUGH } else { QUICK });
-        self.assemble(&steps, &rest.matrix, &rest.care, Move::emit)
+        if fields.are_whole_words() {
+            return by_fields();
+        }
+        let by_words = Program::build(matrix.width, costs, |program| {
+            if matrix.height.max(matrix.width) <= moves::MAX_WORDS {
+                search(&Words::new(bits, care, &self.0), budget(thorough)).emit(program);
+            } else {
+                direct::emit(program, &matrix, care);
+            }
+        });
+        if fields.overhead(costs) >= by_words.cost() {
+            return by_words;
+        }
+        std::cmp::min_by_key(by_words, by_fields(), Program::cost)
     }
 
     /// A program that XORs whole words, with one bit of the matrix for each pair of them.
     pub fn xor_network(&self, bits: &BitMatrix, thorough: bool) -> Program<'_> {
-        let assemble = |steps: &[(End, Xor)], get: &dyn Fn(usize, usize) -> bool| {
-            let block = |row, column| Block::diagonal(0, if get(row, column) { ALL } else { 0 });
-            let rest = Matrix::from_fn(bits.height, bits.width, block);
-            self.assemble(
-                steps,
-                &rest,
-                &vec![ALL; bits.height],
-                |step, program, names| {
-                    program.xor(names[step.target], names[step.source]);
-                },
-            )
-        };
-        if bits.height.max(bits.width) > xors::MAX_WORDS {
-            return assemble(&[], &|row, column| bits.get(row, column));
-        }
-        let start = Xors::new(bits, &self.prices.costs, &self.xor_curve);
-        let Solution { steps, rest, .. } = search(&start, if thorough { THOROUGH } else { QUICK });
-        assemble(&steps, &|row, column| rest.get(row, column))
-    }
-
-    /// The first steps, what they leave implemented directly, and the last steps.
-    fn assemble<S>(
-        &self,
-        steps: &[(End, S)],
-        rest: &Matrix,
-        care: &[Mask],
-        emit: impl Fn(&S, &mut Program, &[Word]),
-    ) -> Program<'_> {
-        let at = |end| steps.iter().filter(move |step| step.0 == end);
-        let mut program = Program::new(rest.width, &self.prices.costs);
-        let inputs: Vec<Word> = (0..rest.width).collect();
-        at(End::Input).for_each(|(_, step)| emit(step, &mut program, &inputs));
-        let outputs = direct::emit(&mut program, rest, care);
-        at(End::Output)
-            .rev()
-            .for_each(|(_, step)| emit(step, &mut program, &outputs));
-        program.outputs = outputs;
-        program.coalesce();
-        program.bring_home();
-        program
+        Program::build(bits.width, &self.0.costs, |program| {
+            emit_xors(program, bits, thorough)
+        })
     }
 }
 
-/// The matrix with one bit for each block, if every lane that matters is treated alike.
-fn as_xor_network(matrix: &Matrix, care: &[Mask]) -> Option<BitMatrix> {
-    let mut network = BitMatrix::zero(matrix.height, matrix.width);
-    for (row, &lanes) in care.iter().enumerate() {
-        for (column, block) in matrix.entries(row) {
-            (block == Block::diagonal(0, lanes)).then(|| network.flip(row, column))?;
-        }
+fn emit_xors(program: &mut Program, bits: &BitMatrix, thorough: bool) {
+    if bits.height.max(bits.width) <= xors::MAX_WORDS {
+        search(&Xors::new(bits, program.costs), budget(thorough)).emit(program);
+    } else {
+        let matrix = Matrix::of_xors(bits.height, bits.width, |row, column| bits.get(row, column));
+        direct::emit(program, &matrix, &vec![ALL; bits.height]);
     }
-    Some(network)
 }

@@ -4,6 +4,7 @@ use super::block::{back, Block, Mask, Sources, ALL, LANES};
 use super::costs::Costs;
 use super::matrix::Matrix;
 use super::program::{Op, Program, Term, Word};
+use super::remainder::Emit;
 
 /// The search takes maps of at most this many words.
 pub const MAX_WORDS: usize = 32;
@@ -123,13 +124,14 @@ impl Move {
             }
         }
     }
+}
 
-    /// Writes the move's code, where its word `i` is the program's `names[i]`.
-    pub fn emit(&self, program: &mut Program, names: &[Word]) {
+impl Emit for Move {
+    fn emit(&self, program: &mut Program) {
         let words: Vec<Word> = self
             .words()
             .iter()
-            .map(|&word| names[usize::from(word)])
+            .map(|&word| program.outputs[usize::from(word)])
             .collect();
         let (a, b) = (words[0], words[words.len() - 1]);
         match self.action {
@@ -205,10 +207,9 @@ impl Prices {
                     Action::Xor { rotation, mask },
                     Action::Exchange { rotation, mask },
                 ];
+                let emit = |action, program: &mut Program| Move::new(action, words).emit(program);
                 masked.push(actions.map(|action| {
-                    let mut program = Program::new(2, &costs);
-                    Move::new(action, words).emit(&mut program, &[0, 1]);
-                    program.cost()
+                    Program::build(2, &costs, |program| emit(action, program)).cost()
                 }));
             }
         }

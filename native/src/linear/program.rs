@@ -90,20 +90,57 @@ impl Term {
     }
 }
 
+/// Programs compare by these, in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub cost: u32,
+    /// Outputs that are not in the input of their number: a loop would have to move them back.
+    displaced: usize,
+    /// Masks on inputs and outputs. A target may have only a few registers that take an immediate.
+    lasting_masks: usize,
+}
+
 pub struct Program<'a> {
     pub costs: &'a Costs,
     pub ops: Vec<Op>,
+    /// While the program is being built, the results so far.
     pub outputs: Vec<Word>,
+    inputs: usize,
     words: usize,
 }
 
 impl<'a> Program<'a> {
-    pub fn new(inputs: usize, costs: &'a Costs) -> Self {
-        Program {
+    /// Lets `emit` build on the identity, and tidies what it leaves.
+    pub fn build(inputs: usize, costs: &'a Costs, emit: impl FnOnce(&mut Program<'a>)) -> Self {
+        let mut program = Program {
             costs,
             ops: Vec::new(),
-            outputs: Vec::new(),
+            outputs: (0..inputs).collect(),
+            inputs,
             words: inputs,
+        };
+        emit(&mut program);
+        program.coalesce();
+        program.bring_home();
+        program
+    }
+
+    pub fn rank(&self) -> Rank {
+        let is_lasting_mask = |op: &&Op| match op {
+            Op::Shift { word, mask, .. } => {
+                *mask != ALL && (*word < self.inputs || self.outputs.contains(word))
+            }
+            _ => false,
+        };
+        Rank {
+            cost: self.cost(),
+            displaced: self
+                .outputs
+                .iter()
+                .enumerate()
+                .filter(|&(home, &word)| word != home)
+                .count(),
+            lasting_masks: self.ops.iter().filter(is_lasting_mask).count(),
         }
     }
 
@@ -188,7 +225,7 @@ impl<'a> Program<'a> {
     }
 
     /// Drops every copy whose source is never used again.
-    pub fn coalesce(&mut self) {
+    fn coalesce(&mut self) {
         let last = self.last_uses();
         let mut names: Vec<Word> = (0..self.words).collect();
         let mut indices = 0..;
@@ -209,10 +246,10 @@ impl<'a> Program<'a> {
 
     /// Leaves output `i` in input `i` where that is free. Three operations can leave their two words
     /// the other way round at no cost: a copy, an exchange, and an XOR that is its source's last use.
-    pub fn bring_home(&mut self) {
+    fn bring_home(&mut self) {
         let last = self.last_uses();
         let mut homes = vec![None; self.words];
-        for (home, &word) in self.outputs.iter().enumerate() {
+        for (home, &word) in self.outputs.iter().enumerate().take(self.inputs) {
             homes[word] = Some(home);
         }
         let mut names: Vec<Word> = (0..self.words).collect();

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use pyo3::IntoPyObjectExt;
 
 use super::bits::ones;
@@ -90,7 +91,6 @@ impl LinearSearch {
 
 /// The name of the operation's class, and then its fields.
 fn describe(py: Python<'_>, op: &Op) -> PyResult<Py<PyAny>> {
-    use pyo3::types::PyTuple;
     match op {
         Op::Copy { target, source } => ("Assign", target, source).into_py_any(py),
         Op::Clear { target } => ("Clear", target).into_py_any(py),

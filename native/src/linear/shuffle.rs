@@ -86,8 +86,9 @@ impl Cells {
 
 /// Every permutation that at most `limit` steps can make, with the fewest steps that do.
 pub fn shuffles(limit: usize) -> Vec<(Sources, Vec<Step>)> {
-    let mut is_seen = vec![false; PLACEMENTS];
-    is_seen[START.rank()] = true;
+    // A placement counts twice, because `Adc` may follow only `Lsl`.
+    let mut is_seen = vec![[false; 2]; PLACEMENTS];
+    is_seen[START.rank()][0] = true;
     let mut nodes: Vec<(Cells, u32, Option<Step>)> = vec![(START, 0, None)];
     let mut level = 0..1;
     for steps_left in (0..limit).rev() {
@@ -99,7 +100,12 @@ pub fn shuffles(limit: usize) -> Vec<(Sources, Vec<Step>)> {
                     .into_iter()
                     .filter(|&flag| next.get(flag) != VACANT)
                     .count();
-                if in_flags <= steps_left && !std::mem::replace(&mut is_seen[next.rank()], true) {
+                if in_flags <= steps_left
+                    && !std::mem::replace(
+                        &mut is_seen[next.rank()][usize::from(step == Step::Lsl)],
+                        true,
+                    )
+                {
                     nodes.push((next, parent as u32, Some(step)));
                 }
             }

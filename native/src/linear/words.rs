@@ -1,57 +1,47 @@
 //! The remainder of a map that moves bits between lanes.
 
-use super::beam::{curve, mix, End, Remainder};
+use std::sync::LazyLock;
+
+use super::bits::{ones, BitMatrix};
 use super::block::{back, Block, Mask, ALL, LANES};
+use super::costs::Costs;
 use super::direct;
 use super::matrix::Matrix;
 use super::moves::{Action, Move, Prices, MAX_WORDS};
 use super::program::Program;
 use super::propose::propose;
+use super::remainder::{mix, Emit, End, Remainder, CURVE};
 
-/// Says how far a matrix looks from a renaming. It gives a matrix and its transpose the same score.
-pub struct Scale {
-    /// By rotation and mask.
-    diagonals: Vec<[u8; 1 << LANES]>,
-    block: usize,
-    curve: Vec<i32>,
-}
-
-impl Scale {
-    pub fn new() -> Scale {
-        let (base, part, rot, single) = (2, 3, 1, 0);
-        let weight = |rotation: u32, mask: Mask| {
-            let distance = [0, 2, 3, 3, 1][rotation.min(back(rotation)) as usize];
-            match mask {
-                0 => 0,
-                ALL => base + rot * distance,
-                _ => base + rot * distance + part - single * u32::from(mask.count_ones() == 1),
-            }
-        };
-        let diagonals = (0..LANES)
-            .map(|rotation| std::array::from_fn(|mask| weight(rotation, mask as Mask) as u8));
-        Scale {
-            diagonals: diagonals.collect(),
-            block: 0 as usize,
-            curve: curve(1, 8192),
+/// The weight of a diagonal, by its rotation and mask: a rough cost that is the same for its transpose.
+/// The numbers were tuned on cipher layers under random layouts.
+static WEIGHTS: LazyLock<[[u8; 1 << LANES]; LANES as usize]> = LazyLock::new(|| {
+    let weight = |rotation: u32, mask: Mask| {
+        let unmasked = [1, 5, 7, 7, 3][rotation.min(back(rotation)) as usize];
+        match mask.count_ones() {
+            0 => 0,
+            LANES => unmasked,
+            1 => unmasked + 1,
+            _ => unmasked + 2,
         }
-    }
+    };
+    std::array::from_fn(|rotation| {
+        std::array::from_fn(|mask| weight(rotation as u32, mask as Mask))
+    })
+});
 
-    fn weight(&self, block: Block) -> usize {
-        if block == Block::ZERO {
-            return 0;
-        }
-        let masks = block.0.to_le_bytes().into_iter().zip(&self.diagonals);
-        self.block
-            + masks
-                .map(|(mask, weights)| usize::from(weights[usize::from(mask)]))
-                .sum::<usize>()
+fn weight(block: Block, weights: &[[u8; 1 << LANES]; LANES as usize]) -> usize {
+    if block == Block::ZERO {
+        return 0;
     }
+    let diagonals = block.0.to_le_bytes().into_iter().zip(weights);
+    diagonals
+        .map(|(mask, weights)| usize::from(weights[usize::from(mask)]))
+        .sum()
 }
 
 /// A matrix with its weights, ready to score many moves.
 struct Weighed<'a> {
     matrix: &'a Matrix,
-    scale: &'a Scale,
     weights: Vec<usize>,
     rows: [usize; MAX_WORDS],
     columns: [usize; MAX_WORDS],
@@ -61,13 +51,13 @@ struct Weighed<'a> {
 }
 
 impl<'a> Weighed<'a> {
-    fn new(matrix: &'a Matrix, scale: &'a Scale) -> Self {
+    fn new(matrix: &'a Matrix) -> Self {
         let mut weights = vec![0; matrix.height * matrix.width];
         let (mut rows, mut columns, mut supports) =
             ([0; MAX_WORDS], [0; MAX_WORDS], [0; MAX_WORDS]);
         for row in 0..matrix.height {
             for (column, block) in matrix.entries(row) {
-                let weight = scale.weight(block);
+                let weight = weight(block, &WEIGHTS);
                 weights[row * matrix.width + column] = weight;
                 rows[row] += weight;
                 columns[column] += weight;
@@ -77,11 +67,10 @@ impl<'a> Weighed<'a> {
         let score = rows
             .iter()
             .chain(&columns)
-            .map(|&weight| scale.curve[weight])
+            .map(|&weight| CURVE[weight])
             .sum();
         Weighed {
             matrix,
-            scale,
             weights,
             rows,
             columns,
@@ -112,21 +101,21 @@ impl<'a> Weighed<'a> {
         rows: &mut [usize],
         work: &mut u64,
     ) -> i32 {
-        let curve = &self.scale.curve;
+        let (curve, diagonals) = (&*CURVE, &*WEIGHTS);
         let (words, targets) = (&step.words()[..blocks.len()], step.targets());
         let support = words
             .iter()
             .fold(0, |set, &row| set | self.supports[usize::from(row)]);
         *work += 2 + u64::from(support.count_ones()) * targets.len() as u64;
         let mut score = self.score;
-        for column in super::bits::ones(support.into()) {
+        for column in ones(support.into()) {
             for (block, &row) in blocks.iter_mut().zip(words) {
                 *block = self.matrix.row(row.into())[column];
             }
             step.act(blocks);
             let mut total = self.columns[column];
             for ((&block, &row), sum) in blocks.iter().zip(targets).zip(rows.iter_mut()) {
-                let weight = self.scale.weight(block);
+                let weight = weight(block, diagonals);
                 total =
                     total + weight - self.weights[usize::from(row) * self.matrix.width + column];
                 *sum += weight;
@@ -144,15 +133,27 @@ impl<'a> Weighed<'a> {
 /// Only `matrix` and `care` decide what is computed. The inverse is there to guide the search.
 #[derive(Clone)]
 pub struct Words<'a> {
-    pub prices: &'a Prices,
-    pub scale: &'a Scale,
-    pub matrix: Matrix,
-    pub inverse: Matrix,
+    prices: &'a Prices,
+    matrix: Matrix,
+    inverse: Matrix,
     /// The lanes of each output that matter. The rows of the others are zero.
-    pub care: Vec<Mask>,
+    care: Vec<Mask>,
 }
 
-impl Words<'_> {
+impl<'a> Words<'a> {
+    pub fn new(bits: &BitMatrix, care: &[Mask], prices: &'a Prices) -> Self {
+        let (matrix, inverse) = (
+            Matrix::from_bits(bits),
+            Matrix::from_bits(&bits.generalised_inverse()),
+        );
+        Words {
+            prices,
+            matrix,
+            inverse,
+            care: care.to_vec(),
+        }
+    }
+
     /// A last step must not mix lanes that matter with lanes that do not.
     fn can_end_with(&self, step: &Move) -> bool {
         let Action::Xor { rotation, mask } = step.action else {
@@ -165,8 +166,38 @@ impl Words<'_> {
     }
 }
 
+impl Emit for Words<'_> {
+    fn emit(&self, program: &mut Program) {
+        direct::emit(program, &self.matrix, &self.care);
+    }
+}
+
 impl Remainder for Words<'_> {
     type Step = Move;
+
+    fn inputs(&self) -> usize {
+        self.matrix.width
+    }
+
+    fn costs(&self) -> &Costs {
+        &self.prices.costs
+    }
+
+    fn is_renaming(&self) -> bool {
+        (0..self.matrix.height).all(|row| {
+            self.matrix
+                .entries(row)
+                .map(|(_, block)| block)
+                .eq([Block::diagonal(0, ALL)])
+        })
+    }
+
+    fn score(&self) -> u32 {
+        [&self.matrix, &self.inverse]
+            .map(|matrix| Weighed::new(matrix).score as u32)
+            .iter()
+            .sum()
+    }
 
     // A last step G leaves G⁻¹ M, and a first step leaves G M⁻¹ as the inverse. So both ends are
     // row operations on one matrix, whose duals act on the transpose of the other.
@@ -177,7 +208,7 @@ impl Remainder for Words<'_> {
             (End::Output, &self.matrix, &self.inverse),
         ] {
             let dual = other.transposed();
-            let weighed = [matrix, &dual].map(|matrix| Weighed::new(matrix, self.scale));
+            let weighed = [matrix, &dual].map(|matrix| Weighed::new(matrix));
             propose(matrix, &dual, |reduction| {
                 let step = if end == End::Input {
                     reduction
@@ -222,7 +253,6 @@ impl Remainder for Words<'_> {
         next
     }
 
-    /// The order of the outputs is left out, since renaming is free.
     fn fingerprint(&self) -> u64 {
         let row = |row: usize| {
             self.matrix
@@ -237,9 +267,6 @@ impl Remainder for Words<'_> {
     }
 
     fn direct_cost(&self) -> u32 {
-        let mut program = Program::new(self.matrix.width, &self.prices.costs);
-        program.outputs = direct::emit(&mut program, &self.matrix, &self.care);
-        program.coalesce();
-        program.cost()
+        Program::build(self.inputs(), self.costs(), |program| self.emit(program)).cost()
     }
 }

@@ -1,8 +1,12 @@
 //! The remainder of a map that only XORs whole words: one bit for each pair of words.
 
-use super::beam::{mix, End, Remainder};
 use super::bits::{ones, BitMatrix};
+use super::block::ALL;
 use super::costs::Costs;
+use super::direct;
+use super::matrix::Matrix;
+use super::program::Program;
+use super::remainder::{mix, Emit, End, Remainder, CURVE};
 
 pub const MAX_WORDS: usize = u128::BITS as usize;
 
@@ -13,6 +17,13 @@ pub struct Xor {
     pub source: usize,
 }
 
+impl Emit for Xor {
+    fn emit(&self, program: &mut Program) {
+        program.xor(program.outputs[self.target], program.outputs[self.source]);
+    }
+}
+
+/// A bit matrix, held both ways.
 #[derive(Clone)]
 struct Lines {
     rows: Vec<u128>,
@@ -49,7 +60,8 @@ struct Changes<'a> {
 }
 
 impl<'a> Changes<'a> {
-    fn new(lines: &'a [u128], crossing: &[u128], curve: &'a [i32]) -> Self {
+    fn new(lines: &'a [u128], crossing: &[u128]) -> Self {
+        let curve = &*CURVE;
         let weights = crossing.iter().map(|line| line.count_ones() as usize);
         let crossing: Vec<_> = weights
             .map(|weight| {
@@ -88,46 +100,66 @@ impl<'a> Changes<'a> {
 #[derive(Clone)]
 pub struct Xors<'a> {
     costs: &'a Costs,
-    curve: &'a [i32],
     matrix: Lines,
     inverse: Lines,
 }
 
 impl<'a> Xors<'a> {
-    pub fn new(bits: &BitMatrix, costs: &'a Costs, curve: &'a [i32]) -> Self {
+    pub fn new(bits: &BitMatrix, costs: &'a Costs) -> Self {
         let (matrix, inverse) = (Lines::new(bits), Lines::new(&bits.generalised_inverse()));
         Xors {
             costs,
-            curve,
             matrix,
             inverse,
         }
     }
+}
 
-    pub fn get(&self, row: usize, column: usize) -> bool {
-        self.matrix.rows[row] >> column & 1 == 1
+impl Emit for Xors<'_> {
+    fn emit(&self, program: &mut Program) {
+        let Lines { rows, columns } = &self.matrix;
+        let matrix = Matrix::of_xors(rows.len(), columns.len(), |row, column| {
+            rows[row] >> column & 1 == 1
+        });
+        direct::emit(program, &matrix, &vec![ALL; rows.len()]);
     }
 }
 
 impl Remainder for Xors<'_> {
     type Step = Xor;
 
-    // A last step adds rows of the matrix and, the other way round, columns of the inverse.
-    // A first step does the same with the two exchanged.
-    fn expand(&self, mut visit: impl FnMut(End, Xor, u32, u32)) -> u64 {
+    fn inputs(&self) -> usize {
+        self.matrix.columns.len()
+    }
+
+    fn costs(&self) -> &Costs {
+        self.costs
+    }
+
+    fn is_renaming(&self) -> bool {
+        self.matrix.rows.iter().all(|row| row.is_power_of_two())
+    }
+
+    fn score(&self) -> u32 {
         let lines = [&self.matrix, &self.inverse]
             .into_iter()
             .flat_map(|of| of.rows.iter().chain(&of.columns));
-        let score: i32 = lines
-            .map(|line| self.curve[line.count_ones() as usize])
-            .sum();
+        lines
+            .map(|line| CURVE[line.count_ones() as usize] as u32)
+            .sum()
+    }
+
+    // A last step adds rows of the matrix and, the other way round, columns of the inverse.
+    // A first step does the same with the two exchanged.
+    fn expand(&self, mut visit: impl FnMut(End, Xor, u32, u32)) -> u64 {
+        let score = self.score() as i32;
         let mut work = 200;
         for (end, matrix, other) in [
             (End::Input, &self.inverse, &self.matrix),
             (End::Output, &self.matrix, &self.inverse),
         ] {
-            let by_rows = Changes::new(&matrix.rows, &matrix.columns, self.curve);
-            let by_columns = Changes::new(&other.columns, &other.rows, self.curve);
+            let by_rows = Changes::new(&matrix.rows, &matrix.columns);
+            let by_columns = Changes::new(&other.columns, &other.rows);
             for (a, b) in (0..matrix.rows.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
                 let shared = (matrix.rows[a] & matrix.rows[b]).count_ones()
                     + (other.columns[a] & other.columns[b]).count_ones();
@@ -160,7 +192,6 @@ impl Remainder for Xors<'_> {
         next
     }
 
-    /// The order of the outputs is left out, since renaming is free.
     fn fingerprint(&self) -> u64 {
         let hashes = self
             .matrix
@@ -170,7 +201,7 @@ impl Remainder for Xors<'_> {
         hashes.fold(0, u64::wrapping_add)
     }
 
-    /// An upper bound: a row saves its copy at least if it is an input's only reader.
+    /// A row saves its copy at least if it is an input's only reader.
     fn direct_cost(&self) -> u32 {
         let cost = |&row: &u128| match row.count_ones() {
             0 => self.costs.clear,
