@@ -97,7 +97,7 @@ def _fields(line: str, header: _Header | None) -> tuple[str | None, str]:
     if line.lstrip().startswith('{"'):
         with suppress(ValueError, RecursionError):
             return _from_json("", json.loads(line.rstrip(", ")))
-    if not header or line.lstrip().startswith("#"):
+    if not header or header.width == 1 or line.lstrip().startswith("#"):
         return None, line
     cells = _cells(line, header.delimiter)
     # A list that is not quoted spills into further cells, and pushes the later columns along.

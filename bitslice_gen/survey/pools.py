@@ -4,6 +4,8 @@
 # mypy: allow-untyped-calls
 
 import logging
+import pickle
+import re
 import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
@@ -20,6 +22,7 @@ from bitslice_gen.sbox.tables import Table, to_hex
 
 CONNECT_SECONDS = 10
 _POLL_SECONDS = 1
+_ADDRESS = re.compile(r"(?:\w+://)?[\w.:\[\]-]+:(?P<port>[0-9]{1,5})")
 
 
 @dataclass(frozen=True)
@@ -60,34 +63,47 @@ def on_cores(threads: int, jobs: Iterator[Job]) -> Results:
 
 def on_cluster(address: str, warn: Callable[[str], None], jobs: Iterator[Job]) -> Results:
     """Dask gives the jobs of a worker that dies to the others. It gives up a job on which too many die."""
+    if not (parts := _ADDRESS.fullmatch(address)) or int(parts["port"]) > 65535:
+        raise InputError(f"{address!r} is no scheduler address. Give one like tcp://HOST:8786.")
     try:
         from distributed import Client, KilledWorker
         from distributed.client import ClosedClientError
     except ImportError:
         raise BsgenError("--scheduler needs Dask. Run: pip install 'bitslice-gen[cluster]'") from None
     # Dask logs a traceback for each failure that it also raises.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed").handlers = [logging.NullHandler()]
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (ValueError, TypeError):
-        raise InputError(f"{address!r} is no scheduler address. Give one like tcp://HOST:8786.") from None
+    except (ValueError, TypeError, RuntimeError, ImportError) as error:
+        raise BsgenError(f"Dask cannot use {address}: {_first_line(error)}. Check its settings.") from None
     except OSError:
         raise BsgenError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
         ) from None
     release = version("bitslice-gen")
     executor = client.get_executor(pure=False)
+    had_workers = True
+
+    # A worker dies of a task that it cannot unpickle. A local function travels as code and bytes as bytes,
+    # so a worker without bsgen fails only the job, and the scheduler needs no bsgen at all.
+    def run(pickled: bytes) -> object:
+        return pickle.loads(pickled)()
 
     def submit(job: Job) -> Future[Solution | None]:
-        future: Future[Solution | None] = executor.submit(partial(_search_as, release, job))
+        future: Future[Solution | None] = executor.submit(
+            run, pickle.dumps(partial(_search_as, release, job))
+        )
         return future
 
     def threads() -> int:
-        return sum(client.nthreads().values())
+        nonlocal had_workers
+        count = sum(client.nthreads().values())
+        if had_workers and not count:
+            warn(f"The scheduler has no workers. Waiting for one: run `dask worker {address}`.")
+        had_workers = bool(count)
+        return count
 
     try:
-        if not threads():
-            warn(f"The scheduler has no workers yet. Waiting for one: run `dask worker {address}`.")
         for job, future in _keep_busy(jobs, submit, threads):
             if isinstance(future.exception(), KilledWorker):
                 warn(
@@ -97,10 +113,10 @@ def on_cluster(address: str, warn: Callable[[str], None], jobs: Iterator[Job]) -
                 yield job, future.result()
     except (OSError, CancelledError, ClosedClientError):
         raise BsgenError(f"Lost the scheduler at {address}. Run the same command again to resume.") from None
-    except (ImportError, RuntimeError) as error:
+    except (ImportError, AttributeError) as error:
         raise BsgenError(
-            f"The cluster cannot run the search ({str(error).partition(chr(10))[0]}). "
-            f"Install bitslice-gen {release} on the scheduler and on every worker."
+            f"The cluster cannot run the search ({_first_line(error)}). "
+            f"Install bitslice-gen {release} on every worker."
         ) from None
     finally:
         client.close()
@@ -118,6 +134,10 @@ def _keep_busy(
             return
         for future in wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done:
             yield pending.pop(future), future
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(".")
 
 
 def _search(job: Job, progress: Callable[[float], None] | None = None) -> Solution | None:

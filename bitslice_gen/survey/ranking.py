@@ -10,7 +10,10 @@ from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from typing import Literal
 
+from bitslice_gen.sbox.circuit import Solution
+from bitslice_gen.sbox.goal import Goal
 from bitslice_gen.sbox.properties import Properties, properties
+from bitslice_gen.sbox.records import decode, encode
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.survey.candidates import Candidate
 
@@ -21,7 +24,7 @@ _ORDERS: dict[Order, str] = {"cost": f"cost, {_STRENGTH}", "strength": f"{_STREN
 _SCHEMA = """
     CREATE TABLE candidates (line INTEGER PRIMARY KEY, name, sbox);
     CREATE INDEX by_table ON candidates (sbox);
-    CREATE TABLE results (sbox PRIMARY KEY, cost, uniformity, linearity, degree, fixed_points);
+    CREATE TABLE results (sbox PRIMARY KEY, solution, cost, uniformity, linearity, degree, fixed_points);
 """
 
 
@@ -30,12 +33,15 @@ class Row:
     rank: int
     """Rows that tie share a rank."""
     candidate: Candidate
+    goal: Goal
+    solution: Solution
     cost: int
     properties: Properties
 
 
 class Ranking:
-    def __init__(self) -> None:
+    def __init__(self, goal: Goal) -> None:
+        self._goal = goal
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
 
@@ -68,9 +74,9 @@ class Ranking:
             digest.update(bytes([len(table)]) + table)
         return digest.hexdigest()
 
-    def score(self, table: Table, cost: int) -> None:
-        fields = [bytes(table), cost, *astuple(properties(table))]
-        self._database.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)", fields)
+    def score(self, table: Table, solution: Solution) -> None:
+        fields = [bytes(table), encode(solution), self._goal.score(solution)[0], *astuple(properties(table))]
+        self._database.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", fields)
 
     def rows(self, order: Order) -> Iterator[Row]:
         """The candidates that have a score, best first."""
@@ -78,5 +84,8 @@ class Ranking:
             SELECT rank() OVER (ORDER BY {_ORDERS[order]}), line, name, results.*
             FROM candidates JOIN results USING (sbox) ORDER BY 1, line
         """
-        for rank, line, name, table, cost, *strength in self._database.execute(query):
-            yield Row(rank, Candidate(line, name, tuple(table)), cost, Properties(*strength))
+        for rank, line, name, sbox, record, cost, *strength in self._database.execute(query):
+            candidate = Candidate(line, name, tuple(sbox))
+            yield Row(
+                rank, candidate, self._goal, decode(candidate.table, record), cost, Properties(*strength)
+            )

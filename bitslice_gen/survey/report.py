@@ -8,10 +8,13 @@ from dataclasses import asdict
 
 from rich.cells import cell_len
 
+from bitslice_gen.sbox.printing import show
+from bitslice_gen.sbox.proof.bounds import counting_bound, in_units_of
+from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.survey.ranking import Row
 
-# The keys of JSON and CSV, each with its shorter title in the table.
+# The columns of CSV, each with its shorter title in the table.
 _TITLES = {
     "rank": "rank",
     "line": "line",
@@ -57,11 +60,19 @@ def json_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
     line = "["
     for row in rows():
         yield line if line == "[" else f"{line},"
-        line = f"  {json.dumps(_fields(row))}"
+        line = f"  {json.dumps(_document(row))}"
     yield from (line, "]")
 
 
 FORMATS = {"table": table_lines, "csv": csv_lines, "json": json_lines}
+
+
+def _document(row: Row) -> dict[str, object]:
+    """The row's place, and what `bsgen sbox --json` says of its table."""
+    table, goal = row.candidate.table, row.goal
+    result = Result(table, goal, row.solution, in_units_of(table, goal, counting_bound(table, goal)))
+    place = {"rank": row.rank, "line": row.candidate.line, "name": row.candidate.name}
+    return {**place, **json.loads(show(result, "json", None, {}))}
 
 
 def _fields(row: Row) -> dict[str, object]:

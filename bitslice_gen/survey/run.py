@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from bitslice_gen.errors import InputError
-from bitslice_gen.sbox import catalogue
+from bitslice_gen.sbox import cache, catalogue
 from bitslice_gen.sbox.circuit import Solution
 from bitslice_gen.sbox.goal import Goal
 from bitslice_gen.sbox.search import Budget, too_few_registers
@@ -32,6 +32,8 @@ class Tally:
     total: int
     resumed: int = 0
     searched: int = 0
+    unsolved: int = 0
+    """Those done for which no circuit met the limit on registers."""
 
     @property
     def done(self) -> int:
@@ -57,23 +59,25 @@ def score_all(
     survey: Survey,
     ranking: Ranking,
     pool: Pool,
-    progress: Callable[[Tally], None],
-    warn: Callable[[str], None],
+    tally: Tally,
+    progress: Callable[[], None],
+    warn: cache.Warn,
 ) -> None:
     """Scores the ranking's tables. Each result is in the checkpoint before it is counted as done."""
-    goal, tally = survey.goal, Tally(ranking.count())
+    goal = survey.goal
     # A fresh survey resumes only itself: its checkpoint is for this list alone, and is cleared at the end.
     path = checkpoint_path(goal, survey.budget, survey.fresh and ranking.digest())
 
     def known(table: Table) -> list[Solution]:
-        return [] if survey.fresh else catalogue.shipped(table)
+        return [] if survey.fresh else catalogue.shipped(table) + cache.load(table, warn).solutions
 
     def score(table: Table, solution: Solution | None) -> None:
         if solution:
-            ranking.score(table, goal.score(solution)[0])
+            ranking.score(table, solution)
         else:
+            tally.unsolved += 1
             warn(f"line {ranking.first_line(table)}: {too_few_registers(goal)}")
-        progress(tally)
+        progress()
 
     with open_checkpoint(path, warn) as checkpoint:
 
