@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEBIAN := gcc-avr avr-libc simavr libsimavr-dev libelf-dev
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test test-slow lint debian
+.PHONY: demo test test-slow lint debian catalogue
 
 demo: .venv/built
 	$(BIN)/bsgen prince --target avr
@@ -12,7 +12,7 @@ test: .venv/built debian
 	cargo test --quiet --manifest-path native/Cargo.toml
 	$(BIN)/pytest -q -n auto -m "not slow"
 
-test-slow: .venv/built debian
+test-slow: .venv/built debian $(BIN)/rate
 	$(BIN)/pytest -q -n auto -m slow
 
 lint: .venv/built
@@ -21,6 +21,13 @@ lint: .venv/built
 	$(BIN)/mypy
 	cargo clippy --quiet --manifest-path native/Cargo.toml --all-targets --all-features -- -D warnings
 	cargo fmt --manifest-path native/Cargo.toml --check
+
+catalogue: .venv/built
+	$(BIN)/python -m bitslice_gen.sbox.rebuild $(NAMES)
+
+# An independent checker of DRAT proofs.
+$(BIN)/rate: | .venv/built
+	cargo install --quiet --force --root .venv rate --version 0.3.0
 
 debian:
 	@dpkg -s $(DEBIAN) >/dev/null 2>&1 || \
