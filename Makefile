@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DEBIAN := gcc-avr avr-libc simavr libsimavr-dev libelf-dev
+DEBIAN := gcc-avr avr-libc simavr libsimavr-dev libelf-dev avra arduino-builder arduino-core-avr
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: demo test test-slow lint debian catalogue
