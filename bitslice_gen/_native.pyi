@@ -46,6 +46,7 @@ class LinearSearch:
         xor: int,
         mask: int,
         move_bit: int,
+        registers: int,
         shifts: dict[tuple[int, int], int],
         permutations: dict[tuple[int, ...], int],
         long_rotations: dict[tuple[int, int], int],

@@ -23,7 +23,7 @@ _LONGEST_SHUFFLE = 11
 
 
 def costs(part: Part) -> Costs:
-    """Cycles, where a copy counts one."""
+    """Cycles, where a `Copy` counts one."""
     return _costs(part.has_mul)
 
 
@@ -71,6 +71,7 @@ def _costs(has_mul: bool) -> Costs:
         xor=1,
         mask=1,
         move_bit=2,
+        registers=24,
         shifts={shift: len(recipe) for shift, recipe in _shifts().items()},
         permutations={sources: len(recipe) for sources, recipe in _shuffles().items()},
         long_rotations=long_rotations,

@@ -16,8 +16,11 @@ class Costs:
     xor: int = 1
     mask: int = 1
     move_bit: int = 2
+    registers: int = 16
+    """A map is not spread over more words than this, since spills would eat the gain."""
     shifts: Mapping[tuple[int, int], int] = field(default_factory=dict)
-    """By rotation and the lanes kept. A `Shift` is one of these and then, if need be, a mask."""
+    """By rotation and the lanes kept. A `Shift` is one of these and then, if need be, a mask.
+    A rotation that is not listed costs as much as moving every bit."""
     permutations: Mapping[tuple[int, ...], int] = field(default_factory=dict)
     """The `Permute` operations that the target has, by their `sources`."""
     long_rotations: Mapping[tuple[int, int], int] = field(default_factory=dict)

@@ -28,6 +28,7 @@ def _search(costs: Costs) -> _native.LinearSearch:
         xor=costs.xor,
         mask=costs.mask,
         move_bit=costs.move_bit,
+        registers=costs.registers,
         shifts=dict(costs.shifts),
         permutations=dict(costs.permutations),
         long_rotations=dict(costs.long_rotations),

@@ -119,3 +119,59 @@ def random_permutation(bits: int, seed: int) -> WordMap:
 def random_dense(words: int, seed: int, lanes: int = 8) -> WordMap:
     generator = random.Random(seed)
     return WordMap(lanes, words, tuple(generator.getrandbits(lanes * words) for _ in range(lanes * words)))
+
+
+def random_map(seed: int) -> WordMap:
+    """Runs of bits, stray bits and sums, with zeros and lanes that nobody cares about, in any shape."""
+    generator = random.Random(seed)
+    inputs, outputs = generator.randint(1, 6), generator.randint(1, 6)
+    bits = 8 * inputs
+    layers, unused = generator.choice((1, 1, 2, 4)), generator.choice((0, 0, 0.1, 0.6))
+    rows = [0] * 8 * outputs
+    for _ in range(layers):
+        offset, jumpiness = 0, generator.choice((0.05, 0.2, 1))
+        for bit in range(len(rows)):
+            if generator.random() < jumpiness:
+                offset = generator.randrange(bits)
+            rows[bit] ^= 1 << (bit + offset) % bits
+    return WordMap(
+        8,
+        inputs,
+        tuple(generator.choice((None, None, 0)) if generator.random() < unused else row for row in rows),
+    )
+
+
+def random_circuit(seed: int) -> WordMap:
+    """An invertible map with structure to find: a few masked XORs, exchanges and long rotations."""
+    generator = random.Random(seed)
+    words = generator.randint(2, 5)
+    rows = [1 << bit for bit in range(8 * words)]
+    for _ in range(generator.randint(1, 6)):
+        first, second = generator.sample(range(words), 2)
+        turn, mask = generator.choice((0, 0, 1, 2, 4)), generator.choice((0xFF, 0xAA, 0xCC, 0xF0, 0x96))
+        pairs = [(8 * first + lane, 8 * second + (lane - turn) % 8) for lane in range(8) if mask >> lane & 1]
+        match generator.randrange(5):
+            case 0:
+                rows = rows[turn + 1 :] + rows[: turn + 1]
+            case 1 | 2:
+                for a, b in pairs:
+                    rows[a], rows[b] = rows[b], rows[a]
+            case _:
+                for a, b in pairs:
+                    rows[a] ^= rows[b]
+    return WordMap(8, words, tuple(rows))
+
+
+def with_garbage(map: WordMap, lanes: int) -> WordMap:
+    """The same map, but nobody cares about the given lanes of any output."""
+    rows = (None if lanes >> bit % 8 & 1 else row for bit, row in enumerate(map.rows))
+    return WordMap(8, map.inputs, tuple(rows))
+
+
+def assert_computes(map: WordMap, run: Callable[[list[int]], Sequence[int]]) -> None:
+    generator = random.Random(0)
+    for _ in range(24):
+        words = [generator.getrandbits(map.lanes) for _ in range(map.inputs)]
+        bits = [word >> lane & 1 for word in run(words) for lane in range(map.lanes)]
+        wanted = apply(map, words)
+        assert [None if row is None else bit for row, bit in zip(map.rows, bits, strict=True)] == wanted

@@ -77,3 +77,31 @@ pub fn ones(mut bits: u128) -> impl Iterator<Item = usize> {
         Some(lowest)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::remainder::mix;
+    use super::*;
+
+    fn product(left: &BitMatrix, right: &BitMatrix) -> BitMatrix {
+        let mut product = BitMatrix::zero(left.height, right.width);
+        for row in 0..left.height {
+            for column in left.ones(row).flat_map(|inner| right.ones(inner)) {
+                product.flip(row, column);
+            }
+        }
+        product
+    }
+
+    #[test]
+    fn a_generalised_inverse_undoes_any_matrix_on_its_image() {
+        for (height, width) in [(5, 5), (70, 70), (9, 130), (130, 9)] {
+            let mut matrix = BitMatrix::zero(height, width);
+            for cell in (0..height * width).filter(|&cell| mix(cell as u64 + 1) >> 62 == 0) {
+                matrix.flip(cell / width, cell % width);
+            }
+            let projection = product(&matrix, &matrix.generalised_inverse());
+            assert_eq!(product(&projection, &matrix), matrix);
+        }
+    }
+}

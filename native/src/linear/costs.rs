@@ -18,6 +18,7 @@ pub struct Costs {
     pub xor: u32,
     pub mask: u32,
     pub move_bit: u32,
+    pub registers: usize,
     /// By rotation. Each list has a shift that keeps every lane.
     pub shifts: [Vec<Shift>; LANES as usize],
     pub permutations: HashMap<Sources, u32>,

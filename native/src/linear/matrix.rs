@@ -3,7 +3,7 @@
 use super::bits::BitMatrix;
 use super::block::{Block, ALL, LANES};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Matrix {
     pub height: usize,
     pub width: usize,

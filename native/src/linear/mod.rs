@@ -74,7 +74,8 @@ impl Synthesiser {
                 direct::emit(program, &matrix, care);
             }
         });
-        if fields.overhead(costs) >= by_words.cost() {
+        let would_spill = fields.network.width.max(fields.network.height) > costs.registers;
+        if would_spill || fields.overhead(costs) >= by_words.cost() {
             return by_words;
         }
         std::cmp::min_by_key(by_words, by_fields(), Program::cost)

@@ -236,3 +236,44 @@ impl Prices {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn identity() -> Matrix {
+        Matrix::of_xors(3, 3, |row, column| row == column)
+    }
+
+    fn product(steps: &[Move]) -> Matrix {
+        let mut matrix = identity();
+        steps.iter().for_each(|step| step.apply(&mut matrix));
+        matrix
+    }
+
+    // The search would survive a wrong dual, since the inverse only guides it, but it would get worse.
+    #[test]
+    fn inverses_and_duals_are_what_they_claim() {
+        let (rotation, mask) = (3, 0b0010_0011);
+        for step in [
+            Move::new(Action::Xor { rotation, mask }, &[2, 0]),
+            Move::new(
+                Action::Xor {
+                    rotation: 2,
+                    mask: 0b1100,
+                },
+                &[1],
+            ),
+            Move::new(Action::Exchange { rotation, mask }, &[0, 1]),
+            Move::new(Action::Rotate(3), &[1]),
+            Move::new(Action::Rotate(-2), &[2, 0, 1]),
+            Move::new(Action::Permute([3, 0, 1, 2, 7, 5, 4, 6]), &[2]),
+        ] {
+            assert_eq!(product(&[step, step.inverse()]), identity());
+            assert_eq!(
+                product(&[step.dual()]),
+                product(&[step.inverse()]).transposed()
+            );
+        }
+    }
+}

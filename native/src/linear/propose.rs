@@ -73,6 +73,7 @@ pub fn propose(matrix: &Matrix, dual: &Matrix, mut visit: impl FnMut(Move)) {
 
 /// Every two diagonals in one column of rows `a` and `b` suggest the rotation that lines them up.
 /// Where they then overlap, an XOR cancels them; where they do not, an exchange joins them.
+/// The dual of an XOR runs the other way over the same lanes, so both matrices suggest XORs alike.
 fn propose_pair(
     [matrix, dual]: [&Matrix; 2],
     shared: [u128; 2],

@@ -18,7 +18,7 @@ pub struct LinearSearch(Synthesiser);
 #[pymethods]
 impl LinearSearch {
     #[new]
-    #[pyo3(signature = (*, copy, clear, xor, mask, move_bit, shifts, permutations, long_rotations))]
+    #[pyo3(signature = (*, copy, clear, xor, mask, move_bit, registers, shifts, permutations, long_rotations))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         copy: u32,
@@ -26,6 +26,7 @@ impl LinearSearch {
         xor: u32,
         mask: u32,
         move_bit: u32,
+        registers: usize,
         shifts: HashMap<(u32, Mask), u32>,
         permutations: HashMap<Sources, u32>,
         long_rotations: HashMap<(usize, i32), u32>,
@@ -51,6 +52,7 @@ impl LinearSearch {
             xor,
             mask,
             move_bit,
+            registers,
             shifts,
             permutations,
             long_rotations,

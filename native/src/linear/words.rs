@@ -12,9 +12,11 @@ use super::program::Program;
 use super::propose::propose;
 use super::remainder::{mix, Emit, End, Remainder, CURVE};
 
+type Weights = [[u8; 1 << LANES]; LANES as usize];
+
 /// The weight of a diagonal, by its rotation and mask: a rough cost that is the same for its transpose.
 /// The numbers were tuned on cipher layers under random layouts.
-static WEIGHTS: LazyLock<[[u8; 1 << LANES]; LANES as usize]> = LazyLock::new(|| {
+static WEIGHTS: LazyLock<Weights> = LazyLock::new(|| {
     let weight = |rotation: u32, mask: Mask| {
         let unmasked = [1, 5, 7, 7, 3][rotation.min(back(rotation)) as usize];
         match mask.count_ones() {
@@ -29,7 +31,7 @@ static WEIGHTS: LazyLock<[[u8; 1 << LANES]; LANES as usize]> = LazyLock::new(|| 
     })
 });
 
-fn weight(block: Block, weights: &[[u8; 1 << LANES]; LANES as usize]) -> usize {
+fn weight(block: Block, weights: &Weights) -> usize {
     if block == Block::ZERO {
         return 0;
     }
