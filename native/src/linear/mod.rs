@@ -29,6 +29,7 @@ use remainder::Emit;
 use words::Words;
 use xors::Xors;
 
+/// The quick search takes about a millisecond, and the thorough one about fifty times as long.
 fn budget(thorough: bool) -> Budget {
     if thorough {
         Budget {

@@ -210,7 +210,7 @@ impl Remainder for Words<'_> {
             (End::Output, &self.matrix, &self.inverse),
         ] {
             let dual = other.transposed();
-            let weighed = [matrix, &dual].map(|matrix| Weighed::new(matrix));
+            let weighed = [matrix, &dual].map(Weighed::new);
             propose(matrix, &dual, |reduction| {
                 let step = if end == End::Input {
                     reduction
