@@ -1,5 +1,7 @@
 """`bsgen survey`: search and rank many S-boxes."""
 
+import io
+import logging
 import math
 import sys
 import time
@@ -90,6 +92,11 @@ def survey(
         seconds = _USUAL_SECONDS
     request = Survey(goal, Budget(seconds, moves, seed), inverse, fresh)
     pool = partial(on_cores, jobs or cores()) if scheduler is None else partial(on_cluster, scheduler, _warn)
+    # Dask logs a traceback for each failure that it also raises.
+    logging.disable()
+    # A name that the output's encoding lacks must not cost the ranking.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     with closing(Ranking(goal)) as ranking:
         skipped = _enter(request, path, ranking)

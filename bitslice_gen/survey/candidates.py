@@ -11,6 +11,7 @@ from bitslice_gen.errors import InputError
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.reader import only_table
 from bitslice_gen.sbox.reader.layout import Listing, find_listings
+from bitslice_gen.sbox.reader.numerals import is_numeral, values
 from bitslice_gen.sbox.reader.tokens import SIZES, Kind, tokenize
 from bitslice_gen.sbox.tables import Table
 
@@ -111,8 +112,9 @@ def _fields(line: str, header: _Header | None) -> tuple[str | None, str]:
 
 def _header(line: str) -> _Header | None:
     delimiter = max(",;\t|", key=line.count)
-    headings = [_heading(cell) for cell in _cells(line, delimiter)]
-    if len(headings) - 1 in SIZES and headings[0] in ("", "x", *_NAME_HEADINGS) and _are_inputs(headings[1:]):
+    cells = _cells(line, delimiter)
+    headings = [_heading(cell) for cell in cells]
+    if cells and headings[0] in ("", "x", *_NAME_HEADINGS) and _are_inputs(cells[1:]):
         return _Header(delimiter, width=2, name=0, table=1)
     table = next((headings.index(each) for each in _TABLE_HEADINGS if each in headings), None)
     if table is None or find_listings(tokenize(line)):
@@ -121,10 +123,11 @@ def _header(line: str) -> _Header | None:
     return _Header(delimiter, len(headings), next((at for at in names if at != table), None), table)
 
 
-def _are_inputs(headings: list[str]) -> bool:
+def _are_inputs(cells: list[str]) -> bool:
     """Whether a column is headed for each input, as in `0 1 2 ...` or `S[0] S[1] ...`."""
-    numerals = [heading.lstrip("sxy") for heading in headings]
-    return any(numerals == [format(x, radix) for x in range(len(headings))] for radix in "dx")
+    tokens = tokenize(" ".join(cell.lstrip("SsXxYy_") for cell in cells))
+    inputs = values([token.text for token in tokens if token.kind is Kind.ENTRY and is_numeral(token.text)])
+    return len(inputs) in SIZES and inputs == list(range(len(inputs)))
 
 
 def _heading(text: str) -> str:

@@ -3,7 +3,6 @@
 # Dask's client has no type annotations.
 # mypy: allow-untyped-calls
 
-import logging
 import pickle
 import re
 import threading
@@ -70,8 +69,6 @@ def on_cluster(address: str, warn: Callable[[str], None], jobs: Iterator[Job]) -
         from distributed.client import ClosedClientError
     except ImportError:
         raise BsgenError("--scheduler needs Dask. Run: pip install 'bitslice-gen[cluster]'") from None
-    # Dask logs a traceback for each failure that it also raises.
-    logging.getLogger("distributed").handlers = [logging.NullHandler()]
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (ValueError, TypeError, RuntimeError, ImportError) as error:

@@ -49,6 +49,7 @@ def test_the_name_is_what_stands_beside_the_table(line, name):
         f"name,table\n1,{ONE}\ntable\tname\n{TWO}\tb",
         f"| S-box | Table |\n|---|:-:|\n| 1 | `{ONE}` |\n| b | `{TWO}` |",
         f",{joined(range(16))}\n1,{joined(FIRST)}\nb,{joined(SECOND)}",
+        f"id,{joined(f'S[{x}]' for x in range(16))},\n1,{joined(FIRST)},\nb,{joined(SECOND)},",
         f"x {' '.join('0123456789ABCDEF')}\n1 {' '.join(ONE)}\nb {' '.join(TWO)}".replace(" ", "\t"),
         json.dumps({"1": ONE, "b": SECOND}, indent=2),
         json.dumps([{"name": "1", "table": ONE, "cost": 12}, {"name": "b", "table": SECOND}]),

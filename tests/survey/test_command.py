@@ -87,6 +87,12 @@ def test_a_name_stays_text_in_every_format(desk):
     assert r"[red]x\x1b[0m" in desk.run(*QUICK)[0]
 
 
+def test_a_name_that_the_outputs_encoding_lacks_is_spelled_out(desk, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
+    desk.write([f"\u7bb1,{PRESENT}"])
+    assert r"\u7bb1" in desk.run(*QUICK)[0]
+
+
 def test_bad_lines_are_named_and_the_others_ranked(desk):
     desk.write([PRESENT, PRESENT[:-1], "", "0" + PRESENT[1:], GIFT])
     stdout, stderr = desk.run(*QUICK, "--inverse", "--json")
