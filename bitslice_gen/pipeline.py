@@ -1,4 +1,4 @@
-"""The compiler, from a traced description to validated files."""
+"""The compiler for AVR, from a traced description to validated files."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from bitslice_gen.avr.parts import find_part
 from bitslice_gen.avr.select import LANES
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.emit.avr import listing, render_source
+from bitslice_gen.emit.avr import Compiled, listing, render_source
 from bitslice_gen.emit.header import render_header
 from bitslice_gen.emit.report import Report, make_report, render_report
 from bitslice_gen.layers import to_layers
@@ -18,14 +18,28 @@ from bitslice_gen.tune import api_of, tune
 from bitslice_gen.validate import Validation, validate
 from bitslice_gen.words.program import write_program
 
+Show = Callable[[str, Callable[[], str]], None]
+"""Gets each stage's name, and a function that prints what the stage made."""
+
 
 @dataclass(frozen=True)
-class Build:
-    api: Api
+class AvrBuild:
+    compiled: Compiled
     source: str
     header: str
     report: Report
     validation: Validation
+
+    @property
+    def api(self) -> Api:
+        return self.compiled.api
+
+    @property
+    def checked(self) -> str:
+        missing = self.validation.why_no_simavr
+        return "Validated in the built-in interpreter " + (
+            f"only. {missing}" if missing else "and in simavr."
+        )
 
     @property
     def files(self) -> dict[str, str]:
@@ -41,9 +55,8 @@ def compile_avr(
     cipher: Cipher,
     options: Options,
     progress: Progress = lambda task, done: None,
-    show: Callable[[str, Callable[[], str]], None] = lambda stage, text: None,
-) -> Build:
-    """`show` gets each stage's name, and a function that prints what the stage made."""
+    show: Show = lambda stage, text: None,
+) -> AvrBuild:
     part = find_part(options.mcu)
     show("description", cipher.__str__)
 
@@ -61,9 +74,10 @@ def compile_avr(
     show("selection", lambda: listing(assembly.selected))
     show("allocation", lambda: listing(assembly.routines))
 
-    source, header = render_source(assembly, cipher, api, options, part), render_header(cipher, api, options)
+    compiled = Compiled(cipher, options, part, api, assembly, chosen.byte_price, "bitslice", False)
+    source, header = render_source(compiled), render_header(cipher, api, options)
     validation = validate(
         source, header, api, part, cipher,
         key=options.key, blocks=options.usual_blocks, require_simavr=options.require_simavr,
     )  # fmt: skip
-    return Build(api, source, header, make_report(cipher, api, options, validation), validation)
+    return AvrBuild(compiled, source, header, make_report(compiled, validation), validation)

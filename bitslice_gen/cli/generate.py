@@ -18,7 +18,7 @@ from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table, inverse, is_permutation, to_hex
 
 if TYPE_CHECKING:
-    from bitslice_gen.pipeline import Build
+    from bitslice_gen.pipeline import AvrBuild as Build
 
 _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 

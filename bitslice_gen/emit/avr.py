@@ -1,10 +1,10 @@
-"""The assembly file."""
+"""The assembly file, and the context that every template of AVR code gets."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from bitslice_gen.avr.assemble import Assembly, size, straight_cycles
-from bitslice_gen.avr.ir import Block, Label, Routine
+from bitslice_gen.avr.ir import Block, Item, Label, Routine
 from bitslice_gen.avr.isa import OPPOSITE, Instruction
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.syntax import text
@@ -23,36 +23,102 @@ _FEATURES = {
     "jmp": "__AVR_HAVE_JMP_CALL__",
 }
 
+Spelling = Callable[[Item], str]
+
 
 @dataclass(frozen=True)
-class _Paragraph:
+class Compiled:
+    """What the compiler made, and from what. Every file of AVR code is a view of this."""
+
+    cipher: Cipher
+    options: Options
+    part: Part
+    api: Api
+    assembly: Assembly
+    byte_price: float
+    strategy: str
+    """The one that was picked, so never `auto`."""
+    secret_lookups: bool
+
+
+@dataclass(frozen=True)
+class Paragraph:
     title: str
     note: str
     cost: str
     lines: list[str]
 
 
-def render_source(assembly: Assembly, cipher: Cipher, api: Api, options: Options, part: Part) -> str:
-    code = [item for routine in assembly.routines for block in routine.blocks for item in block.code]
-    mnemonics = {item.mnemonic for item in code if isinstance(item, Instruction)}
-    return render(
-        "avr/cipher.S.j2",
-        api=api,
-        part=part,
-        title=comment(cipher.title),
-        summary=summary(cipher),
-        optimize=options.optimize,
-        flash=assembly.flash,
-        features=["__AVR_HAVE_MOVW__", *sorted({_FEATURES[each] for each in mnemonics & set(_FEATURES)})],
-        layouts={name: _layout_rows(layout) for layout, name in assembly.program.layouts.items()},
-        sections={
-            name: [(routine, list(_paragraphs(routine, part))) for routine in routines]
-            for name, routines in assembly.sections.items()
-        },
-        tables=assembly.program.tables,
-        # No relocation checks for 64 KiB, but this one fails unless its symbol is in the first 8.
-        table_guard=(lambda table: f"rjmp {table}-4094") if part.flash > _TABLE_REACH else None,
-    )
+@dataclass(frozen=True)
+class Function:
+    name: str
+    exported: bool
+    paragraphs: list[Paragraph]
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    functions: list[Function]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    rows: tuple[tuple[int, ...], ...]
+    alignment: int
+    guard: str | None
+    """An instruction that cannot be linked if the table lies beyond the reach of `lpm`."""
+
+
+def render_source(compiled: Compiled) -> str:
+    return render("avr/cipher.S.j2", **context(compiled))
+
+
+def context(compiled: Compiled, spell: Spelling = text) -> dict[str, object]:
+    """Users' templates rely on these names, as docs/templates.md lists them."""
+    assembly, part = compiled.assembly, compiled.part
+    mnemonics = {instruction.mnemonic for _, _, instruction in instructions(assembly)}
+    return {
+        "api": compiled.api,
+        "part": part,
+        "title": comment(compiled.cipher.title),
+        "summary": summary(compiled.cipher),
+        "optimize": compiled.options.optimize,
+        "strategy": compiled.strategy,
+        "secret_lookups": compiled.secret_lookups,
+        "flash": assembly.flash,
+        "features": ["__AVR_HAVE_MOVW__", *sorted({_FEATURES[each] for each in mnemonics & set(_FEATURES)})],
+        "layouts": {name: _layout_rows(layout) for layout, name in assembly.program.layouts.items()},
+        "sections": sections(compiled, spell),
+        "tables": tables(compiled),
+    }
+
+
+def sections(compiled: Compiled, spell: Spelling = text) -> list[Section]:
+    def function(routine: Routine) -> Function:
+        paragraphs = [_paragraph(block, compiled.part, spell) for block in _joined(routine.blocks)]
+        return Function(routine.name, routine.exported, paragraphs)
+
+    return [Section(name, list(map(function, each))) for name, each in compiled.assembly.sections.items()]
+
+
+def tables(compiled: Compiled) -> list[Table]:
+    # No relocation checks for 64 KiB, but this one fails unless its symbol is in the first 8.
+    guarded = compiled.part.flash > _TABLE_REACH
+    return [
+        Table(name, rows, 2, f"rjmp {name}-4094" if guarded else None)
+        for name, rows in compiled.assembly.program.tables.items()
+    ]
+
+
+def instructions(assembly: Assembly) -> Iterator[tuple[Routine, str, Instruction]]:
+    """In the order of the file, each with its routine and the title that it stands under."""
+    for routine in assembly.routines:
+        title = next((block.title for block in routine.blocks if block.title), "")
+        for block in routine.blocks:
+            title = block.title or title
+            yield from ((routine, title, item) for item in block.code if isinstance(item, Instruction))
 
 
 def listing(routines: Iterable[Routine]) -> str:
@@ -61,17 +127,16 @@ def listing(routines: Iterable[Routine]) -> str:
     for routine in routines:
         lines.append(f"{routine.name}:")
         for block in routine.blocks:
-            lines += [f"    ; {block.title}"] * bool(block.title) + _lines(block)
+            lines += [f"    ; {block.title}"] * bool(block.title) + _lines(block, text)
     return "\n".join(lines)
 
 
-def _paragraphs(routine: Routine, part: Part) -> Iterator[_Paragraph]:
-    for block in _joined(routine.blocks):
-        mnemonics = {item.mnemonic for item in block.code if isinstance(item, Instruction)}
-        cost = f"{size(block)} bytes"
-        if mnemonics.isdisjoint([*OPPOSITE, "call", "rcall"]):
-            cost = f"{straight_cycles(block, part)} cycles, {cost}"
-        yield _Paragraph(comment(block.title), comment(block.note), cost, _lines(block))
+def _paragraph(block: Block, part: Part, spell: Spelling) -> Paragraph:
+    mnemonics = {item.mnemonic for item in block.code if isinstance(item, Instruction)}
+    cost = f"{size(block)} bytes"
+    if mnemonics.isdisjoint([*OPPOSITE, "call", "rcall"]):
+        cost = f"{straight_cycles(block, part)} cycles, {cost}"
+    return Paragraph(comment(block.title), comment(block.note), cost, _lines(block, spell))
 
 
 def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -86,8 +151,8 @@ def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
             yield block
 
 
-def _lines(block: Block) -> list[str]:
-    return [text(item) if isinstance(item, Label) else f"    {text(item)}" for item in block.code]
+def _lines(block: Block, spell: Spelling) -> list[str]:
+    return [spell(item) if isinstance(item, Label) else f"    {spell(item)}" for item in block.code]
 
 
 def _layout_rows(layout: Layout) -> list[list[str]]:

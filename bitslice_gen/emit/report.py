@@ -3,10 +3,8 @@
 import json
 from typing import Any
 
-from bitslice_gen.capi import Api
-from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.emit.avr import Compiled
 from bitslice_gen.emit.common import vectors
-from bitslice_gen.options import Options
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.validate import Validation
 
@@ -16,7 +14,8 @@ _FORMAT = 1
 _VECTORS = 4
 
 
-def make_report(cipher: Cipher, api: Api, options: Options, validation: Validation) -> Report:
+def make_report(compiled: Compiled, validation: Validation) -> Report:
+    cipher, api, options = compiled.cipher, compiled.api, compiled.options
     context = api.context_bytes or 0
     blocks = {api.symbol(operation): count for operation, count in options.usual_blocks.items()}
     functions = {
@@ -39,7 +38,8 @@ def make_report(cipher: Cipher, api: Api, options: Options, validation: Validati
         "target": "avr",
         "mcu": options.mcu,
         "optimize": options.optimize,
-        "strategy": "bitslice",
+        "strategy": compiled.strategy,
+        "secret_lookups": compiled.secret_lookups,
         "key_built_in": options.key is not None,
         "flash": validation.flash,
         "ram": context + validation.static_ram + max(cost.stack for cost in validation.functions.values()),

@@ -1,5 +1,6 @@
 """The built-in machine: runs a program one basic block at a time, and counts its cycles."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -44,6 +45,7 @@ class Interpreter:
         self.capacity = ADDRESS_SPACE - part.ram_start
         self._cpu = Cpu(part.ram_start, self.program.tables)
         self._blocks: dict[int, _Block] = {}
+        self._trace: list[tuple[_Block, int]] = []
 
     def call(self, symbol: str, arguments: Sequence[int], state: State, limit: int) -> Outcome:
         if symbol not in self.program.entries:
@@ -60,8 +62,18 @@ class Interpreter:
         final = State(bytes(cpu.r[:32]), cpu.sreg, cpu.sp, bytes(cpu.memory[self.part.ram_start :]))
         return Outcome(final, cycles, stack=state.sp - cpu.lowest_sp, written=cpu.written)
 
+    def profile(self) -> tuple[Counter[int], Counter[int]]:
+        """By line of the source: how often the last call ran it, and the cycles that it spent there."""
+        runs, cycles = Counter[int](), Counter[int]()
+        for block, extra in self._trace:
+            runs.update({*block.steps.values(), block.exit_line})
+            cycles[block.exit_line] += extra
+        for instruction in self.program.instructions.values():
+            cycles[instruction.line] += runs[instruction.line] * instruction.cycles
+        return runs, cycles
+
     def _run(self, address: int, limit: int) -> int:
-        cycles = 0
+        cycles, self._trace = 0, []
         while address != _CALLER:
             block = self._blocks.get(address) or self._decode_block(address)
             try:
@@ -74,6 +86,7 @@ class Interpreter:
             except CrashError as crash:
                 raise CrashError(f"{crash} at line {block.exit_line}") from None
             cycles += block.cycles + extra
+            self._trace.append((block, extra))
             if cycles > limit:
                 raise runaway(limit)
         return cycles

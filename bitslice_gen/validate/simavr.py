@@ -145,17 +145,23 @@ class Simavr:
 @contextmanager
 def load_in_simavr(source: str, header: str, api: Api, part: Part, suffix: str = ".S") -> Iterator[Simavr]:
     """Builds a .S or .c file that has the C API, and links it to the C caller."""
+    with tempfile.TemporaryDirectory(prefix="bsgen-") as folder:
+        cipher = Path(folder, api.name + suffix)
+        cipher.write_bytes(source.encode())
+        cipher.with_suffix(".h").write_bytes(header.encode())
+        with object_in_simavr(compile_object(cipher, part, "-Os"), api, part) as simavr:
+            yield simavr
+
+
+@contextmanager
+def object_in_simavr(cipher: Path, api: Api, part: Part) -> Iterator[Simavr]:
+    """Links an object to the C caller, in a scratch folder that holds the object and its header."""
     functions = [api.symbol(operation) for operation in api.operations]
     if api.context_bytes is not None:
         functions.append(api.init_symbol)
-    with tempfile.TemporaryDirectory(prefix="bsgen-") as folder:
-        # No C identifier has a hyphen, so the caller's name is never the cipher's.
-        cipher, caller = Path(folder, api.name + suffix), Path(folder, "c-caller.c")
-        cipher.write_bytes(source.encode())
-        cipher.with_suffix(".h").write_bytes(header.encode())
-        caller.write_bytes(render("validate/caller.c.j2", api=api, symbols=functions).encode())
-        objects = compile_object(cipher, part, "-Os"), compile_object(caller, part, *_CALLER_FLAGS)
-        flash, _ = object_sizes(objects[0])
-        image = link(objects, part)
-    with simulate(image, part) as simulator:
+    # No C identifier has a hyphen, so the caller's name is never the cipher's.
+    caller = cipher.with_name("c-caller.c")
+    caller.write_bytes(render("validate/caller.c.j2", api=api, symbols=functions).encode())
+    flash, _ = object_sizes(cipher)
+    with simulate(link([cipher, compile_object(caller, part, *_CALLER_FLAGS)], part), part) as simulator:
         yield Simavr(simulator, functions, flash)
