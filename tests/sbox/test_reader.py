@@ -87,6 +87,8 @@ FORMS = {
     "vhdl": lambda t: "constant S : rom := (" + each(t, 'x"{y:X}"') + "); -- 4 bits",
     "vhdl case": lambda t: each(t, 'when "{x:04b}" => y <= "{y:04b}";', NL),
     "assembly": lambda t: "sbox:\n" + wrapped(t, 4, "0x{y:02x}", "  .byte ", ", "),
+    "assembly with comments": lambda t: f"sbox: .db {each(t[:8])} ; 0 to 7\n\t.db {each(t[8:])} ; 8 to 15",
+    "two rows without spaces": lambda t: f"x {digits(INPUTS)}\nS[x] {digits(t)}",
     "offsets": lambda t: NL.join(f"{at}: {each(t[at : at + 4])}" for at in (0, 4, 8, 12)),
     "arrows": lambda t: each(t, "{x:X} \u2192 {y:X}"),
     "column": lambda t: "Candidate 3\n\nvalue\n" + each(t, separator="\n\n"),

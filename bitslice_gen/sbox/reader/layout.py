@@ -63,6 +63,8 @@ def find_listings(tokens: list[Token]) -> list[Listing]:
         for at, token in enumerate(loose)
         if token.kind is Kind.DIGITS
     ]
+    if len(strings) > 1 and _is_only_inputs(replace(strings[0], entries=tuple(strings[0].digits))):
+        del strings[0]
     found = _without_inputs([each for each in lists if len(each.entries) >= FEWEST])
     if len(found) == 1 and _is_only_inputs(found[0]):
         found = [replace(found[0], fault="The inputs are there, but no outputs. Give one for each input.")]

@@ -44,6 +44,8 @@ _NOISE = [
         # Comments. A `#` may also begin a macro, a vector or a numeral.
         (r"(?s)/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|\(\*\s.*?(?:\*\)|\Z)", " "),
         (r"//.*|(?<!\S)(?:%|!|-- |#(?!define|[(\[]|[xb][\da-f]+\b)).*", ""),
+        # Assembly, where `db` is no hex number and a semicolon begins a comment.
+        (r"(?m)^[ \t]*+(\w+:)?[ \t]*(?:\.?db|\.byte)[ \t]([^;\n]*).*", r"\1\nbytes \2"),
         # HTML.
         (r"</tr>|<br ?/?>", "\n"),
         (r"</?[a-z][a-z\d]*(?: [^<>\n]*)?>", " "),
