@@ -9,7 +9,7 @@ from bitslice_gen.errors import CheckError
 from bitslice_gen.sbox.circuit import Solution
 from bitslice_gen.sbox.reader import read_table
 from bitslice_gen.sbox.records import decode
-from bitslice_gen.sbox.tables import Table, from_hex, to_hex
+from bitslice_gen.sbox.tables import Table, from_hex, input_bits, to_hex
 
 FOLDER = Path(__file__).parent.parent / "sboxes"
 FORMAT = 1
@@ -19,8 +19,8 @@ FORMAT = 1
 class Entry:
     name: str
     table: Table
-    effort: int
-    """How many times the usual budget a rebuild spends on it."""
+    effort: dict[str, int]
+    """How many times the usual moves a rebuild spends on a goal such as "avr-pair free-nots"."""
     records: tuple[str, ...]
 
     def solutions(self) -> list[Solution]:
@@ -32,7 +32,7 @@ class Entry:
     def to_json(self) -> str:
         fields = {
             "format": FORMAT,
-            "inputs": len(self.table).bit_length() - 1,
+            "inputs": input_bits(self.table),
             "table": to_hex(self.table),
             "effort": self.effort,
             "solutions": self.records,
@@ -67,8 +67,8 @@ def _read(path: Path) -> Entry:
         fields = json.loads(path.read_bytes())
         if fields["format"] != FORMAT:
             raise _damaged(path.stem, f"it is not in format {FORMAT}")
-        table = from_hex(fields["table"], fields["inputs"])
-        return Entry(path.stem, table, fields["effort"], tuple(fields["solutions"]))
+        table, records = from_hex(fields["table"], fields["inputs"]), tuple(fields.get("solutions", ()))
+        return Entry(path.stem, table, fields.get("effort", {}), records)
     except (OSError, ValueError, KeyError, TypeError):
         raise _damaged(path.stem, "it cannot be read") from None
 

@@ -42,7 +42,9 @@ def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[Progress, i
     stored = cache.Stored() if request.fresh else cache.load(table, warn)
     shipped = [] if request.fresh else catalogue.shipped(table)
     known = shipped + stored.solutions
-    searched = stored.has_searched(goal) or (bool(shipped) and goal in standard_goals(table))
+    searched = stored.has_searched(goal) or (
+        goal in standard_goals(table) and bool(goal.best(table, shipped))
+    )
     # A stored bound comes without its proof.
     known_bound = max(counting_bound(table, goal), 0 if request.certify else stored.bound(relaxed(goal)))
 

@@ -1,33 +1,36 @@
 """Searches the catalogue's circuits again from nothing but their tables: `make catalogue`."""
 
 from dataclasses import replace
+from itertools import product
 
 import click
 
 from bitslice_gen.errors import unknown
 from bitslice_gen.files import replace_files
 from bitslice_gen.sbox import catalogue
-from bitslice_gen.sbox.circuit import Solution
-from bitslice_gen.sbox.goal import Goal
-from bitslice_gen.sbox.kernels import search_variants, variants
+from bitslice_gen.sbox.circuit import Solution, as_circuit
+from bitslice_gen.sbox.goal import Cost, Goal
+from bitslice_gen.sbox.kernels import search_variants, standard_goals
 from bitslice_gen.sbox.records import encode
-from bitslice_gen.sbox.search import Budget, search
+from bitslice_gen.sbox.search import Budget, lower, search
+from bitslice_gen.sbox.tables import input_bits
 
-_GATE_MOVES = 1_000_000
+_COSTS: tuple[Cost, ...] = ("gates", "avr-pair", "avr")
+_GATE_MOVES = 1_500_000
 
 
 def rebuilt(entry: catalogue.Entry) -> catalogue.Entry:
     """The entry with the best solution for each standard goal. The budgets are in moves, so it repeats."""
+    table = entry.table
     found: list[Solution] = []
-    goals: list[Goal] = []
-    for free_nots in (False, True):
-        gates = Goal("gates", free_nots)
-        found.append(search(entry.table, gates, Budget(moves=_GATE_MOVES * entry.effort, walks=2), found))
-        goals.append(gates)
-        for goal in (Goal("avr-pair", free_nots), Goal("avr", free_nots)):
-            found = search_variants(entry.table, goal, found, entry.effort)
-            goals += variants(entry.table, goal)
-    best = (goal.best(entry.table, found) for goal in goals)
+    for free_nots, cost in product((False, True), _COSTS):
+        goal, effort = Goal(cost, free_nots), entry.effort.get(cost + " free-nots" * free_nots, 1)
+        if goal.is_avr:
+            found = search_variants(table, goal, found, effort)
+        else:
+            circuit = search(table, goal, Budget(moves=_GATE_MOVES * effort, walks=2), found)
+            found += [circuit, lower(table, as_circuit(circuit, input_bits(table)))]
+    best = (goal.best(table, found) for goal in standard_goals(table))
     return replace(entry, records=tuple(dict.fromkeys(encode(each) for each in best if each)))
 
 

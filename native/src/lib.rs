@@ -8,9 +8,9 @@ pub mod sbox;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::linear::python::{carry_shuffles, LinearSearch};
-    #[pymodule_export]
     use crate::colour::python::colour_graph;
+    #[pymodule_export]
+    use crate::linear::python::{carry_shuffles, LinearSearch};
     #[pymodule_export]
     use crate::sbox::python::SboxSearch;
 }

@@ -1,1 +1,1 @@
-"""Lower bounds by exact synthesis: `size`, `products` and `depth` write formulas, and `bounds` solves them."""
+"""Lower bounds by exact synthesis. `size`, `products` and `depth` write formulas; `bounds` uses them."""

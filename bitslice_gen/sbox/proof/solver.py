@@ -22,7 +22,7 @@ Certify = Callable[[Refutation], None]
 
 
 def solve(cnf: Cnf, certify: Certify | None, bound: int) -> Generator[int, None, list[int] | None]:
-    """Yields `bound` between slices of work, and returns a model. If none exists, `certify` gets the proof."""
+    """Yields `bound` between slices of work, and returns a model. If there is none, it can `certify` that."""
     # On the main thread PySAT would catch Ctrl-C itself, and abandon the solver in mid-step.
     with (
         Cadical195(bootstrap_with=cnf.clauses, with_proof=certify is not None) as solver,

@@ -1,203 +1,313 @@
 //! Turns an ordered circuit of commutative gates into two-operand code on numbered registers.
 //!
-//! Input i starts in register i. Where the outputs may land anywhere, any assignment is as good as
-//! another. In place, a search picks the one that needs the fewest moves at the end.
+//! Values first get slots, in the obvious way, with input i in slot i. Every other assignment with as
+//! few copies differs from that one by exchanges of two slots' registers, at three kinds of moment:
+//!
+//! - a copy may go to any free register;
+//! - the gate after a copy may overwrite the original, of either operand, and leave the copy;
+//! - a gate that is the last to read both its operands may overwrite either.
+//!
+//! In place, branch and bound picks the exchanges that leave the fewest moves to make at the end.
 
 use super::circuit::Circuit;
 use super::gate::{Node, Op};
 use super::word::Word;
 
-/// Dead ends after which the search in place settles for the best so far.
-const EFFORT: usize = 2000;
+/// Dead ends after which the search for exchanges settles for the best so far.
+const EFFORT: usize = 200;
 
 /// `dst = dst op src`, or `dst = src` where there is no op.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
     pub op: Option<Op>,
     pub dst: usize,
     pub src: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Code {
     pub steps: Vec<Step>,
     pub outputs: Vec<usize>,
     pub registers: usize,
 }
 
-impl Code {
-    pub fn copies(&self) -> usize {
-        self.steps.iter().filter(|step| step.op.is_none()).count()
-    }
+/// A gate on slots. Its result is in a new slot if it needs a copy, and else in that of `first`.
+#[derive(Clone, Copy)]
+struct Placed {
+    op: Op,
+    result: usize,
+    first: usize,
+    second: usize,
 }
 
-/// The best code on at most `limit` registers, if there is any.
-pub fn allocate<W: Word>(circuit: &Circuit<W>, in_place: bool, limit: usize) -> Option<Code> {
-    let mut last_read = vec![0; circuit.nodes()];
-    for node in circuit.inputs..circuit.nodes() {
-        for operand in circuit.gates[node].operands {
-            last_read[usize::from(operand)] = node;
-        }
-    }
-    for &output in &circuit.outputs {
-        last_read[usize::from(output)] = usize::MAX;
-    }
-    let mut allocator = Allocator {
-        circuit,
-        last_read,
-        homes: if in_place { circuit.outputs.len() } else { 0 },
-        limit,
-        steps: Vec::new(),
-        best: None,
-        effort: if in_place { EFFORT } else { 1 },
-    };
-    allocator.assign(
-        circuit.inputs,
-        Registers((0..circuit.inputs).map(Some).collect()),
-    );
-    allocator.best
+/// A chance for the result of a gate to trade registers with another slot.
+#[derive(Clone, Copy)]
+struct Exchange {
+    gate: usize,
+    slots: [usize; 2],
+    /// A gate overwrites only one of its operands.
+    rules_out_next: bool,
+    /// For each of the slots, a bit for each output to which later exchanges could carry its register.
+    reach: [u8; 2],
 }
 
-/// The node that each register was last given.
-#[derive(Clone)]
-struct Registers(Vec<Option<usize>>);
-
-impl Registers {
-    fn holding(&self, node: Node) -> usize {
-        let register = self
-            .0
-            .iter()
-            .position(|&held| held == Some(usize::from(node)));
-        register.expect("a value keeps a register until its last read")
-    }
-
-    fn set(&mut self, register: usize, node: Option<usize>) {
-        self.0.resize(self.0.len().max(register + 1), None);
-        self.0[register] = node;
-    }
-}
-
-struct Allocator<'a, W> {
-    circuit: &'a Circuit<W>,
-    last_read: Vec<usize>,
-    /// The registers below this are where the outputs belong. The others are all alike.
-    homes: usize,
-    limit: usize,
-    steps: Vec<Step>,
-    best: Option<Code>,
+#[derive(Default)]
+pub struct Allocator {
+    last_reader: Vec<Node>,
+    slot_of: Vec<usize>,
+    free: Vec<usize>,
+    slots: usize,
+    gates: Vec<Placed>,
+    outputs: Vec<usize>,
+    exchanges: Vec<Exchange>,
+    /// For each slot, the bit of the output that belongs in its register.
+    homes: Vec<u8>,
+    reach: Vec<u8>,
+    taken: Vec<bool>,
+    best_taken: Vec<bool>,
+    fewest_moves: u32,
     effort: usize,
 }
 
-impl<W: Word> Allocator<'_, W> {
-    /// Tries the ways to run the gates from `node` on.
-    fn assign(&mut self, node: usize, registers: Registers) {
+impl Allocator {
+    /// The fewest moves that put the outputs in place after the gates in `order`, if below `ceiling`.
+    pub fn moves_to_place<W: Word>(
+        &mut self,
+        circuit: &Circuit<W>,
+        order: &[Node],
+        ceiling: u32,
+    ) -> Option<u32> {
+        self.assign_slots(circuit, order);
+        self.reach.clear();
+        self.reach.resize(self.slots, 0);
+        self.homes.clone_from(&self.reach);
+        for (bit, &slot) in self.outputs.iter().enumerate() {
+            self.reach[slot] |= 1 << bit;
+            self.homes[bit] = 1 << bit;
+        }
+        for exchange in self.exchanges.iter_mut().rev() {
+            let [a, b] = exchange.slots;
+            exchange.reach = [self.reach[a], self.reach[b]];
+            self.reach[a] |= self.reach[b];
+            self.reach[b] = self.reach[a];
+        }
+        let lost =
+            (0..self.outputs.len()).fold(0, |lost, bit| lost | (1 << bit & !self.reach[bit]));
+        self.taken.clear();
+        self.taken.resize(self.exchanges.len(), false);
+        (self.fewest_moves, self.effort) = (ceiling, EFFORT);
+        self.choose(0, lost, true);
+        (self.fewest_moves < ceiling).then_some(self.fewest_moves)
+    }
+
+    /// The code for the gates in the circuit's own order.
+    pub fn code<W: Word>(&mut self, circuit: &Circuit<W>, in_place: bool) -> Code {
+        let order: Vec<Node> = (circuit.inputs as Node..circuit.nodes() as Node).collect();
+        if in_place {
+            self.moves_to_place(circuit, &order, u32::MAX);
+        } else {
+            self.assign_slots(circuit, &order);
+            self.best_taken.clear();
+        }
+        let mut taken = self
+            .exchanges
+            .iter()
+            .zip(&self.best_taken)
+            .filter_map(|(each, &taken)| taken.then_some(each))
+            .peekable();
+        let mut register: Vec<usize> = (0..self.slots).collect();
+        let mut steps = Vec::new();
+        for (index, gate) in self.gates.iter().enumerate() {
+            let Placed {
+                op,
+                result,
+                mut first,
+                mut second,
+            } = *gate;
+            let mut overwritten = result;
+            while let Some(exchange) = taken.next_if(|each| each.gate == index) {
+                match exchange.slots[1] {
+                    operand if operand == first || operand == second => overwritten = operand,
+                    free => register.swap(result, free),
+                }
+            }
+            if overwritten == second {
+                (first, second) = (second, first);
+            }
+            if result != gate.first {
+                steps.push(Step {
+                    op: None,
+                    dst: register[result],
+                    src: register[first],
+                });
+            }
+            let src = if first == second { overwritten } else { second };
+            steps.push(Step {
+                op: Some(op),
+                dst: register[overwritten],
+                src: register[src],
+            });
+            register.swap(result, overwritten);
+        }
+        let sources = self.outputs.iter().map(|&slot| register[slot]).collect();
+        let outputs = move_outputs(sources, in_place, &mut steps);
+        let registers = steps
+            .iter()
+            .map(|step| step.dst + 1)
+            .fold(circuit.inputs, usize::max);
+        Code {
+            steps,
+            outputs,
+            registers,
+        }
+    }
+
+    fn assign_slots<W: Word>(&mut self, circuit: &Circuit<W>, order: &[Node]) {
+        const UNREAD: Node = 0;
+        self.last_reader.clear();
+        self.last_reader.resize(circuit.nodes(), UNREAD);
+        for &node in order {
+            for operand in circuit.gates[usize::from(node)].operands {
+                self.last_reader[usize::from(operand)] = node;
+            }
+        }
+        for &output in &circuit.outputs {
+            self.last_reader[usize::from(output)] = Node::MAX;
+        }
+        self.slots = circuit.inputs.max(circuit.outputs.len());
+        self.slot_of.clear();
+        self.slot_of.extend(0..circuit.nodes());
+        self.free.clear();
+        let is_free = |&slot: &usize| slot >= circuit.inputs || self.last_reader[slot] == UNREAD;
+        self.free.extend((0..self.slots).rev().filter(is_free));
+        self.gates.clear();
+        self.exchanges.clear();
+        for &node in order {
+            let gate = circuit.gates[usize::from(node)];
+            let [a, b, _] = gate.operands.map(usize::from);
+            let dies = |operand: usize| self.last_reader[operand] == node;
+            let (a, b) = if dies(a) { (a, b) } else { (b, a) };
+            let (first, second) = (self.slot_of[a], self.slot_of[b]);
+            let result = match dies(a) {
+                true => first,
+                false => self.free.pop().unwrap_or(self.slots),
+            };
+            let mut offer = |other: usize, rules_out_next: bool| {
+                self.exchanges.push(Exchange {
+                    gate: self.gates.len(),
+                    slots: [result, other],
+                    rules_out_next,
+                    reach: [0; 2],
+                });
+            };
+            if !dies(a) {
+                self.free.iter().for_each(|&free| offer(free, false));
+                offer(first, a != b);
+            }
+            if a != b && dies(a) == dies(b) {
+                offer(second, false);
+                self.free.extend(dies(b).then_some(second));
+            }
+            self.slots = self.slots.max(result + 1);
+            self.slot_of[usize::from(node)] = result;
+            self.gates.push(Placed {
+                op: gate.op,
+                result,
+                first,
+                second,
+            });
+        }
+        self.outputs.clear();
+        self.outputs.extend(
+            circuit
+                .outputs
+                .iter()
+                .map(|&output| self.slot_of[usize::from(output)]),
+        );
+    }
+
+    /// Decides the exchanges from `next` on. `lost` has a bit for each output that is sure to need a move.
+    fn choose(&mut self, next: usize, lost: u8, may_take: bool) {
         if self.effort == 0 {
             return;
         }
-        let Some(gate) = self.circuit.gates.get(node) else {
+        if lost.count_ones() >= self.fewest_moves {
             self.effort -= 1;
-            return self.finish(registers);
-        };
-        let [a, b, _] = gate.operands;
-        let sides = &[(a, b), (b, a)][..if a == b { 1 } else { 2 }];
-        let dies = |operand: Node| self.last_read[usize::from(operand)] == node;
-        let needs_copy = !dies(a) && !dies(b);
-        // Each way is the register to overwrite, the other operand's, and the copy to make first.
-        let mut ways = Vec::new();
-        for &(first, second) in sides {
-            let (dst, src) = (registers.holding(first), registers.holding(second));
-            if dies(first) {
-                ways.push((dst, src, None));
-            }
-            for spare in self.spares(node, &registers).filter(|_| needs_copy) {
-                ways.push((dst, src, Some((spare, dst))));
-                if first == a {
-                    ways.push((spare, if a == b { spare } else { src }, Some((spare, dst))));
-                }
-            }
+            return;
         }
-        if ways.is_empty() {
+        let Some(&Exchange {
+            slots: [a, b],
+            rules_out_next,
+            reach,
+            ..
+        }) = self.exchanges.get(next)
+        else {
             self.effort -= 1;
-        }
-        let length = self.steps.len();
-        for (dst, src, copy) in ways {
-            let mut registers = registers.clone();
-            if let Some((to, from)) = copy {
-                self.copy(&mut registers, to, from);
+            let moves = lost.count_ones() + self.cycles(lost);
+            if moves < self.fewest_moves {
+                self.fewest_moves = moves;
+                self.best_taken.clone_from(&self.taken);
             }
-            self.steps.push(Step {
-                op: Some(gate.op),
-                dst,
-                src,
-            });
-            registers.set(dst, Some(node));
-            self.assign(node + 1, registers);
-            self.steps.truncate(length);
+            return;
+        };
+        let homes = [self.homes[a], self.homes[b]];
+        let lost_if = |[first, second]: [u8; 2]| lost | first & !reach[0] | second & !reach[1];
+        self.choose(next + 1, lost_if(homes), true);
+        if may_take && homes != [0, 0] {
+            self.homes.swap(a, b);
+            self.taken[next] = true;
+            self.choose(next + 1, lost_if([homes[1], homes[0]]), !rules_out_next);
+            self.taken[next] = false;
+            self.homes.swap(a, b);
         }
     }
 
-    /// The homes that are free before gate `node`, and the lowest other free register.
-    fn spares<'r>(
-        &'r self,
-        node: usize,
-        registers: &'r Registers,
-    ) -> impl Iterator<Item = usize> + 'r {
-        let is_free = move |register: &usize| {
-            let held = registers.0.get(*register).copied().flatten();
-            held.is_none_or(|held| self.last_read[held] < node)
-        };
-        (0..self.homes)
-            .filter(is_free)
-            .chain((self.homes..self.limit).find(is_free))
-    }
-
-    fn copy(&mut self, registers: &mut Registers, dst: usize, src: usize) {
-        self.steps.push(Step { op: None, dst, src });
-        registers.set(dst, registers.0[src]);
-    }
-
-    /// Moves each output to a register of its own, and keeps the code if it is the best so far.
-    fn finish(&mut self, mut registers: Registers) {
-        let nodes = &self.circuit.outputs;
-        let mut sources: Vec<usize> = nodes.iter().map(|&node| registers.holding(node)).collect();
-        let unused = |taken: &[usize]| {
-            (0..)
-                .find(|register| !taken.contains(register))
-                .expect("registers never end")
-        };
-        let mut outputs = sources.clone();
-        for bit in 0..nodes.len() {
-            if self.homes > 0 {
-                outputs[bit] = bit;
-            } else if sources[..bit].contains(&sources[bit]) {
-                outputs[bit] = unused(&outputs);
+    /// Rings of outputs that sit in each other's registers. Each takes one more move, by way of a spare.
+    fn cycles(&self, mut lost: u8) -> u32 {
+        let mut cycles = 0;
+        while lost != 0 {
+            let start = lost & lost.wrapping_neg();
+            let mut output = start;
+            while lost & output != 0 {
+                lost ^= output;
+                output = self.homes[self.outputs[output.trailing_zeros() as usize]];
             }
+            cycles += u32::from(output == start);
         }
-        loop {
-            let mut waiting = (0..nodes.len()).filter(|&bit| sources[bit] != outputs[bit]);
-            let Some(first) = waiting.clone().next() else {
-                break;
-            };
-            // When every destination is still to be read, the moves form cycles: break one.
-            let (bit, dst) = match waiting.find(|&bit| !sources.contains(&outputs[bit])) {
-                Some(bit) => (bit, outputs[bit]),
-                None => (first, unused(&sources)),
-            };
-            self.copy(&mut registers, dst, sources[bit]);
-            sources[bit] = dst;
+        cycles
+    }
+}
+
+/// Moves each output from its source to a register of its own, and returns those registers.
+fn move_outputs(mut sources: Vec<usize>, in_place: bool, steps: &mut Vec<Step>) -> Vec<usize> {
+    let unused = |taken: &[usize]| {
+        (0..taken.len())
+            .find(|each| !taken.contains(each))
+            .unwrap_or(taken.len())
+    };
+    let mut outputs = sources.clone();
+    for bit in 0..sources.len() {
+        if in_place {
+            outputs[bit] = bit;
+        } else if sources[..bit].contains(&sources[bit]) {
+            outputs[bit] = unused(&outputs);
         }
-        let size = (self.steps.len(), registers.0.len());
-        if size.1 <= self.limit
-            && self
-                .best
-                .as_ref()
-                .is_none_or(|best| size < (best.steps.len(), best.registers))
-        {
-            self.best = Some(Code {
-                steps: self.steps.clone(),
-                outputs,
-                registers: size.1,
-            });
-        }
+    }
+    loop {
+        let mut waiting = (0..sources.len()).filter(|&bit| sources[bit] != outputs[bit]);
+        let Some(first) = waiting.clone().next() else {
+            return outputs;
+        };
+        // When every destination is still to be read, the moves form rings: break one.
+        let (bit, dst) = match waiting.find(|&bit| !sources.contains(&outputs[bit])) {
+            Some(bit) => (bit, outputs[bit]),
+            None => (first, unused(&sources)),
+        };
+        steps.push(Step {
+            op: None,
+            dst,
+            src: sources[bit],
+        });
+        sources[bit] = dst;
     }
 }

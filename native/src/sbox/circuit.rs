@@ -6,6 +6,9 @@ use super::word::Word;
 /// No start circuit of six inputs and eight outputs is larger, and no walk grows past it.
 pub const MAX_NODES: usize = 1024;
 
+/// Room for a number for each node, lent by the caller so that a move allocates nothing.
+pub type Scratch = [Node; MAX_NODES];
+
 /// Computes `table[x ^ input_mask] ^ output_mask`. Truth tables are indexed by `x ^ input_mask`.
 #[derive(Clone, Debug)]
 pub struct Circuit<W> {
@@ -81,9 +84,9 @@ impl<W: Word> Circuit<W> {
         })
     }
 
-    /// Drops the gates that no output depends on. `names` is scratch space.
+    /// Drops the gates that no output depends on.
     #[inline]
-    pub fn sweep(&mut self, names: &mut [Node; MAX_NODES]) {
+    pub fn sweep(&mut self, names: &mut Scratch) {
         let nodes = self.nodes();
         let live = &mut names[..nodes];
         live.fill(0);
@@ -101,9 +104,7 @@ impl<W: Word> Circuit<W> {
         if all_live == 1 {
             return;
         }
-        for (input, name) in names[..self.inputs].iter_mut().enumerate() {
-            *name = input as Node;
-        }
+        keep_names(&mut names[..self.inputs]);
         let mut kept = self.inputs;
         for node in self.inputs..nodes {
             let is_live = std::mem::replace(&mut names[node], kept as Node);
@@ -118,34 +119,57 @@ impl<W: Word> Circuit<W> {
         }
     }
 
-    /// Becomes `other` with its gates in the given order. `names` is scratch space.
-    pub fn copy_in_order(&mut self, other: &Self, order: &[Node], names: &mut [Node; MAX_NODES]) {
+    /// Becomes `other` with its gates in the given order.
+    pub fn copy_in_order(&mut self, other: &Self, order: &[Node], names: &mut Scratch) {
         self.copy_prefix(other, other.inputs);
-        for (input, name) in names[..self.inputs].iter_mut().enumerate() {
-            *name = input as Node;
-        }
+        keep_names(&mut names[..self.inputs]);
         for node in order.iter().map(|&node| usize::from(node)) {
             names[node] = self.nodes() as Node;
             self.gates.push(other.gates[node].renamed(names));
             self.values.push(other.values[node]);
         }
+        self.copy_outputs(other, names);
+    }
+
+    /// Takes the outputs of `other`, whose nodes have these names here.
+    #[inline]
+    pub fn copy_outputs(&mut self, other: &Self, names: &[Node]) {
         let outputs = other.outputs.iter();
         self.outputs
             .extend(outputs.map(|&output| names[usize::from(output)]));
     }
 
-    /// The most gates on a path to each output. `depths` is scratch space.
-    pub fn output_depths<'a>(
-        &'a self,
-        depths: &'a mut [Node; MAX_NODES],
-    ) -> impl Iterator<Item = u32> + Clone + 'a {
-        depths[..self.inputs].fill(0);
+    /// Whether `node` is a gate that is no output and has one reader, and so dies with that reader.
+    #[inline]
+    pub fn is_private(&self, node: Node) -> bool {
+        let reads = |&&Gate {
+                         operands: [a, b, c],
+                         ..
+                     }: &&Gate| (a == node) | (b == node) | (c == node);
+        usize::from(node) >= self.inputs
+            && !self.outputs.contains(&node)
+            && self.logic().iter().filter(reads).count() == 1
+    }
+
+    /// The most gates on a path to any output, and the sum of that figure over the outputs.
+    pub fn depths(&self, levels: &mut Scratch) -> (u32, u32) {
+        levels[..self.inputs].fill(0);
         for node in self.inputs..self.nodes() {
-            let [a, b, c] = self.gates[node].renamed(depths).operands;
-            depths[node] = 1 + a.max(b).max(c);
+            let [a, b, c] = self.gates[node].renamed(levels).operands;
+            levels[node] = 1 + a.max(b).max(c);
         }
-        let depths = &*depths;
-        let outputs = self.outputs.iter();
-        outputs.map(move |&output| u32::from(depths[usize::from(output)]))
+        let depths = self
+            .outputs
+            .iter()
+            .map(|&output| u32::from(levels[usize::from(output)]));
+        depths.fold((0, 0), |(most, sum), depth| (most.max(depth), sum + depth))
+    }
+}
+
+/// Records that the first nodes keep their names.
+#[inline]
+pub fn keep_names(names: &mut [Node]) {
+    for (node, name) in names.iter_mut().enumerate() {
+        *name = node as Node;
     }
 }

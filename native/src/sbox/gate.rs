@@ -36,18 +36,18 @@ impl Op {
         self.0 >> 1 & 1 == self.0 >> 2 & 1
     }
 
-    /// With `a` fixed and no `c`, the result is `offset ^ (slope & b)`.
+    /// The coefficients of 1, a, b and ab, each as all ones or zero.
     #[inline]
-    pub fn offset_and_slope<W: Word>(self, a: W) -> (W, W) {
+    pub fn terms<W: Word>(self) -> [W; 4] {
         let term = |k| W::spread(self.0, k);
-        (term(0) ^ (term(1) & a), term(2) ^ (term(3) & a))
+        [term(0), term(1), term(2), term(3)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply<W: Word>(self, [a, b, c]: [W; 3]) -> W {
         let binary = |op: Op| {
-            let (offset, slope) = op.offset_and_slope(a);
-            offset ^ (slope & b)
+            let [one, on_a, on_b, on_both] = op.terms::<W>();
+            one ^ (on_a & a) ^ ((on_b ^ (on_both & a)) & b)
         };
         match self.0 >> 4 {
             0 => binary(self),
@@ -81,7 +81,14 @@ impl Gate {
         }
     }
 
+    /// Equal, but for the order of operands that commute.
     #[inline]
+    pub fn is_same(self, other: Gate) -> bool {
+        let [a, b, _] = other.operands;
+        self == other || (self.op.commutes() && self == Gate::new(other.op, &[b, a]))
+    }
+
+    #[inline(always)]
     pub fn evaluate<W: Word>(self, values: &[W]) -> W {
         let [a, b, c] = self.operands.map(usize::from);
         self.op.apply([values[a], values[b], values[c]])
@@ -103,10 +110,13 @@ pub struct GateSet {
     weights: [u32; 256],
     pub ops: Vec<Op>,
     pub binary: Vec<Op>,
+    pub lightest_binary: u32,
     /// Whether there is a NOT gate. Without one, a gate may take the same operand twice.
     pub has_not: bool,
     /// Three-operand gates come all together or not at all, as in `vpternlog`.
     pub has_ternary: bool,
+    /// The lightest gate that inverts when all its operands are the same node.
+    pub inverter: Option<Op>,
 }
 
 impl GateSet {
@@ -116,25 +126,28 @@ impl GateSet {
             weights[usize::from(op.0)] = weight;
         }
         let ops: Vec<Op> = weighted.iter().map(|&(op, _)| op).collect();
+        let binary: Vec<Op> = ops.iter().copied().filter(|op| op.arity() == 2).collect();
+        let inverters = weighted.iter().filter(|(op, _)| op.table() & 0x81 == 0x01);
         GateSet {
+            inverter: inverters
+                .min_by_key(|(op, weight)| (weight, op.arity()))
+                .map(|&(op, _)| op),
             weights,
-            binary: ops.iter().copied().filter(|op| op.arity() == 2).collect(),
+            lightest_binary: binary
+                .iter()
+                .map(|op| weights[usize::from(op.0)])
+                .min()
+                .unwrap_or(1),
+            binary,
             has_not: ops.contains(&Op::NOT),
             has_ternary: ops.iter().any(|op| op.arity() == 3),
             ops,
         }
     }
 
+    /// Zero for a gate that is not allowed.
     #[inline]
     pub fn weight(&self, op: Op) -> u32 {
         self.weights[usize::from(op.0)]
-    }
-
-    /// A gate that inverts when all its operands are the same node.
-    pub fn inverter(&self) -> Option<Op> {
-        let inverters = self.ops.iter().copied();
-        inverters
-            .filter(|op| op.table() & 0x81 == 0x01)
-            .min_by_key(|&op| (self.weight(op), op.arity()))
     }
 }

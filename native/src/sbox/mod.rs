@@ -9,11 +9,14 @@ mod circuit;
 mod gate;
 #[cfg(feature = "python")]
 pub mod python;
-mod random;
+pub(crate) mod random;
 mod resub;
 mod rewrite;
 mod schedule;
 mod start;
+mod temper;
+#[cfg(test)]
+mod tests;
 mod walk;
 mod word;
 
@@ -27,15 +30,6 @@ use random::Random;
 use start::Formulas;
 use walk::Walk;
 use word::Word;
-
-pub static mut TUNE: [usize; 32] = [
-    4, 100, 5, 30, 30, 70, 10, 50, 100, 40, 50, 300, 100, 50, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0, 0, 0, 0, 0, 0,
-];
-#[inline]
-fn tune(i: usize) -> usize {
-    unsafe { TUNE[i] }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Objective {
@@ -84,6 +78,37 @@ impl Problem {
         })
     }
 
+    fn energy_of_weight(&self) -> u32 {
+        temper::GATE / self.gates.lightest_binary
+    }
+
+    fn register_limit(&self) -> u32 {
+        self.registers.unwrap_or(u32::MAX)
+    }
+
+    /// The netlist, with each gate that is not allowed built from those that are.
+    fn circuit_of<W: Word>(&self, netlist: &Netlist) -> Circuit<W> {
+        let mut circuit = Circuit::new(self.inputs, netlist.input_mask, netlist.output_mask);
+        let mut names: Vec<Node> = (0..self.inputs as Node).collect();
+        for gate in &netlist.gates {
+            let gate = gate.renamed(&names);
+            names.push(match self.gates.weight(gate.op) {
+                0 => self
+                    .formulas
+                    .instantiate(&mut circuit, gate.op.table(), gate.operands),
+                _ => circuit.push(gate),
+            });
+        }
+        circuit.outputs.extend(
+            netlist
+                .outputs
+                .iter()
+                .map(|&output| names[usize::from(output)]),
+        );
+        circuit.sweep(&mut [0; MAX_NODES]);
+        circuit
+    }
+
     fn random_circuit<W: Word>(&self, random: &mut Random) -> Circuit<W> {
         let mut mask = |bits: usize| {
             if self.free_nots {
@@ -124,7 +149,7 @@ pub trait Search: Send + Sync {
     fn best(&self) -> Option<Found>;
 }
 
-/// Starts `walks` walks, the first of them from `start`, which must be correct and use allowed gates.
+/// Starts `walks` walks, the first of them from `start`, which must be correct.
 pub fn search(
     problem: Problem,
     seed: u64,
@@ -154,23 +179,9 @@ impl<W: Word> Walks<W> {
         threads: usize,
         start: Option<&Netlist>,
     ) -> Self {
-        let start = start.map(|netlist| {
-            let mut circuit = Circuit::new(problem.inputs, netlist.input_mask, netlist.output_mask);
-            for &gate in &netlist.gates {
-                circuit.push(gate);
-            }
-            circuit.outputs.clone_from(&netlist.outputs);
-            circuit.sweep(&mut [0; MAX_NODES]);
-            circuit
-        });
+        let mut start = start.map(|netlist| problem.circuit_of(netlist));
         let mut seeds = Random::new(seed);
-        let walk = |index| {
-            Walk::new(
-                &problem,
-                seeds.bits(),
-                start.as_ref().filter(|_| index == 0),
-            )
-        };
+        let walk = |_| Walk::new(&problem, seeds.bits(), start.take());
         let pool =
             (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok());
         Walks {

@@ -3,11 +3,8 @@
 use super::circuit::Circuit;
 use super::gate::{Gate, GateSet, Node, Op};
 use super::random::Random;
-use super::tune;
+use super::temper;
 use super::word::Word;
-
-/// Values are compared this many at a time, in loops that the compiler turns into vector code.
-const LANES: usize = 16;
 
 /// A function that must equal `value` on the inputs in `care`, and is free elsewhere.
 #[derive(Clone, Copy)]
@@ -17,83 +14,106 @@ pub struct Spec<W> {
 }
 
 impl<W: Word> Spec<W> {
-    #[inline]
     fn admits(self, value: W) -> bool {
         (value ^ self.value) & self.care == W::ZERO
     }
 
-    /// What `x` must be for `offset ^ (slope & x)` to meet this spec, if any `x` can.
+    /// What `x` must be for `gate(x)` to meet this spec, if any `x` can.
     #[inline]
-    fn through(self, offset: W, slope: W) -> Option<Spec<W>> {
-        let value = self.value ^ offset;
-        (value & self.care & !slope == W::ZERO).then_some(Spec {
-            value,
-            care: self.care & slope,
+    fn through(self, gate: impl Fn(W) -> W) -> Option<Spec<W>> {
+        let (low, high) = (gate(W::ZERO) ^ self.value, gate(!W::ZERO) ^ self.value);
+        (low & high & self.care == W::ZERO).then_some(Spec {
+            value: low,
+            care: self.care & (low ^ high),
         })
     }
 
-    /// A bit for each of `values` that meets the spec.
+    /// Calls `visit` with the position of each of the first `count` values that meets the spec.
     #[inline]
-    fn matches(self, values: &[W; LANES]) -> u32 {
-        let lanes = values.iter().enumerate();
-        lanes
-            .fold(0u16, |found, (lane, &value)| {
-                found | u16::from(self.admits(value)) << lane
-            })
-            .into()
+    fn scan(self, values: &[W], count: usize, mut visit: impl FnMut(usize)) {
+        let (care, wanted) = (self.care.splat(), (self.value & self.care).splat());
+        for first in (0..count).step_by(W::LANES) {
+            let found = W::equal(W::load(&values[first..]) & care, wanted);
+            positions::<W>(found, first, count).for_each(&mut visit);
+        }
+    }
+
+    /// The lanes of `firsts` on which `op` meets the spec with one of `seconds`.
+    #[inline]
+    fn first_operands(self, op: Op, firsts: W::Vector, seconds: &[W]) -> W::Vector {
+        let [one, on_a, on_b, on_both] = op.terms::<W>();
+        let care = self.care.splat();
+        let wanted = ((one ^ self.value).splat() ^ (on_a.splat() & firsts)) & care;
+        let slopes = (on_b.splat() ^ (on_both.splat() & firsts)) & care;
+        if W::lane_bits(W::equal(slopes & wanted, wanted)) == 0 {
+            return W::ZERO.splat();
+        }
+        seconds.iter().fold(W::ZERO.splat(), |found, &second| {
+            found | W::equal(slopes & second.splat(), wanted)
+        })
     }
 }
 
+/// The positions below `count` of the lanes that a comparison has set, where lane 0 is position `first`.
+#[inline]
+fn positions<W: Word>(
+    comparison: W::Vector,
+    first: usize,
+    count: usize,
+) -> impl Iterator<Item = usize> {
+    let mut lanes = W::lane_bits(comparison) & !(u32::MAX << (count - first).min(W::LANES));
+    std::iter::from_fn(move || {
+        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize)?;
+        lanes &= lanes - 1;
+        Some(first + lane)
+    })
+}
+
 /// The nodes that a replacement may read.
-#[derive(Default)]
 pub struct Divisors<W> {
-    pub nodes: Vec<Node>,
+    count: usize,
+    /// Both have room for a whole vector beyond the last divisor.
+    nodes: Vec<Node>,
     values: Vec<W>,
     found: Vec<Gate>,
 }
 
 impl<W: Word> Divisors<W> {
-    pub fn new() -> Self {
+    pub fn with_capacity(capacity: usize) -> Self {
         Divisors {
-            nodes: Vec::new(),
-            values: Vec::new(),
+            count: 0,
+            nodes: vec![0; capacity + W::LANES],
+            values: vec![W::ZERO; capacity + W::LANES],
             found: Vec::new(),
         }
     }
 
-    /// Call after changing `nodes`.
     #[inline]
-    pub fn load(&mut self, circuit: &Circuit<W>) {
-        self.values.clear();
-        self.values.extend(
-            self.nodes
-                .iter()
-                .map(|&node| circuit.values[usize::from(node)]),
-        );
-        self.values
-            .resize(self.nodes.len().next_multiple_of(LANES), W::ZERO);
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes[..self.count]
     }
 
-    /// Calls `visit` with the position of each of the first `count` divisors that meets the spec.
+    /// Starts again, with the nodes before `end`.
     #[inline]
-    fn scan(values: &[W], count: usize, spec: Spec<W>, mut visit: impl FnMut(usize)) {
-        for (chunk, lanes) in values.as_chunks::<LANES>().0.iter().enumerate() {
-            let mut found = spec.matches(lanes);
-            while found != 0 {
-                let position = chunk * LANES + found.trailing_zeros() as usize;
-                if position < count {
-                    visit(position);
-                }
-                found &= found - 1;
-            }
+    pub fn reset(&mut self, circuit: &Circuit<W>, end: usize) {
+        self.count = 0;
+        for (node, &value) in circuit.values[..end].iter().enumerate() {
+            self.push_if(true, node, value);
         }
+    }
+
+    /// Writes either way, which spares a branch that no processor predicts.
+    #[inline]
+    pub fn push_if(&mut self, condition: bool, node: usize, value: W) {
+        (self.nodes[self.count], self.values[self.count]) = (node as Node, value);
+        self.count += usize::from(condition);
     }
 
     /// A divisor that meets the spec as it is.
     #[inline]
     pub fn existing(&self, spec: Spec<W>, random: &mut Random) -> Option<Node> {
         let (mut chosen, mut seen) = (None, 0);
-        Self::scan(&self.values, self.nodes.len(), spec, |position| {
+        spec.scan(&self.values, self.count, |position| {
             seen += 1;
             if random.below(seen) == 0 {
                 chosen = Some(self.nodes[position]);
@@ -111,47 +131,38 @@ impl<W: Word> Divisors<W> {
         except: Option<Gate>,
         random: &mut Random,
     ) -> Option<Gate> {
-        let Divisors {
-            nodes,
-            values,
-            found,
-        } = self;
+        let (count, nodes, values, found) =
+            (self.count, &self.nodes, &self.values, &mut self.found);
         found.clear();
         if gates.has_not {
             let inverse = Spec {
                 value: !spec.value,
                 ..spec
             };
-            Self::scan(values, nodes.len(), inverse, |a| {
+            inverse.scan(values, count, |a| {
                 found.push(Gate::new(Op::NOT, &[nodes[a]]))
             });
         }
-        for &op in &gates.binary {
-            for (a, &value) in values[..nodes.len()].iter().enumerate() {
-                let (offset, slope) = op.offset_and_slope(value);
-                if let Some(rest) = spec.through(offset, slope) {
-                    let count = if op.commutes() {
-                        a + usize::from(!gates.has_not)
-                    } else {
-                        nodes.len()
-                    };
-                    Self::scan(values, count, rest, |b| {
-                        found.push(Gate::new(op, &[nodes[a], nodes[b]]))
-                    });
+        for first in (0..count).step_by(W::LANES) {
+            let firsts = W::load(&values[first..]);
+            for &op in &gates.binary {
+                // A gate that commutes is listed once, with its later operand first.
+                let seconds = |end: usize| if op.commutes() { end.min(count) } else { count };
+                let useful = spec.first_operands(op, firsts, &values[..seconds(first + W::LANES)]);
+                for a in positions::<W>(useful, first, count) {
+                    if let Some(rest) = spec.through(|b| op.apply([values[a], b, b])) {
+                        rest.scan(values, seconds(a + usize::from(!gates.has_not)), |b| {
+                            found.push(Gate::new(op, &[nodes[a], nodes[b]]));
+                        });
+                    }
                 }
             }
         }
         if gates.has_ternary {
-            self.ternary_gates(spec, random);
+            self.list_ternary_gates(spec, random);
         }
-        if let Some(Gate {
-            op,
-            operands: [a, b, _],
-        }) = except
-        {
-            self.found.retain(|gate| {
-                Some(*gate) != except && !(op.commutes() && *gate == Gate::new(op, &[b, a]))
-            });
+        if let Some(except) = except {
+            self.found.retain(|gate| !gate.is_same(except));
         }
         (!self.found.is_empty()).then(|| random.pick(&self.found))
     }
@@ -166,84 +177,78 @@ impl<W: Word> Divisors<W> {
         random: &mut Random,
     ) -> Option<Gate> {
         let inner = circuit.nodes() as Node;
-        for _ in 0..tune(0) {
-            let (outer, rest) = self.outer_gate(spec, gates, inner, random);
+        for _ in 0..temper::OUTER_TRIES {
+            let Some((op, places)) = self.outer_gate(spec, gates, random) else {
+                continue;
+            };
+            let [a, b, c] = places.map(|place| place.map(|at| self.values[at]));
+            let rest = spec.through(|x| op.apply([a.unwrap_or(x), b.unwrap_or(x), c.unwrap_or(x)]));
             if let Some(gate) = rest.and_then(|rest| self.one_gate(rest, gates, None, random)) {
                 circuit.push(gate);
-                return Some(outer);
+                let operands = places.map(|place| place.map_or(inner, |at| self.nodes[at]));
+                return Some(Gate { op, operands });
             }
         }
         None
     }
 
-    /// A random gate on `inner` and divisors, and what `inner` must be for the gate to meet the spec.
+    /// A random gate on the divisors at some positions, and on the inner gate where there is none.
     #[inline]
     fn outer_gate(
         &self,
         spec: Spec<W>,
         gates: &GateSet,
-        inner: Node,
         random: &mut Random,
-    ) -> (Gate, Option<Spec<W>>) {
-        let a = random.below(self.nodes.len());
-        let (op, operands) = if gates.has_ternary {
-            let b = random.below(self.nodes.len());
-            // Where the spec is constant the gate ignores `inner`, which leaves it the most freedom.
-            let table = quadrants(self.values[a], self.values[b])
+    ) -> Option<(Op, [Option<usize>; 3])> {
+        let a = random.below(self.count);
+        if gates.has_ternary {
+            let b = random.below(self.count);
+            let mut table = 0;
+            for (row, quadrant) in quadrants(self.values[a], self.values[b])
                 .into_iter()
                 .enumerate()
-                .map(|(k, quadrant)| {
-                    let part = Spec {
-                        care: spec.care & quadrant,
-                        ..spec
-                    };
-                    let column: u8 = if part.admits(W::ZERO) {
-                        0x00
-                    } else if part.admits(!W::ZERO) {
-                        0x11
-                    } else {
-                        random.pick(&[0x01, 0x10])
-                    };
-                    column << k
-                });
-            let op = Op::from_table(table.sum());
-            if op.arity() < 3 {
-                return (Gate::new(op, &[inner]), None);
+            {
+                // Where the spec is constant the gate ignores the inner one, which leaves that the most freedom.
+                let part = Spec {
+                    care: spec.care & quadrant,
+                    ..spec
+                };
+                table |= match (part.admits(W::ZERO), part.admits(!W::ZERO)) {
+                    (true, _) => 0x00,
+                    (_, true) => 0x11,
+                    _ => random.pick(&[0x01, 0x10]),
+                } << row;
             }
-            (op, [Some(a), Some(b), None])
+            let op = Op::from_table(table);
+            return (op.arity() == 3).then_some((op, [Some(a), Some(b), None]));
+        }
+        if random.percent(temper::OUTER_INVERTER) {
+            return gates.inverter.map(|op| (op, [None; 3]));
+        }
+        let op = random.pick(&gates.binary);
+        Some(if !op.commutes() && random.percent(50) {
+            (op, [None, Some(a), Some(a)])
         } else {
-            match random.pick(&gates.ops) {
-                Op::NOT if !random.percent(tune(1)) => return (Gate::new(Op::NOT, &[inner]), None),
-                Op::NOT => (Op::NOT, [None; 3]),
-                op if !op.commutes() && random.percent(50) => (op, [None, Some(a), Some(a)]),
-                op if !gates.has_not && random.percent(10) => (op, [None; 3]),
-                op => (op, [Some(a), None, None]),
-            }
-        };
-        let with = |inner: W| {
-            op.apply(operands.map(|operand| operand.map_or(inner, |at| self.values[at])))
-        };
-        let gate = Gate {
-            op,
-            operands: operands.map(|operand| operand.map_or(inner, |at| self.nodes[at])),
-        };
-        (
-            gate,
-            spec.through(with(W::ZERO), with(W::ZERO) ^ with(!W::ZERO)),
-        )
+            (op, [Some(a), None, None])
+        })
     }
 
-    /// Adds a gate for each three divisors of which the spec is a function.
-    fn ternary_gates(&mut self, spec: Spec<W>, random: &mut Random) {
+    /// Lists a gate for each three divisors of which the spec is a function.
+    fn list_ternary_gates(&mut self, spec: Spec<W>, random: &mut Random) {
         let (ones, zeros) = (spec.value & spec.care, !spec.value & spec.care);
-        for a in 0..self.nodes.len() {
+        for a in 0..self.count {
             for b in 0..a {
                 let quadrants = quadrants(self.values[a], self.values[b]);
                 for (c, &value) in self.values[..b].iter().enumerate() {
-                    let octant = |k: usize| quadrants[k & 3] & (value ^ W::spread(!k as u8, 2));
-                    let meets = |k, set: W| octant(k) & set != W::ZERO;
-                    if (0..8).all(|k| !(meets(k, ones) && meets(k, zeros))) {
-                        let rows = |set| (0..8).map(|k| u8::from(meets(k, set)) << k).sum::<u8>();
+                    let octant =
+                        |row: usize| quadrants[row & 3] & (value ^ W::spread(!row as u8, 2));
+                    let meets = |row, set: W| octant(row) & set != W::ZERO;
+                    if (0..8).all(|row| !(meets(row, ones) && meets(row, zeros))) {
+                        let rows = |set| {
+                            (0..8)
+                                .map(|row| u8::from(meets(row, set)) << row)
+                                .sum::<u8>()
+                        };
                         let op = Op::from_table(rows(ones) | random.bits() as u8 & !rows(zeros));
                         if op.arity() == 3 {
                             self.found

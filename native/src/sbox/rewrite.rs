@@ -1,11 +1,14 @@
 //! The moves of the walk: each turns a correct circuit into another correct circuit.
 
-use super::circuit::{Circuit, MAX_NODES};
+use super::circuit::{keep_names, Circuit, Scratch, MAX_NODES};
 use super::gate::{Gate, GateSet, Node, Op};
 use super::random::Random;
 use super::resub::{Divisors, Spec};
-use super::tune;
+use super::temper;
 use super::word::Word;
+
+/// A helper, an inner gate and an outer one.
+const MOST_NEW_GATES: usize = 3;
 
 pub struct Rewriter<W> {
     gates: GateSet,
@@ -17,15 +20,15 @@ pub struct Rewriter<W> {
     in_cone: [bool; MAX_NODES],
     flipped: Vec<W>,
     /// The new circuit's name for each node of the old one.
-    names: [Node; MAX_NODES],
+    names: Scratch,
 }
 
 impl<W: Word> Rewriter<W> {
     pub fn new(gates: &GateSet, free_nots: bool) -> Self {
         Rewriter {
             gates: gates.clone(),
-            inverter: gates.inverter().filter(|_| free_nots),
-            divisors: Divisors::new(),
+            inverter: gates.inverter.filter(|_| free_nots),
+            divisors: Divisors::with_capacity(MAX_NODES),
             cone: Vec::new(),
             in_cone: [false; MAX_NODES],
             flipped: Vec::new(),
@@ -43,11 +46,13 @@ impl<W: Word> Rewriter<W> {
         random: &mut Random,
     ) -> bool {
         let nodes = old.nodes();
-        if nodes == old.inputs || nodes + 8 > MAX_NODES {
+        if nodes == old.inputs || nodes + MOST_NEW_GATES > MAX_NODES {
             return false;
         }
         match self.inverter {
-            Some(inverter) if random.percent(tune(2)) => self.flip_mask(old, new, inverter, random),
+            Some(inverter) if random.percent(temper::FLIP_MASK) => {
+                self.flip_mask(old, new, inverter, random)
+            }
             _ => {
                 let node = old.inputs + random.below(nodes - old.inputs);
                 let spec = self.spec_of(old, node);
@@ -77,26 +82,22 @@ impl<W: Word> Rewriter<W> {
         self.flipped[node] = !circuit.values[node];
         self.in_cone[..node].fill(false);
         self.in_cone[node] = true;
-        let divisors = &mut self.divisors.nodes;
-        divisors.clear();
-        divisors.extend(0..nodes as Node);
+        self.divisors.reset(circuit, node);
         self.cone.resize(nodes, 0);
         self.cone[0] = node as Node;
-        // Each node is written to both lists and kept by one, which spares a branch that no processor predicts.
-        let (mut outside, mut inside) = (node, 1);
+        let mut inside = 1;
         for later in node + 1..nodes {
             let gate = circuit.gates[later];
             self.flipped[later] = gate.evaluate(&self.flipped);
             let [a, b, c] = gate.operands.map(usize::from);
             let depends = self.in_cone[a] | self.in_cone[b] | self.in_cone[c];
             self.in_cone[later] = depends;
-            (divisors[outside], self.cone[inside]) = (later as Node, later as Node);
-            outside += usize::from(!depends);
+            self.divisors
+                .push_if(!depends, later, circuit.values[later]);
+            self.cone[inside] = later as Node;
             inside += usize::from(depends);
         }
-        divisors.truncate(outside);
         self.cone.truncate(inside);
-        self.divisors.load(circuit);
         let outputs = circuit.outputs.iter().map(|&output| usize::from(output));
         Spec {
             value: circuit.values[node],
@@ -106,7 +107,7 @@ impl<W: Word> Rewriter<W> {
         }
     }
 
-    /// A node that can stand in for `node`. The new gates that it needs, up to three, are appended to `circuit`.
+    /// A node that can stand in for `node`. The new gates that it needs are appended to `circuit`.
     #[inline]
     fn replacement(
         &mut self,
@@ -117,25 +118,38 @@ impl<W: Word> Rewriter<W> {
         random: &mut Random,
     ) -> Option<Node> {
         if let Some(existing) = self.divisors.existing(spec, random) {
-            if random.percent(tune(3)) {
+            if random.percent(temper::TAKE_EXISTING) {
                 return Some(existing);
             }
         }
-        if random.percent(if may_grow { tune(4) } else { tune(5) }) {
+        let one_gate = match may_grow {
+            true => temper::ONE_GATE_IF_MAY_GROW,
+            false => temper::ONE_GATE_OTHERWISE,
+        };
+        if random.percent(one_gate) {
             let current = Some(circuit.gates[node]);
             if let Some(gate) = self.divisors.one_gate(spec, &self.gates, current, random) {
                 return Some(circuit.push(gate));
             }
         }
-        if !may_grow && !random.percent(tune(7)) {
+        // Two gates for one mean growth, unless an operand of the old gate goes too.
+        let operands = circuit.gates[node].operands;
+        if !may_grow
+            && !operands[..circuit.gates[node].op.arity()]
+                .iter()
+                .any(|&each| circuit.is_private(each))
+        {
             return None;
         }
-        if random.percent(tune(6)) {
+        if random.percent(temper::ADD_HELPER) {
             let op = random.pick(&self.gates.ops);
-            let operands = [(); 3].map(|()| random.pick(&self.divisors.nodes));
+            let operands = [(); 3].map(|()| random.pick(self.divisors.nodes()));
             let helper = circuit.push(Gate::new(op, &operands[..op.arity()]));
-            self.divisors.nodes.push(helper);
-            self.divisors.load(circuit);
+            self.divisors.push_if(
+                true,
+                usize::from(helper),
+                circuit.values[usize::from(helper)],
+            );
         }
         let gate = self
             .divisors
@@ -154,10 +168,8 @@ impl<W: Word> Rewriter<W> {
     ) {
         let replaced = usize::from(self.cone[0]);
         new.copy_prefix(old, replaced);
-        for (node, name) in self.names[..replaced].iter_mut().enumerate() {
-            *name = node as Node;
-        }
-        for &divisor in self.divisors.nodes[replaced..]
+        keep_names(&mut self.names[..replaced]);
+        for &divisor in self.divisors.nodes()[replaced..]
             .iter()
             .take_while(|&&node| usize::from(node) < nodes)
         {
@@ -173,11 +185,7 @@ impl<W: Word> Rewriter<W> {
         for node in self.cone[1..].iter().map(|&node| usize::from(node)) {
             self.names[node] = new.add(old.gates[node].renamed(&self.names));
         }
-        new.outputs.extend(
-            old.outputs
-                .iter()
-                .map(|&output| self.names[usize::from(output)]),
-        );
+        new.copy_outputs(old, &self.names);
     }
 
     /// Changes one bit of a mask, and makes up for it with a NOT that later moves may remove.
@@ -192,21 +200,16 @@ impl<W: Word> Rewriter<W> {
         new.copy_prefix(old, old.inputs);
         new.input_mask ^= 1 << bit;
         new.values[bit] = !new.values[bit];
-        for (input, name) in self.names[..old.inputs].iter_mut().enumerate() {
-            *name = input as Node;
-        }
+        keep_names(&mut self.names[..old.inputs]);
         self.names[bit] = new.add(Gate::new(inverter, &[bit as Node]));
         for node in old.inputs..old.nodes() {
             self.names[node] = new.add(old.gates[node].renamed(&self.names));
         }
-        new.outputs.extend(
-            old.outputs
-                .iter()
-                .map(|&output| self.names[usize::from(output)]),
-        );
+        new.copy_outputs(old, &self.names);
     }
 }
 
+/// Moves into the output mask each inverter that is an output.
 #[inline]
 fn absorb_output_nots<W: Word>(circuit: &mut Circuit<W>) {
     for (bit, output) in circuit.outputs.iter_mut().enumerate() {

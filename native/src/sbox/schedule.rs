@@ -4,6 +4,7 @@
 //! the last reader of one. Running such a last reader at once never harms. That leaves one choice, made
 //! by branch and bound: which gate pays for a copy when none is free.
 
+use super::allocate::Allocator;
 use super::bits::Bits;
 use super::circuit::{Circuit, MAX_NODES};
 use super::gate::{Gate, Node};
@@ -13,7 +14,7 @@ use super::word::Word;
 #[derive(Clone, Copy)]
 pub struct Charges {
     pub copy: u32,
-    /// For each gate that needs a register beyond `registers`.
+    /// For each value beyond `registers` that is alive when a gate takes a new register.
     pub overflow: u32,
     pub registers: u32,
     /// Whether output i must end in the register of input i.
@@ -21,7 +22,7 @@ pub struct Charges {
 }
 
 /// Compared by penalty, then by registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Price {
     pub penalty: u32,
     pub registers: u32,
@@ -41,14 +42,18 @@ impl Scheduler {
         }
     }
 
-    /// The cheapest order below `ceiling` among those reached before `effort` dead ends.
+    /// The cheapest order of at most this penalty, among those reached before `effort` dead ends.
     #[inline]
     pub fn order<W: Word>(
         &mut self,
         circuit: &Circuit<W>,
-        ceiling: Price,
+        penalty: u32,
         effort: usize,
     ) -> Option<(Price, &[Node])> {
+        let ceiling = Price {
+            penalty,
+            registers: u32::MAX,
+        };
         if circuit.nodes() <= Bits::<1>::CAPACITY {
             self.narrow.search(circuit, ceiling, effort)
         } else {
@@ -78,7 +83,7 @@ struct Orders<const WORDS: usize> {
     best: Price,
     best_order: Vec<Node>,
     effort: usize,
-    homes: Vec<u8>,
+    allocator: Allocator,
 }
 
 impl<const WORDS: usize> Orders<WORDS> {
@@ -89,13 +94,10 @@ impl<const WORDS: usize> Orders<WORDS> {
             readers: vec![Bits::EMPTY; capacity],
             needs: vec![Bits::EMPTY; capacity],
             order: vec![0; capacity],
-            best: Price {
-                penalty: 0,
-                registers: 0,
-            },
+            best: Price::default(),
             best_order: Vec::new(),
             effort: 0,
-            homes: vec![0; capacity],
+            allocator: Allocator::default(),
         }
     }
 
@@ -138,7 +140,7 @@ impl<const WORDS: usize> Orders<WORDS> {
         (self.best < ceiling).then_some((self.best, &self.best_order))
     }
 
-    /// `tried` holds gates that an earlier branch has paid for, from where it could do all that this one can.
+    /// An earlier branch paid for each gate in `tried`. Paying for it later would save no copy.
     fn descend<W: Word>(
         &mut self,
         circuit: &Circuit<W>,
@@ -160,7 +162,7 @@ impl<const WORDS: usize> Orders<WORDS> {
         state.live += 1;
         state.price.registers = state.price.registers.max(state.live);
         state.price.penalty += self.charges.copy
-            + self.charges.overflow * u32::from(state.live > self.charges.registers);
+            + self.charges.overflow * state.live.saturating_sub(self.charges.registers);
         if state.price >= self.best {
             self.effort = self.effort.saturating_sub(1);
         }
@@ -171,10 +173,7 @@ impl<const WORDS: usize> Orders<WORDS> {
             let mut next = state;
             self.run(node, &mut next);
             self.descend(circuit, next, tried);
-            // Under a limit on registers or places, it also matters when a copy is made.
-            if self.charges.overflow == 0 && !self.charges.in_place {
-                tried = tried | Bits::only(node);
-            }
+            tried = tried | Bits::only(node);
         }
     }
 
@@ -204,49 +203,19 @@ impl<const WORDS: usize> Orders<WORDS> {
     fn finish<W: Word>(&mut self, circuit: &Circuit<W>, mut state: State<WORDS>) {
         self.effort = self.effort.saturating_sub(1);
         if self.charges.in_place {
-            state.price.penalty += self.charges.copy * self.misplaced(circuit);
+            let Some(room) = self.best.penalty.checked_sub(state.price.penalty) else {
+                return;
+            };
+            let (order, ceiling) = (&self.order[..state.done], room / self.charges.copy + 1);
+            let Some(moves) = self.allocator.moves_to_place(circuit, order, ceiling) else {
+                return;
+            };
+            state.price.penalty += self.charges.copy * moves;
         }
         if state.price < self.best {
             self.best = state.price;
             self.best_order.clear();
             self.best_order.extend_from_slice(&self.order[..state.done]);
         }
-    }
-
-    /// A lower bound on the outputs that need a last move, from the input registers each value could be in.
-    fn misplaced<W: Word>(&mut self, circuit: &Circuit<W>) -> u32 {
-        let mut vacant = u8::MAX << circuit.inputs;
-        for input in 0..circuit.inputs {
-            self.homes[input] = 1 << input;
-            vacant |= u8::from(self.readers[input].is_empty()) << input;
-        }
-        let mut done = Bits::EMPTY;
-        for node in self.order[..circuit.logic().len()]
-            .iter()
-            .map(|&node| usize::from(node))
-        {
-            done = done | Bits::only(node);
-            let [a, b, _] = circuit.gates[node].operands.map(usize::from);
-            let dies = |operand: usize| (self.readers[operand] - done).is_empty();
-            let either = self.homes[a] | self.homes[b];
-            self.homes[node] = match (dies(a), dies(b)) {
-                (true, true) if a != b => {
-                    vacant |= either;
-                    either
-                }
-                (true, _) => self.homes[a],
-                (_, true) => self.homes[b],
-                // The gate may overwrite the copy or the original.
-                _ => {
-                    self.homes[a] |= vacant;
-                    self.homes[b] |= vacant;
-                    either | vacant
-                }
-            };
-        }
-        let outputs = circuit.outputs.iter().enumerate();
-        outputs
-            .filter(|&(bit, &output)| self.homes[usize::from(output)] >> bit & 1 == 0)
-            .count() as u32
     }
 }

@@ -9,7 +9,7 @@ use super::word::Word;
 const VARIABLES: [u8; 3] = [0xAA, 0xCC, 0xF0];
 const DAVIO: u8 = 0x6A;
 
-/// For each function of three variables, the last gate of a smallest formula and its operands.
+/// For each function of three variables, the last gate of a lightest formula and its operands.
 pub struct Formulas([Option<(Op, [u8; 3])>; 256]);
 
 impl Formulas {
@@ -29,7 +29,7 @@ impl Formulas {
             let mut offer = |op: Op, operands: [u8; 3]| {
                 let function = op.apply(operands.map(u16::from)) as u8;
                 let used = operands[..op.arity()].iter();
-                let size = 1 + used.map(|&f| sizes[usize::from(f)]).sum::<u32>();
+                let size = gates.weight(op) + used.map(|&f| sizes[usize::from(f)]).sum::<u32>();
                 if size < sizes[usize::from(function)] {
                     sizes[usize::from(function)] = size;
                     formulas[usize::from(function)] = Some((op, operands));
@@ -90,7 +90,8 @@ impl Formulas {
         self.instantiate(circuit, DAVIO, [base, input, change])
     }
 
-    fn instantiate<W: Word>(
+    /// A node for a function of three nodes.
+    pub fn instantiate<W: Word>(
         &self,
         circuit: &mut Circuit<W>,
         function: u8,

@@ -2,19 +2,31 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
-/// A word with at least one bit per input. The narrowest one fits the most into a vector register.
-pub trait Word:
-    Copy
-    + Eq
-    + Send
-    + Sync
-    + Into<u64>
-    + BitAnd<Output = Self>
-    + BitOr<Output = Self>
-    + BitXor<Output = Self>
-    + Not<Output = Self>
+use wide::{i16x16, i32x8, i64x4, CmpEq};
+
+pub trait Bitwise:
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
 {
+}
+
+impl<T> Bitwise for T where T: Copy + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T> {}
+
+/// A word with at least one bit per input. The narrowest one fits the most into a vector.
+pub trait Word: Bitwise + Not<Output = Self> + Eq + Send + Sync + Into<u64> {
     const ZERO: Self;
+    const LANES: usize;
+    type Vector: Bitwise;
+
+    /// A vector of the first `LANES` words.
+    fn load(words: &[Self]) -> Self::Vector;
+
+    fn splat(self) -> Self::Vector;
+
+    /// All ones in the lanes that are equal.
+    fn equal(a: Self::Vector, b: Self::Vector) -> Self::Vector;
+
+    /// One bit for each lane of a comparison.
+    fn lane_bits(comparison: Self::Vector) -> u32;
 
     /// The low bits of `bits`.
     fn truncate(bits: u64) -> Self;
@@ -35,17 +47,42 @@ pub trait Word:
     }
 }
 
-macro_rules! words {
-    ($($word:ty),*) => {$(
+macro_rules! word {
+    ($word:ty, $vector:ty, $lanes:literal) => {
         impl Word for $word {
             const ZERO: Self = 0;
+            const LANES: usize = $lanes;
+            type Vector = $vector;
+
+            #[inline]
+            fn load(words: &[Self]) -> $vector {
+                let words = &words[..$lanes];
+                <$vector>::new(std::array::from_fn(|lane| words[lane] as _))
+            }
+
+            #[inline]
+            fn splat(self) -> $vector {
+                <$vector>::splat(self as _)
+            }
+
+            #[inline]
+            fn equal(a: $vector, b: $vector) -> $vector {
+                a.cmp_eq(b)
+            }
+
+            #[inline]
+            fn lane_bits(comparison: $vector) -> u32 {
+                comparison.move_mask() as u32
+            }
 
             #[inline]
             fn truncate(bits: u64) -> Self {
                 bits as Self
             }
         }
-    )*};
+    };
 }
 
-words!(u16, u32, u64);
+word!(u16, i16x16, 16);
+word!(u32, i32x8, 8);
+word!(u64, i64x4, 4);
