@@ -28,13 +28,13 @@ class SboxSearch:
     def best(self) -> tuple[int, _Netlist, _Code | None] | None: ...
 
 # Nodes below 32 are the registers, and colour 32 is memory. A term is (kind, nodes, weight, detail): see
-# native/src/colour/cost.rs. Returns each node's colour, as bytes, and the total cost.
+# native/src/colour/cost.rs. Returns each node's colour.
 def colour_graph(
     interference: Sequence[Sequence[int]],
     terms: Sequence[tuple[str, Sequence[int], int, int]],
     prices: Sequence[tuple[int, int]],
     moves: int,
-) -> tuple[bytes, int]: ...
+) -> bytes: ...
 
 @final
 class LinearSearch:

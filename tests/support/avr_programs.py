@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from random import Random
 
+from bitslice_gen.avr.allocate import Allocated, allocate
 from bitslice_gen.avr.ir import Block, Call, Copy, Item, Label, Return, Routine
 from bitslice_gen.avr.isa import ZERO, Address, Instruction, Pair, Reg, SymbolByte, ins
+from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.syntax import text
 
 BUFFER = 128
@@ -22,6 +24,18 @@ def assembly(sections: Mapping[str, Sequence[Routine]]) -> str:
             lines += [f".global {routine.name}"] * routine.exported + [f"{routine.name}:"]
             lines += [text(item) for block in routine.blocks for item in block.code]
     return "\n".join(lines) + "\n"
+
+
+def size_of(sections: Mapping[str, Sequence[Routine]]) -> int:
+    blocks = (block for routines in sections.values() for routine in routines for block in routine.blocks)
+    return len(TABLE) + sum(item.size for b in blocks for item in b.code if isinstance(item, Instruction))
+
+
+def allocate_all(routines: Sequence[Routine], part: Part, byte_price: float = 1) -> dict[str, Allocated]:
+    allocated: dict[str, Allocated] = {}
+    for routine in routines:
+        allocated[routine.name] = allocate(routine, allocated, part, byte_price=byte_price)
+    return allocated
 
 
 class _Writer:

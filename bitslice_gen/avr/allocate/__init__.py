@@ -23,12 +23,15 @@ __all__ = ["Allocated", "allocate"]
 
 
 def allocate(
-    routine: Routine, callees: Mapping[str, Allocated], part: Part, *, byte_price: float
+    routine: Routine, callees: Mapping[str, Allocated], part: Part, *, byte_price: float, effort: int = 1
 ) -> Allocated:
-    """Minimises the cycles of the usual call plus `byte_price` for each byte."""
+    """Minimises the cycles of the usual call plus `byte_price` for each byte.
+
+    `effort` multiplies the length of the search. Ten is worth its time for code that will be kept.
+    """
     costs = Costs([block.times for block in routine.blocks], byte_price)
     steps = flatten(routine, {name: callee.clobbers for name, callee in callees.items()})
-    colouring = _place(steps, register_prices(steps, routine.exported, costs), costs)
+    colouring = _place(steps, register_prices(steps, routine.exported, costs), costs, effort)
     lowered = lower(colouring)
     if lowered.slots > MAX_SLOTS:
         raise _too_many_values(routine, colouring)
@@ -38,7 +41,7 @@ def allocate(
     return allocated
 
 
-def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs) -> Colouring:
+def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs, effort: int) -> Colouring:
     """Does without a frame if it can, since a frame takes Y and some thirty cycles."""
     ranges = split_ranges(steps)
     # Values may fail to fit although few enough are live at every step. Then more of them are parked.
@@ -47,11 +50,11 @@ def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs) -> Co
         parked = park(ranges, registers, costs)
         if parked is None:
             break
-        colouring = colour(parked, prices, costs, framed=False)
+        colouring = colour(parked, prices, costs, framed=False, effort=effort)
         if not colouring.slots:
             return colouring
     prices = {register: price for register, price in prices.items() if register not in Y}
-    return colour(spill(ranges, len(prices), costs), prices, costs, framed=True)
+    return colour(spill(ranges, len(prices), costs), prices, costs, framed=True, effort=effort)
 
 
 def _too_many_values(routine: Routine, colouring: Colouring) -> LimitError:

@@ -15,8 +15,8 @@ from bitslice_gen.avr.allocate.liveness import Ranges, interference
 from bitslice_gen.avr.allocate.steps import ANY, REGISTERS, UPPER, WORDS, Step, Variables
 from bitslice_gen.avr.ir import Copy
 
-_MOVES_PER_VARIABLE = 100
-_MIN_MOVES = 5000
+_MOVES_PER_VARIABLE = 50
+_MIN_MOVES = 8000
 _FORBIDDEN = 1 << 44
 
 
@@ -30,7 +30,9 @@ class Colouring:
         return max(self.places) + 1 - REGISTERS
 
 
-def colour(ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: bool) -> Colouring:
+def colour(
+    ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: bool, effort: int
+) -> Colouring:
     """`prices` has the registers to choose from, each with the cost of using it at all.
 
     Unless the routine is `framed`, a slot is the last resort.
@@ -44,7 +46,7 @@ def colour(ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: b
     if not framed:
         terms += [("class", (v,), _FORBIDDEN, _mask(ANY)) for v in range(REGISTERS, count)]
     moves = _MIN_MOVES + _MOVES_PER_VARIABLE * (count - REGISTERS) if count > REGISTERS else 0
-    colours, _ = colour_graph([list(each) for each in others], terms, list(prices.items()), moves)
+    colours = colour_graph([list(each) for each in others], terms, list(prices.items()), effort * moves)
     return Colouring(ranges, _with_slots(list(colours), steps, others))
 
 

@@ -33,12 +33,15 @@ def sequence(moves: Mapping[int, int], scratch: Sequence[int], refuge: int) -> l
         # Only cycles are left, so each source has one reader.
         target, source = next(iter(pending.items()))
         pairs = [register for register in free if register ^ 1 in free and register & 1 == source & 1]
-        if pairs and _is_half(target, pending):
+        halves = [target, target ^ 1] if _is_half(target, pending) else [target]
+        if pairs and len(halves) == 2:
             code.append(_movw(pairs[0], source))
             pending[target], pending[target ^ 1] = pairs[0], pairs[0] ^ 1
-        else:
-            pending[target] = free[0] if free else refuge
-            code += _move(pending[target], source, free)
+            continue
+        # Setting both halves aside lets the rest of the cycle move by pairs.
+        for half, spare in zip(halves, free or [refuge]):
+            code += _move(spare, pending[half], ())
+            pending[half] = spare
     return code
 
 

@@ -50,6 +50,6 @@ def register_prices(steps: Sequence[Step], exported: bool, costs: Costs) -> dict
         if register in preserved(exported):
             return costs.of(4 * costs.calls, 4)
         # A caller might have wanted it, which is worth a fraction of one move.
-        return 0 if exported else costs.of(1, 2) * (REGISTERS + rank) // (8 * REGISTERS)
+        return 0 if exported else costs.of(1, 2) * (REGISTERS + rank) // (2 * REGISTERS)
 
     return {register: price(rank, register) for rank, register in enumerate(ALLOCATABLE)}

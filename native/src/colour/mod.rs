@@ -4,6 +4,7 @@
 //! and memory is a colour that any number of nodes may share, so a valid colouring always exists.
 
 mod anneal;
+mod chains;
 mod cost;
 #[cfg(feature = "python")]
 pub mod python;
@@ -19,7 +20,7 @@ pub const REGISTERS: usize = 32;
 pub const MEMORY: Colour = REGISTERS as Colour;
 
 pub struct Problem {
-    /// The nodes that each node may not share a register with. The relation is symmetric.
+    /// The nodes that each node may not share a register with. The relation is symmetric, and each list sorted.
     pub neighbours: Vec<Vec<u32>>,
     pub terms: Vec<Term>,
     /// The registers that may be given out, each with what its first use costs.

@@ -3,8 +3,7 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::cost::Wish;
-use super::{Colour, Node, Problem, Term};
+use super::{Colour, Node, Problem, Term, Wish};
 
 #[pyfunction]
 pub fn colour_graph(
@@ -13,7 +12,7 @@ pub fn colour_graph(
     terms: Vec<(String, Vec<Node>, i64, i64)>,
     prices: Vec<(Colour, i64)>,
     moves: usize,
-) -> PyResult<(Vec<Colour>, i64)> {
+) -> PyResult<Vec<Colour>> {
     let mut neighbours = interference.clone();
     for (node, others) in interference.iter().enumerate() {
         for &other in others {
@@ -33,11 +32,12 @@ pub fn colour_graph(
             "copy" => Wish::Copy(detail),
             _ => return Err(PyValueError::new_err("unknown kind of term")),
         };
-        Ok(Term { wish, nodes, weight })
+        Ok(Term::new(wish, nodes, weight, &neighbours))
     });
+    let terms = terms.collect::<PyResult<_>>()?;
     let problem = Problem {
         neighbours,
-        terms: terms.collect::<PyResult<_>>()?,
+        terms,
         prices,
     };
     Ok(py.detach(|| super::colour(&problem, moves)))
