@@ -137,6 +137,8 @@ def sbox(
     )
     with _watch(goal) as carry_on:
         result = optimise(request, _warn, carry_on)
+    if seconds is None and moves is None and not result.moves and not result.proved_optimal:
+        click.echo("This is the best stored result. Give --time to search further.", err=True)
 
     entry = catalogue.find(table)
     matrices = {"ddt": properties.ddt(table)} if with_ddt else {}

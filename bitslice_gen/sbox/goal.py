@@ -17,6 +17,7 @@ GateSet = tuple[tuple[str, int], ...]
 
 STANDARD_GATES: GateSet = (("and", 1), ("or", 1), ("xor", 1), ("not", 1))
 MAX_WEIGHT = 1000
+MAX_REGISTERS = 1000
 
 # Printed AVR code runs in r2 to r25, which leaves alone the compiler's r0 and r1 and the pointers.
 AVR_REGISTERS = range(2, 26)
@@ -83,7 +84,8 @@ class Goal:
             raise InputError(
                 f"The table's own bits take {needed} registers. Give --registers {needed} or more."
             )
-        if self.is_avr and (self.registers or 0) > (most := len(AVR_REGISTERS) // self.width):
+        most = len(AVR_REGISTERS) // self.width if self.is_avr else MAX_REGISTERS
+        if (self.registers or 0) > most:
             raise InputError(f"Under --cost {self.cost} there is room for {most} values. Lower --registers.")
 
     def admits(self, solution: Solution) -> bool:

@@ -52,12 +52,12 @@ def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[Progress, i
     if budget.seconds is None and budget.moves is None:
         usual = USUAL_PROOF_SECONDS if request.prove else 0 if searched else USUAL_SECONDS
         budget = replace(budget, seconds=usual)
-    result, bound, moves = None, known_bound, 0
+    result, bound = None, known_bound
     for progress, proved in _search_and_prove(request, budget, known):
-        bound, moves = max(bound, proved), progress.moves
+        bound = max(bound, proved)
         lower_bound = in_units_of(table, goal, bound)
-        result = Result(table, goal, progress.best, lower_bound) if progress.best else None
-        settled = result and result.proved_optimal and (searched or moves >= _TIE_MOVES)
+        result = Result(table, goal, progress.best, lower_bound, progress.moves) if progress.best else None
+        settled = result and result.proved_optimal and (searched or result.moves >= _TIE_MOVES)
         if not carry_on(progress, lower_bound) or settled:
             break
     if result is None:
@@ -66,7 +66,7 @@ def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[Progress, i
         raise CheckError("The lower bound is above the cost of a verified circuit. Please report it.")
 
     # A search that was cut short before its first move should not pass for one that was made.
-    if moves and not (searched and result.solution == goal.best(table, known)):
+    if result.moves and not (searched and result.solution == goal.best(table, known)):
         cache.save_solution(table, goal, result.solution, warn)
     if bound > known_bound:
         cache.save_bound(table, relaxed(goal), bound, warn)

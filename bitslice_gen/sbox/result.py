@@ -1,6 +1,6 @@
 """The answer to `bsgen sbox`: a solution, and how much is proved about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bitslice_gen.sbox.circuit import Circuit, Solution, as_circuit
 from bitslice_gen.sbox.goal import Goal
@@ -13,6 +13,8 @@ class Result:
     goal: Goal
     solution: Solution
     lower_bound: int
+    moves: int = field(default=0, compare=False)
+    """Those made for this answer, so none for a stored one."""
 
     @property
     def cost(self) -> int:
