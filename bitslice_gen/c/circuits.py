@@ -1,0 +1,94 @@
+"""The gates of S-boxes and of linear layers, the same on every machine."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import networkx as nx
+
+from bitslice_gen.gf2 import Matrix, ones, select_bits
+from bitslice_gen.linear import Costs, WordMap, synthesise
+from bitslice_gen.linear.network import Assign, Xor
+from bitslice_gen.plan.circuits import Progress
+from bitslice_gen.sbox import catalogue
+from bitslice_gen.sbox.circuit import Circuit, Gate, Solution, as_circuit
+from bitslice_gen.sbox.gates import LUT3
+from bitslice_gen.sbox.goal import STANDARD_GATES, GateSet, Goal
+from bitslice_gen.sbox.search import Budget, search
+from bitslice_gen.sbox.tables import Table, input_bits, masked, to_hex
+
+SSE_GATES: GateSet = (*STANDARD_GATES, ("andn", 1))
+TERNARY_GATES: GateSet = ((LUT3, 1),)
+
+_MOVES = {STANDARD_GATES: 600_000, SSE_GATES: 200_000, TERNARY_GATES: 100_000}
+# A copy costs nothing here, but a network without any needs no more registers than it has inputs.
+_COSTS = Costs(copy=1, clear=1, xor=8)
+
+_found: dict[tuple[Table, Goal], Circuit] = {}
+
+
+@dataclass(frozen=True)
+class SboxCircuits:
+    progress: Progress
+
+    def find(self, table: Table, gates: GateSet = STANDARD_GATES, free_nots: bool = False) -> Circuit:
+        """A richer set of gates starts from the best circuit of the standard ones."""
+        known = catalogue.shipped(table)
+        goal = Goal("gates", free_nots, gates=gates)
+        if gates != STANDARD_GATES:
+            known.append(self.find(table, STANDARD_GATES, free_nots))
+        elif shipped := goal.best(table, known):
+            return as_circuit(shipped, input_bits(table))
+        return self._search(table, goal, known)
+
+    def ternary(self, table: Table, circuit: Circuit) -> Circuit:
+        """The circuit's own function, masks included, in gates of three inputs."""
+        table = masked(table, circuit.input_mask, circuit.output_mask)
+        start = replace(circuit, input_mask=0, output_mask=0)
+        return self._search(table, Goal("gates", gates=TERNARY_GATES), [start])
+
+    def _search(self, table: Table, goal: Goal, known: list[Solution]) -> Circuit:
+        if (table, goal) not in _found:
+            progress = partial(self.progress, f"Searching S-box {to_hex(table)}")
+            best = search(table, goal, Budget(moves=_MOVES[goal.gates]), known, progress)
+            _found[table, goal] = as_circuit(best, input_bits(table))
+        return _found[table, goal]
+
+
+@dataclass(frozen=True)
+class Network:
+    """XORs that turn the state's bits `inputs` into the sums `rows`."""
+
+    circuit: Circuit
+    inputs: tuple[int, ...]
+    rows: tuple[int, ...]
+
+
+@cache
+def networks(matrix: Matrix) -> tuple[Network, ...]:
+    """The independent parts of a linear layer. Rows that only move a bit are in none."""
+    return tuple(_networks([row for row in dict.fromkeys(matrix.rows) if row.bit_count() > 1]))
+
+
+def _networks(sums: list[int]) -> Iterator[Network]:
+    graph: nx.Graph[int] = nx.Graph()
+    for row in sums:
+        nx.add_path(graph, ones(row))
+    for component in nx.connected_components(graph):
+        inputs = tuple(sorted(component))
+        # In this order, parts that do the same get the same circuit.
+        local = dict(sorted((select_bits(row, inputs), row) for row in sums if next(ones(row)) in component))
+        yield Network(_xors(WordMap(1, len(inputs), tuple(local))), inputs, tuple(local.values()))
+
+
+def _xors(wanted: WordMap) -> Circuit:
+    network = synthesise(wanted, _COSTS, True)
+    nodes = {word: word for word in range(wanted.inputs)}
+    gates = []
+    for operation in network.operations:
+        assert isinstance(operation, Assign | Xor)
+        if isinstance(operation, Xor):
+            gates.append(Gate("xor", (nodes[operation.target], nodes[operation.source])))
+        computed = wanted.inputs + len(gates) - 1
+        nodes[operation.target] = computed if isinstance(operation, Xor) else nodes[operation.source]
+    return Circuit(wanted.inputs, tuple(gates), tuple(nodes[word] for word in network.outputs))

@@ -1,0 +1,100 @@
+"""The files of the C targets. The templates hold what is the same for every cipher."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bitslice_gen.c.code import lines
+from bitslice_gen.c.program import GATHER_CYCLES, Program
+from bitslice_gen.capi import Api
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.emit.common import comment, summary, vectors
+from bitslice_gen.emit.header import render_header
+from bitslice_gen.emit.report import Report
+from bitslice_gen.options import Options
+from bitslice_gen.render import render
+from bitslice_gen.sbox.tables import to_hex
+
+_FORMAT = 1
+_VECTORS = 4
+
+
+@dataclass(frozen=True)
+class Emitted:
+    cipher: Cipher
+    options: Options
+    program: Program
+    api: Api
+    source: str
+    header: str
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {f"{self.api.name}.c": self.source, f"{self.api.name}.h": self.header}
+
+
+def emit(cipher: Cipher, options: Options, program: Program) -> Emitted:
+    many = options.key is None
+    api = Api(
+        options.name,
+        cipher.block.width // 8,
+        cipher.key.width // 8,
+        tuple(options.usual_blocks),
+        program.context.size if many else None,
+    )
+    source = render(
+        "c/cipher.c.j2",
+        api=api,
+        options=options,
+        program=program,
+        sliced=program.sliced,
+        many=many,
+        title=comment(cipher.title),
+        summary=summary(cipher),
+        shuffle_stages=dict.fromkeys(
+            (function, offset is not None)
+            for each in program.vperm.values()
+            for function, offset in each.stages
+        ),
+        gather_cycles=GATHER_CYCLES,
+        comment=comment,
+        lines=lines,
+        hexadecimal=_hexadecimal,
+    )
+    header = render_header(cipher, api, options) + (render("c/many.h.j2", api=api) if many else "")
+    return Emitted(cipher, options, program, api, source, header)
+
+
+def _hexadecimal(values: Iterable[int]) -> list[str]:
+    return [f"{value:#04x}" for value in values]
+
+
+def make_report(emitted: Emitted) -> Report:
+    cipher, api, options, program = emitted.cipher, emitted.api, emitted.options, emitted.program
+    symbols = [api.symbol(operation) for operation in api.operations]
+    if options.key is None:
+        symbols = [api.init_symbol, *symbols, *(f"{symbol}_many" for symbol in symbols)]
+    return {
+        "format": _FORMAT,
+        "cipher": cipher.name,
+        "block_bits": cipher.block.width,
+        "key_bits": cipher.key.width,
+        "sboxes": {name: to_hex(table) for name, table in cipher.sboxes.items()},
+        "name": api.name,
+        "target": options.target,
+        "strategy": options.strategy,
+        "secret_lookups": program.library.use_tables,
+        "key_built_in": options.key is not None,
+        "context": api.context_bytes or 0,
+        "functions": {symbol: {} for symbol in symbols},
+        "kernels": {
+            isa.name: [
+                {"name": kernel.name, "strategy": kernel.strategy, "blocks": kernel.lanes, "from": least}
+                for kernel, least in rungs
+            ]
+            for isa, rungs in program.ladders.items()
+        },
+        "vectors": [
+            {part: value.hex() for part, value in vector._asdict().items()}
+            for vector in vectors(cipher, _VECTORS)
+        ],
+    }
