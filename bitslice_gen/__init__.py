@@ -1,7 +1,47 @@
-"""bsgen: a compiler for bitsliced block ciphers. The names here are its whole public API."""
+"""bsgen: a compiler for bitsliced block ciphers. The names here are its whole public API.
 
-from bitslice_gen.description.bits import Bits, cat, constant
-from bitslice_gen.description.cipher import cipher
-from bitslice_gen.description.steps import SBox, layer
+Each is imported when it is first used, so that the command starts quickly.
+"""
 
-__all__ = ["Bits", "SBox", "cat", "cipher", "constant", "layer"]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "description.bits": ("Bits", "cat", "constant"),
+    "description.cipher": ("cipher",),
+    "description.steps": ("SBox", "layer"),
+    "model": ("Model", "load"),
+    "api": ("Circuit", "compile", "measure", "search_sbox"),
+    "build": ("Build",),
+    "bench.rows": ("Row",),
+    "errors": ("BsgenError", "CheckError", "DescriptionError", "InputError", "LimitError"),
+}
+
+__all__ = [
+    "Bits", "BsgenError", "Build", "CheckError", "Circuit", "DescriptionError", "InputError", "LimitError",
+    "Model", "Row", "SBox", "cat", "cipher", "compile", "constant", "layer", "load", "measure", "search_sbox",
+]  # fmt: skip
+
+if TYPE_CHECKING:
+    from bitslice_gen.api import Circuit, compile, measure, search_sbox
+    from bitslice_gen.bench.rows import Row
+    from bitslice_gen.build import Build
+    from bitslice_gen.description.bits import Bits, cat, constant
+    from bitslice_gen.description.cipher import cipher
+    from bitslice_gen.description.steps import SBox, layer
+    from bitslice_gen.errors import BsgenError, CheckError, DescriptionError, InputError, LimitError
+    from bitslice_gen.model import Model, load
+
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("bitslice-gen")
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,7 +1,7 @@
 """What a user asks of one build."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -19,6 +19,11 @@ STRATEGIES = {
     "c": ("bitslice", "auto"),
     "x86": ("auto", "bitslice", "table", "vperm"),
 }
+EXPORTS = ("arduino", "atmel", "felics")
+
+# Code for the Uno's part also runs on the Leonardo and the Mega.
+_ARDUINO_MCU = "atmega328p"
+_FELICS_OPERATIONS = (Operation.ENCRYPT, Operation.DECRYPT)
 
 
 class Optimize(StrEnum):
@@ -42,6 +47,7 @@ class Options:
     max_ram: int | None = None
     circuits: Mapping[Table, Kernel] = field(default_factory=dict)
     require_simavr: bool = False
+    export: str | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(rf"[A-Za-z_][A-Za-z0-9_]{{0,{MAX_NAME - 1}}}", self.name):
@@ -67,10 +73,15 @@ class Options:
             "--max-ram": self.max_ram is not None,
             "--circuit": bool(self.circuits),
             "--verify simavr": self.require_simavr,
+            "--export": self.export is not None,
         }
         for flag, given in avr_only.items():
             if given:
                 self.require_avr(flag)
+        if self.export not in (None, *EXPORTS):
+            raise unknown("export", str(self.export), EXPORTS)
+        if self.export == "felics" and (self.key or set(self.operations) != set(_FELICS_OPERATIONS)):
+            raise InputError("FELICS has its own modes and passes its own keys. Leave out --ops and --key.")
 
     def require_avr(self, flag: str) -> None:
         if self.target != "avr":
@@ -80,3 +91,57 @@ class Options:
     def usual_blocks(self) -> dict[Operation, int]:
         """The operations in their standard order, each with the count at which its cycles are compared."""
         return {each: self.blocks or each.usual_blocks for each in Operation if each in self.operations}
+
+
+def read_options(
+    cipher_name: str,
+    *,
+    name: str | None = None,
+    target: str = "avr",
+    strategy: str | None = None,
+    mcu: str | None = None,
+    ops: str | Iterable[str] | None = None,
+    key: bytes | None = None,
+    optimize: str = Options.optimize,
+    blocks: int | None = None,
+    max_flash: int | None = None,
+    max_ram: int | None = None,
+    verify: str = "auto",
+    export: str | None = None,
+) -> Options:
+    """From values as a user writes them, in Python or on the command line. None takes the default."""
+    if optimize not in tuple(Optimize):
+        raise unknown("goal to optimize", str(optimize), (each.value for each in Optimize))
+    if verify not in ("auto", "simavr"):
+        raise unknown("way to verify", str(verify), ("auto", "simavr"))
+    for flag, number in {"--blocks": blocks, "--max-flash": max_flash, "--max-ram": max_ram}.items():
+        if number is not None and not (isinstance(number, int) and number >= 0):
+            raise InputError(f"{flag} is {number!r}. Give a whole number that is not negative.")
+    usual_mcu = _ARDUINO_MCU if (export, target) == ("arduino", "avr") else Options.mcu
+    usual_operations = _FELICS_OPERATIONS if export == "felics" else Options.operations
+    options = Options(
+        cipher_name.replace("-", "") if name is None else name,
+        target,
+        strategy or "",
+        mcu=usual_mcu if mcu is None else mcu.lower(),
+        operations=usual_operations if ops is None else _operations(ops),
+        key=key,
+        optimize=Optimize(optimize),
+        blocks=blocks,
+        max_flash=max_flash,
+        max_ram=max_ram,
+        require_simavr=verify == "simavr",
+        export=export,
+    )
+    if mcu is not None:
+        options.require_avr("--mcu")
+    return options
+
+
+def _operations(given: str | Iterable[str]) -> tuple[Operation, ...]:
+    text = given if isinstance(given, str) else ",".join(given)
+    names = text.lower().replace("_", "-").replace(",", " ").split() or [text]
+    for name in names:
+        if name not in tuple(Operation):
+            raise unknown("operation", name, (each.value for each in Operation))
+    return tuple(map(Operation, names))

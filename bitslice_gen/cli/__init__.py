@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 
 import click
+from click.shell_completion import CompletionItem
 
 from bitslice_gen.errors import BsgenError
 
@@ -11,9 +12,11 @@ from bitslice_gen.errors import BsgenError
 _COMMANDS = {
     "sbox": ("sbox", "Search the cheapest circuit of one S-box."),
     "survey": ("survey", "Search and rank many S-boxes."),
+    "bench": ("bench", "Measure ciphers, and compare them with published figures."),
     "encrypt": ("model", "Encrypt with the reference model."),
     "decrypt": ("model", "Decrypt with the reference model."),
     "list": ("listing", "Show the ciphers, S-boxes and MCUs."),
+    "completion": ("completion", "Print the script for a shell's tab completion."),
 }
 
 
@@ -29,6 +32,14 @@ class _Commands(click.Group):
         )
         commands = [value for value in vars(module).values() if isinstance(value, click.Command)]
         return next((command for command in commands if command.name == cmd_name), commands[0])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from bitslice_gen.cli.inputs import completing
+        from bitslice_gen.description.load import built_in
+
+        if incomplete.startswith("-"):
+            return click.Command.shell_complete(self, ctx, incomplete)
+        return completing(lambda: [*_COMMANDS, *built_in()], files=True)(ctx, None, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rows = [("CIPHER", "Generate a built-in cipher, or one from a description file.")]

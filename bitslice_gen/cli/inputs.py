@@ -1,54 +1,90 @@
 """Reads the arguments that several commands share: a cipher with its S-boxes replaced, and hex."""
 
 import codecs
+import os
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
+from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.description.load import load
+from bitslice_gen.description.load import built_in, load
 from bitslice_gen.errors import InputError
+from bitslice_gen.sbox.tables import Table
 
-F = TypeVar("F", bound=Callable[..., object])
+Completer = Callable[[click.Context, object, str], list[CompletionItem]]
 
 _MAX_FILE_BYTES = 1 << 20
 
 
-def sbox_option(command: F) -> F:
-    return click.option(
-        "--sbox",
-        "sboxes",
-        metavar="SBOX",
-        multiple=True,
-        help="Replace the S-box everywhere: a catalogue name, 16 hex digits, a file or -. "
-        "Write NAME=SBOX where the cipher has several.",
-    )(command)
+def completing(names: Callable[[], Iterable[str]], files: bool = False) -> Completer:
+    """Completes an argument with one of the names, or failing that, with a path if `files` is set."""
+
+    def complete(context: click.Context, parameter: object, start: str) -> list[CompletionItem]:
+        items = [CompletionItem(name) for name in names() if name.startswith(start)]
+        return items or [CompletionItem(start, type="file")] * files
+
+    return complete
+
+
+def _sbox_names() -> Iterable[str]:
+    from bitslice_gen.sbox.catalogue import entries
+
+    return entries()
+
+
+complete_cipher = completing(built_in, files=True)
+mcu_option = partial(click.option, "--mcu", metavar="MCU", shell_complete=completing(lambda: PARTS))
+sbox_option = partial(
+    click.option,
+    "--sbox",
+    "sboxes",
+    metavar="SBOX",
+    multiple=True,
+    shell_complete=completing(_sbox_names, files=True),
+    help="Replace the S-box everywhere: a catalogue name, 16 hex digits, a file or -. "
+    "Write NAME=SBOX where the cipher has several.",
+)
+path_type = partial(click.Path, path_type=Path, readable=False)
+
+
+def warn(message: str) -> None:
+    click.echo(f"Warning: {message}", err=True)
 
 
 def read_cipher(argument: str, sboxes: Iterable[str]) -> Cipher:
-    from bitslice_gen.sbox.catalogue import resolve_table
-    from bitslice_gen.sbox.properties import weaknesses
-    from bitslice_gen.sbox.reader import require_permutation
+    cipher = load(argument)
+    return replace_sboxes(cipher, [read_sbox(text, cipher) for text in sboxes])
 
-    cipher, replaced = load(argument), set()
-    for text in sboxes:
-        prefix, _, rest = text.partition("=")
-        named = prefix in cipher.sboxes and not Path(text).is_file()
-        name = cipher.sbox_named(prefix if named else None)
-        if name in replaced:
-            raise InputError(f"--sbox replaces the S-box {name} twice. Give one table for it.")
-        table = resolve_table(rest if named else text)
-        require_permutation(table)
-        if faults := weaknesses(table, cipher.sboxes[name]):
-            click.echo(
-                f"Warning: this S-box is weaker than {cipher.name}'s own: {'; '.join(faults)}.", err=True
-            )
-        cipher = cipher.with_sbox(name, table)
-        replaced.add(name)
-    return cipher
+
+def read_sbox(text: str, cipher: Cipher) -> tuple[str, Table]:
+    """Which S-box is replaced, and by what."""
+    prefix, _, rest = text.partition("=")
+    named = prefix in cipher.sboxes and not os.path.isfile(text)
+    return cipher.sbox_named(prefix if named else None), _table(rest if named else text)
+
+
+def _table(text: str) -> Table:
+    from bitslice_gen.model import read_table
+
+    # Standard input can be read only once, however many ciphers get its table.
+    tables: dict[str, Table] = click.get_current_context().meta.setdefault(__name__, {})
+    if text not in tables:
+        tables[text] = read_table(text)
+    return tables[text]
+
+
+def replace_sboxes(cipher: Cipher, replacements: Iterable[tuple[str, Table]]) -> Cipher:
+    from bitslice_gen.model import with_sboxes
+
+    changed, warnings = with_sboxes(cipher, replacements)
+    for warning in warnings:
+        warn(warning)
+    return changed
 
 
 def read_key(argument: str, cipher: Cipher) -> bytes:

@@ -78,7 +78,7 @@ def render_source(compiled: Compiled) -> str:
 def context(compiled: Compiled, spell: Spelling = text) -> dict[str, object]:
     """Users' templates rely on these names, as docs/templates.md lists them."""
     assembly, part = compiled.assembly, compiled.part
-    mnemonics = {instruction.mnemonic for _, _, instruction in instructions(assembly)}
+    mnemonics = {instruction.mnemonic for _, instruction in instructions(assembly)}
     return {
         "api": compiled.api,
         "part": part,
@@ -112,13 +112,13 @@ def tables(compiled: Compiled) -> list[Table]:
     ]
 
 
-def instructions(assembly: Assembly) -> Iterator[tuple[Routine, str, Instruction]]:
-    """In the order of the file, each with its routine and the title that it stands under."""
+def instructions(assembly: Assembly) -> Iterator[tuple[str, Instruction]]:
+    """In the order of the file, each with the title that it stands under."""
     for routine in assembly.routines:
         title = next((block.title for block in routine.blocks if block.title), "")
         for block in routine.blocks:
             title = block.title or title
-            yield from ((routine, title, item) for item in block.code if isinstance(item, Instruction))
+            yield from ((title, item) for item in block.code if isinstance(item, Instruction))
 
 
 def listing(routines: Iterable[Routine]) -> str:

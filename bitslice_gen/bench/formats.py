@@ -1,0 +1,119 @@
+"""Prints tables for a terminal, Markdown, LaTeX and CSV. Whatever a cell holds, it stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from bitslice_gen.bench.rows import MEASURED
+from bitslice_gen.bench.tables import Cell, Table
+
+_LATEX = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    # At the start of a row, these would be read as part of the \\ before it.
+    | {char: "{" + char + "}" for char in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+class _Grid(NamedTuple):
+    heading: list[str]
+    body: list[list[str]]
+    numeric: list[bool]
+
+
+def show(tables: Sequence[Table], form: str) -> str:
+    """For CSV, the tables must all have the same keys."""
+    return _csv(tables) if form == "csv" else "\n".join(map(_FORMS[form], tables))
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _grid(table: Table, escape: Callable[[str], str], bold: str = "{}") -> _Grid:
+    """Leaves out the empty columns, and stresses the word that marks a row as measured."""
+    keys = [key for key in table.headings if any(record[key] not in (None, "") for record in table.records)]
+
+    def text(key: str, cell: Cell) -> str:
+        if isinstance(cell, str):
+            return (bold if (key, cell) == ("source", MEASURED) else "{}").format(escape(printable(cell)))
+        places = table.places.get(key, 1) if isinstance(cell, float) else 0
+        return "" if cell is None else f"{cell:,.{places}f}"
+
+    return _Grid(
+        [escape(table.headings[key]) for key in keys],
+        [[text(key, record[key]) for key in keys] for record in table.records],
+        [not any(isinstance(record[key], str) for record in table.records) for key in keys],
+    )
+
+
+def _terminal(table: Table) -> str:
+    heading, body, numeric = _grid(table, str)
+    widths = [max(map(cell_len, column)) for column in zip(heading, *body)]
+
+    def line(cells: Sequence[str]) -> str:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(cells, widths))
+        padded = (gap + cell if right else cell + gap for cell, gap, right in zip(cells, gaps, numeric))
+        return f"  {'  '.join(padded)}".rstrip()
+
+    grid = map(line, [heading, ["-" * width for width in widths], *body])
+    notes = ["", *(f"  {printable(note)}" for note in table.notes)] if table.notes else []
+    return "\n".join([printable(table.title), "", *grid, *notes, ""])
+
+
+def _markdown(table: Table) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", printable(text))
+
+    heading, body, numeric = _grid(table, escape, "**{}**")
+    rule = ["--:" if right else "---" for right in numeric]
+    grid = (f"| {' | '.join(cells)} |" for cells in [heading, rule, *body])
+    notes = ["", *(f"- {escape(note)}" for note in table.notes)] if table.notes else []
+    return "\n".join([f"**{escape(table.title)}**", "", *grid, *notes, ""])
+
+
+def _latex(table: Table) -> str:
+    def escape(text: str) -> str:
+        return printable(text).translate(_LATEX)
+
+    heading, body, numeric = _grid(table, escape, r"\textbf{{{}}}")
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{table}",
+        r"\centering\footnotesize",
+        rf"\caption{{{escape(table.title)}}}",
+        rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in numeric)}}}",
+        r"\toprule",
+        " & ".join(heading) + r" \\",
+        r"\midrule",
+        *(" & ".join(cells) + r" \\" for cells in body),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\par\smallskip\raggedright",
+        *(escape(note) + r"\par" for note in table.notes),
+        r"\end{table}",
+    ]
+    return "\n".join([*lines, ""])
+
+
+def _csv(tables: Sequence[Table]) -> str:
+    def inert(cell: Cell) -> Cell:
+        """A spreadsheet takes a cell that starts with one of these for a formula."""
+        if not isinstance(cell, str):
+            return cell
+        return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
+
+    records = [record for table in tables for record in table.records]
+    keys = [key for key in (records[0] if records else ()) if not key.startswith("_")]
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerows([keys] * bool(keys) + [[inert(record[key]) for key in keys] for record in records])
+    return out.getvalue()
+
+
+_FORMS = {"text": _terminal, "markdown": _markdown, "latex": _latex}

@@ -1,0 +1,61 @@
+"""Generates a cipher for a scenario, and measures it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from bitslice_gen.bench.counts import count
+from bitslice_gen.bench.rows import Row
+from bitslice_gen.bench.run import Subject, measured_row, steps
+from bitslice_gen.bench.scenarios import Scenario
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.emit.common import vectors
+from bitslice_gen.errors import InputError
+from bitslice_gen.options import Options
+from bitslice_gen.pipeline import AvrBuild, compile_avr
+from bitslice_gen.validate.interpreter import Interpreter
+from bitslice_gen.validate.simavr import load_in_simavr
+
+
+def measure_generated(cipher: Cipher, scenario: Scenario, options: Options) -> Row:
+    """The scenario sets the operations and the key of `options`."""
+    key = vectors(cipher, 1)[0].key if scenario.built_in_key else None
+    build = compile_avr(cipher, replace(options, operations=scenario.operations, key=key))
+    part = build.compiled.part
+    interpreter = Interpreter(build.source, part)
+    interpreted = Subject(cipher, build.api, interpreter, key, interpreter.program.flash_reached)
+    row = measured_row(interpreted, scenario)
+    if (row["ram"] or 0) > part.ram:
+        row["notes"].append(f"The scenario needs more RAM than the {part.ram} bytes of the {part.name}.")
+    else:
+        with _on_best_machine(build, interpreted) as subject:
+            row = measured_row(subject, scenario)
+
+    row["variant"] = f"{build.compiled.strategy}, {options.optimize}"
+    row["layers"], row["mnemonics"] = count(build.compiled, interpreter, scenario)
+    if build.compiled.secret_lookups:
+        row["notes"].append("Secrets index tables, which takes constant time on AVR.")
+    if scenario.aside:
+        _add_aside(row, cipher, scenario, options)
+    return row
+
+
+def _add_aside(row: Row, cipher: Cipher, scenario: Scenario, options: Options) -> None:
+    try:
+        build = compile_avr(cipher, replace(options, operations=scenario.aside))
+    except InputError:
+        row["notes"].append("The cipher's decryption cannot be derived.")
+        return
+    interpreter = Interpreter(build.source, build.compiled.part)
+    interpreted = Subject(cipher, build.api, interpreter, None, interpreter.program.flash_reached)
+    with _on_best_machine(build, interpreted) as subject:
+        row["steps"] = steps(subject, scenario) | row["steps"]
+
+
+@contextmanager
+def _on_best_machine(build: AvrBuild, interpreted: Subject) -> Iterator[Subject]:
+    if not build.validation.simavr_ran:
+        yield interpreted
+        return
+    with load_in_simavr(build.source, build.header, build.api, build.compiled.part) as simavr:
+        yield replace(interpreted, machine=simavr)

@@ -1,0 +1,60 @@
+"""Measures many builds side by side, each in a process of its own."""
+
+import multiprocessing
+import signal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bitslice_gen.bench.generated import measure_generated
+from bitslice_gen.bench.rows import Row
+from bitslice_gen.bench.scenarios import Scenario
+from bitslice_gen.description.load import load
+from bitslice_gen.errors import BsgenError
+from bitslice_gen.options import Options
+from bitslice_gen.sbox import catalogue
+from bitslice_gen.sbox.tables import Table, to_hex
+
+
+@dataclass(frozen=True)
+class Job:
+    cipher: str
+    """A name or a path. A traced cipher is too deep a graph to send to another process."""
+    sboxes: tuple[tuple[str, Table], ...]
+    scenario: Scenario
+    options: Options
+
+    def __str__(self) -> str:
+        options = self.options
+        parts = [self.cipher, f"scenario {self.scenario.number}", options.strategy, options.optimize]
+        return ", ".join(parts + sbox_labels(self.sboxes))
+
+
+def sbox_labels(sboxes: Sequence[tuple[str, Table]]) -> list[str]:
+    entries = ((name, table, catalogue.find(table)) for name, table in sboxes)
+    return [f"{name}={entry.name if entry else to_hex(table)}" for name, table, entry in entries]
+
+
+def run_jobs(jobs: Sequence[Job], processes: int) -> Iterator[tuple[int, Row | BsgenError]]:
+    """Each job's index and result, as it finishes. One that fails does not stop the rest."""
+    if min(processes, len(jobs)) <= 1:
+        yield from map(_run, enumerate(jobs))
+        return
+    # Ctrl-C is left to the parent, which ends the workers as it leaves the block.
+    context, ignore = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
+    with context.Pool(min(processes, len(jobs)), signal.signal, ignore) as pool:
+        yield from pool.imap_unordered(_run, enumerate(jobs))
+        pool.close()
+        pool.join()
+
+
+def _run(numbered: tuple[int, Job]) -> tuple[int, Row | BsgenError]:
+    index, job = numbered
+    try:
+        cipher = load(job.cipher)
+        for name, table in job.sboxes:
+            cipher = cipher.with_sbox(name, table)
+        row = measure_generated(cipher, job.scenario, job.options)
+    except BsgenError as error:
+        return index, error
+    row["variant"] = ", ".join([row["variant"], *sbox_labels(job.sboxes)])
+    return index, row

@@ -1,0 +1,48 @@
+"""The published figures, read from published.toml."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bitslice_gen.bench.rows import DECRYPTION, ENCRYPTION, Row, new_row, new_step
+from bitslice_gen.bench.scenarios import SCENARIOS
+
+# The rows for one block all have this size, and the other scenarios pass the same bytes at any size.
+_BLOCK_BYTES = 8
+
+
+@cache
+def data() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def published_rows() -> list[Row]:
+    return [_row(source, entry) for source in data()["sources"] for entry in source["rows"]]
+
+
+def citations() -> dict[str, str]:
+    return {source["name"]: source["citation"] for source in data()["sources"]}
+
+
+def layer_source() -> str:
+    return str(data()["layers"]["source"])
+
+
+def layer_counts(cipher: str, scenario: int) -> dict[str, int]:
+    """By title, the instructions for one application of a layer to one block."""
+    return dict(data()["layers"]["counts"].get(cipher, {}).get(str(scenario), {}))
+
+
+def _row(source: dict[str, Any], entry: dict[str, Any]) -> Row:
+    scenario = SCENARIOS[entry["scenario"]]
+    row = new_row(entry["cipher"], scenario, source["name"], entry["cycles"], _BLOCK_BYTES)
+    row["variant"], row["mcu"] = entry.get("variant", ""), entry.get("mcu", source.get("mcu"))
+    row["flash"], row["ram"] = entry.get("flash"), entry.get("ram")
+    row["comparable"] = entry.get("comparable", True)
+    row["notes"] = [data()["caveats"][key] for key in source.get("caveats", []) + entry.get("caveats", [])]
+    for step in (ENCRYPTION, DECRYPTION):
+        if step in entry:
+            cycles, flash = [*entry[step], None][:2]
+            row["steps"][step] = new_step(cycles, scenario.blocks(_BLOCK_BYTES) * _BLOCK_BYTES, flash)
+    return row

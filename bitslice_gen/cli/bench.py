@@ -1,0 +1,243 @@
+"""`bsgen bench`: measures ciphers, and prints them beside the published figures."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bitslice_gen.avr.parts import find_part
+from bitslice_gen.bench.merit import Metrics, parse_weights
+from bitslice_gen.bench.rows import Row
+from bitslice_gen.bench.scenarios import SCENARIOS, USUAL, Scenario
+from bitslice_gen.cli import inputs
+from bitslice_gen.cli.progress import progress_bars
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.description.load import built_in, load
+from bitslice_gen.errors import BsgenError, InputError
+from bitslice_gen.options import STRATEGIES, Optimize, Options, read_options
+from bitslice_gen.sbox.tables import Table
+
+_PICTURES = ("svg", "png", "pdf")
+_MAX_BUILDS = 1000
+
+
+@dataclass(frozen=True)
+class _Variant:
+    argument: str
+    sboxes: tuple[tuple[str, Table], ...]
+    cipher: Cipher
+
+
+@click.command("bench")
+@click.argument("ciphers", nargs=-1, metavar="[CIPHER]...", shell_complete=inputs.complete_cipher)
+@click.option(
+    "--scenario",
+    "scenarios",
+    type=click.Choice(["1", "2", "0", "block"]),
+    multiple=True,
+    help="1: key schedule and CBC on 128 bytes. 2: CTR on 16 bytes. 0 or block: one block.  [default: 1, 2]",
+)
+@inputs.mcu_option(help=f"avr-gcc's name of the part.  [default: {Options.mcu}]")
+@inputs.sbox_option()
+@click.option(
+    "--optimize",
+    type=click.Choice([each.value for each in Optimize]),
+    multiple=True,
+    help="As in `bsgen CIPHER`.  [default: balanced]",
+)
+@click.option(
+    "--strategy",
+    type=click.Choice(STRATEGIES["avr"]),
+    multiple=True,
+    help="As in `bsgen CIPHER`.  [default: bitslice]",
+)
+@click.option("--max-flash", type=click.IntRange(0), metavar="N", help="As in `bsgen CIPHER`.")
+@click.option("--max-ram", type=click.IntRange(0), metavar="N", help="As in `bsgen CIPHER`.")
+@click.option(
+    "--code",
+    type=inputs.path_type(),
+    multiple=True,
+    metavar="FILE",
+    help="Check and measure this .S or .c file of CIPHER, instead of generated code.",
+)
+@click.option("--key", metavar="HEX|@FILE", help="The key that is built into that file, if it has no _init.")
+@click.option(
+    "--published",
+    type=click.Choice(["matching", "all", "none", "only"]),
+    default="matching",
+    help="Show those of the same ciphers (default), all, none, or these alone without measuring.",
+)
+@click.option("--weights", metavar="LIST", help="Of the figure of merit.  [default: flash=1,ram=1,cycles=1]")
+@click.option(
+    "--table",
+    "kinds",
+    type=click.Choice(["summary", "steps", "layers", "mnemonics"]),
+    multiple=True,
+    help="Totals; key schedule, encryption and decryption apart; or instruction counts.  [default: summary]",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "csv", "markdown", "latex", "json"]),
+    help="[default: text]",
+)
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json: all that is known.")
+@click.option(
+    "--plot",
+    type=inputs.path_type(),
+    metavar="FILE",
+    help="Draw cycles against flash, as .svg, .png or .pdf.",
+)
+@click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="[default: all cores]")
+def bench(
+    ciphers: Sequence[str],
+    scenarios: Sequence[str],
+    published: str,
+    weights: str | None,
+    kinds: Sequence[str],
+    form: str | None,
+    as_json: bool,
+    plot: Path | None,
+    **given: Any,
+) -> None:
+    """Generate, run and compare ciphers: by default all that are built in.
+
+    Repeat --scenario, --sbox, --optimize, --strategy or --code for a row each, and --table for more tables.
+    """
+    if as_json and form not in (None, "json"):
+        raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
+    form, kinds = "json" if as_json else form or "text", list(dict.fromkeys(kinds or ["summary"]))
+    if form == "csv" and len(kinds) > 1:
+        raise InputError("A CSV file holds one table. Give one --table.")
+    if plot:
+        _check_plot(plot)
+    weighting = Metrics() if weights is None else parse_weights(weights)
+    chosen = list(dict.fromkeys(SCENARIOS[0 if each == "block" else int(each)] for each in scenarios))
+
+    from bitslice_gen.bench.compare import compare
+    from bitslice_gen.bench.formats import show
+
+    variants = _variants(ciphers, given["sboxes"])
+    rows, failures = list[Row](), list[BsgenError]()
+    if given["code"]:
+        rows = _measure_files(variants, chosen, given)
+    elif given["key"]:
+        raise InputError("--key is the key inside the file of --code. Leave it out.")
+    elif published != "only":
+        rows, failures = _measure_builds(variants, chosen or [SCENARIOS[each] for each in USUAL], given)
+
+    everything = published == "all" or (published == "only" and not ciphers)
+    names = None if everything else [each.cipher.name for each in variants if published != "none"]
+    numbers = {each.number for each in chosen} or {row["scenario"] for row in rows} or set(USUAL)
+    comparison = compare(rows, names, numbers, weighting)
+    if form == "json":
+        click.echo(json.dumps(comparison.rows, indent=2))
+    else:
+        click.echo(show([table for kind in kinds for table in comparison.tables(kind)], form), nl=False)
+    if plot:
+        _write_plot(plot, comparison.rows)
+    if failures:
+        raise BsgenError(f"{len(failures)} of the builds failed, as the warnings say. The rest are shown.")
+
+
+def _variants(arguments: Sequence[str], sboxes: Sequence[str]) -> list[_Variant]:
+    """Tables for different S-boxes of a cipher go together, and tables for the same one take turns."""
+    variants = []
+    for argument in dict.fromkeys(arguments or built_in()):
+        cipher = load(argument)
+        if sboxes and not arguments and len(cipher.sboxes) != 1:
+            inputs.warn(f"{cipher.name} is left out, since it has no single S-box to replace.")
+            continue
+        choices: dict[str, list[tuple[str, Table]]] = {}
+        for name, table in dict.fromkeys(inputs.read_sbox(text, cipher) for text in sboxes):
+            choices.setdefault(name, []).append((name, table))
+        for tables in product(*choices.values()):
+            _check_count(len(variants) + 1)
+            variants.append(_Variant(argument, tables, inputs.replace_sboxes(cipher, tables)))
+    return variants
+
+
+def _check_count(builds: int) -> None:
+    if builds > _MAX_BUILDS:
+        raise InputError(
+            f"That is more than the limit of {_MAX_BUILDS:,} builds. Split it into several runs."
+        )
+
+
+def _measure_files(variants: Sequence[_Variant], chosen: Sequence[Scenario], given: Any) -> list[Row]:
+    from bitslice_gen.bench.own import measure_file
+
+    if len(variants) != 1:
+        raise InputError("--code is checked against one cipher. Name that CIPHER, with at most one --sbox.")
+    for name in ("optimize", "strategy", "max_flash", "max_ram"):
+        if given[name] not in (None, ()):
+            raise InputError(f"--{name.replace('_', '-')} cannot change the file of --code. Leave it out.")
+    cipher, part = variants[0].cipher, find_part((given["mcu"] or Options.mcu).lower())
+    key = None if given["key"] is None else inputs.read_key(given["key"], cipher)
+    return [row for path in given["code"] for row in measure_file(path, cipher, chosen, part, key)]
+
+
+def _measure_builds(
+    variants: Sequence[_Variant], chosen: Sequence[Scenario], given: Any
+) -> tuple[list[Row], list[BsgenError]]:
+    """If every build fails, raises the first error."""
+    from bitslice_gen.bench.jobs import Job, run_jobs
+    from bitslice_gen.sbox.search import cores
+
+    fixed = {name: given[name] for name in ("mcu", "max_flash", "max_ram")}
+    goals, strategies = given["optimize"] or [Options.optimize], given["strategy"] or [None]
+    settings = [
+        read_options("cipher", optimize=goal, strategy=strategy, **fixed)
+        for strategy, goal in dict.fromkeys(product(strategies, goals))
+    ]
+    find_part(settings[0].mcu)
+    jobs = [
+        Job(variant.argument, variant.sboxes, scenario, options)
+        for variant, scenario, options in product(variants, chosen, settings)
+    ]
+    _check_count(len(jobs))
+    results = {}
+    with progress_bars() as progress:
+        task = f"Measuring {len(jobs)} build{'s' * (len(jobs) > 1)}"
+        progress(task, 0)
+        for index, result in run_jobs(jobs, given["jobs"] or cores()):
+            results[index] = result
+            outcome = "failed" if isinstance(result, BsgenError) else f"{result['cycles']:,} cycles"
+            click.echo(f"[{len(results)}/{len(jobs)}] {jobs[index]}: {outcome}", err=True)
+            progress(task, len(results) / len(jobs))
+    ordered = [results[index] for index in range(len(jobs))]
+    failures = [(job, result) for job, result in zip(jobs, ordered) if isinstance(result, BsgenError)]
+    if len(failures) == len(jobs):
+        raise failures[0][1]
+    for job, error in failures:
+        inputs.warn(f"{job}: {error}")
+    return [each for each in ordered if not isinstance(each, BsgenError)], [error for _, error in failures]
+
+
+def _check_plot(path: Path) -> None:
+    if path.suffix.lower()[1:] not in _PICTURES:
+        raise InputError(f"{path} names no kind of picture. End it with .{', .'.join(_PICTURES)}.")
+    if not find_spec("matplotlib"):
+        raise BsgenError("--plot needs matplotlib. Install it with: pip install 'bitslice-gen[plot]'")
+
+
+def _write_plot(path: Path, rows: Sequence[Row]) -> None:
+    from bitslice_gen.bench.plot import picture
+
+    content, draft = picture(rows, path.suffix.lower()[1:]), path.with_name(f".{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        raise BsgenError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

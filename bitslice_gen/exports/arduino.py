@@ -1,0 +1,32 @@
+"""A library folder for the Arduino IDE and PlatformIO, with a sketch that tests it on the board."""
+
+from importlib.metadata import version
+
+from bitslice_gen.c import CBuild
+from bitslice_gen.emit.avr import context
+from bitslice_gen.emit.common import vectors
+from bitslice_gen.exports.either import either_files
+from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.render import render
+from bitslice_gen.validate.cases import make_case
+
+
+def arduino_files(build: AvrBuild, portable: CBuild) -> dict[str, str]:
+    compiled, api, name = build.compiled, build.api, build.api.name
+    first, second, third = vectors(compiled.cipher, 3)
+    key, message = compiled.options.key or first.key, first.plaintext + second.plaintext
+    # The sketch shows the public key alone, never one that is built in.
+    cases = [
+        make_case(operation, compiled.cipher.encrypt, key, third.plaintext, message, api.block_bytes)
+        for operation in api.operations
+    ]
+    shared = context(compiled) | {"version": version("bitslice-gen")}
+    sketch = render("arduino/example.ino.j2", **shared, key=first.key, cases=cases)
+    return {
+        "library.properties": render("arduino/library.properties.j2", **shared),
+        "library.json": render("arduino/library.json.j2", **shared),
+        f"src/{name}_avr.S": build.source,
+        **{f"src/{path}": text for path, text in either_files(build, portable).items()},
+        f"examples/{name}_example/{name}_example.ino": sketch,
+        f"extras/{name}.json": build.files[f"{name}.json"],
+    }

@@ -1,0 +1,34 @@
+"""Atmel's assembler syntax, as Microchip Studio and avra read it."""
+
+from bitslice_gen.avr.ir import Item, Label
+from bitslice_gen.avr.isa import Instruction, Operand, SymbolByte
+from bitslice_gen.avr.syntax import text
+from bitslice_gen.emit.avr import context
+from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.render import render
+
+
+def atmel_files(build: AvrBuild) -> dict[str, str]:
+    name, files = build.api.name, dict(build.files)
+    del files[f"{name}.S"]
+    return {f"{name}.asm": render("atmel/cipher.asm.j2", **context(build.compiled, _spell)), **files}
+
+
+def _spell(item: Item) -> str:
+    if isinstance(item, Instruction):
+        return text(item._replace(operands=tuple(map(_operand, item.operands))))
+    assert isinstance(item, Label), "allocation leaves nothing else"
+    return text(Label(_label(item.name)))
+
+
+def _operand(operand: Operand) -> Operand:
+    if isinstance(operand, SymbolByte):
+        # A label counts words here, and `lpm` wants the address of a byte.
+        offset = f"{operand.offset:+}" if operand.offset else ""
+        return f"{'low' if operand.byte == 'lo8' else 'high'}(2*{operand.symbol}{offset})"
+    return _label(operand) if isinstance(operand, str) else operand
+
+
+def _label(name: str) -> str:
+    """There are no local labels, and a dot starts a directive."""
+    return name.replace(".", "_")

@@ -1,0 +1,17 @@
+"""One API over two builds: the assembly on AVR, and the portable C on every other machine."""
+
+from bitslice_gen.c import CBuild
+from bitslice_gen.emit.avr import context
+from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.render import render
+
+
+def either_files(build: AvrBuild, portable: CBuild) -> dict[str, str]:
+    """The headers and the C. The two builds keep their round keys differently, so each has its header."""
+    name, shared = build.api.name, context(build.compiled)
+    return {
+        f"{name}.h": render("either/api.h.j2", **shared),
+        f"{name}_avr.h": build.header,
+        f"{name}_portable.h": portable.header,
+        f"{name}_portable.c": render("either/portable.c.j2", **shared, source=portable.source),
+    }

@@ -1,0 +1,100 @@
+"""A cipher folder for FELICS.
+
+FELICS compiles only C files, so the assembly goes into them. It adds up flash by object file, so each
+section and table goes into the file of just those functions that need it.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import networkx as nx
+
+from bitslice_gen.avr.isa import Instruction, SymbolByte
+from bitslice_gen.c import CBuild
+from bitslice_gen.capi import Operation
+from bitslice_gen.emit.avr import Compiled, Section, Table, context, sections, tables
+from bitslice_gen.emit.common import vectors
+from bitslice_gen.errors import InputError
+from bitslice_gen.exports.either import either_files
+from bitslice_gen.exports.flash_context import with_context_in_flash
+from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.render import render
+
+SCHEDULE, ENCRYPT, DECRYPT = "encryption_key_schedule", "encrypt", "decrypt"
+
+_PLAIN_FILES = (
+    "Makefile", "implementation.info", "constants.h", "data_types.h", "test_vectors.c",
+    "decryption_key_schedule.c",
+)  # fmt: skip
+_FELICS_HEADERS = ("cipher", "common", "constants", "data_types", "test_vectors", "round_keys")
+_COPY_WARNING = (
+    "This build cannot read its round keys from flash, so in scenario 2 it copies them to RAM for each "
+    "block. Another --optimize may avoid that."
+)
+
+
+@dataclass(frozen=True)
+class Share:
+    sections: list[Section] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One C file, with what it holds in scenario 2 and in the others."""
+
+    users: set[str] = field(default_factory=set)
+    usual: Share = field(default_factory=Share)
+    second: Share = field(default_factory=Share)
+
+
+def felics_files(build: AvrBuild, portable: CBuild) -> tuple[dict[str, str], list[str]]:
+    """The files, and any warnings."""
+    compiled, api = build.compiled, build.api
+    if api.name.lower() in _FELICS_HEADERS:
+        raise InputError(f"FELICS has a {api.name}.h of its own. Choose another --name.")
+    in_flash = with_context_in_flash(build)
+    encrypt = {api.symbol(Operation.ENCRYPT): ENCRYPT}
+    entries = {api.init_symbol: SCHEDULE, **encrypt, api.symbol(Operation.DECRYPT): DECRYPT}
+    units: dict[str, Unit] = defaultdict(Unit, {name: Unit({name}) for name in entries.values()})
+    _distribute(compiled, entries, units, second=False)
+    _distribute(in_flash or compiled, encrypt, units, second=True)
+
+    shared = context(compiled) | {
+        "units": dict(units),
+        "vector": vectors(compiled.cipher, 1)[0],
+        "reads_flash": in_flash is not None,
+    }
+    source = {name: render(f"felics/{name}.j2", **shared) for name in _PLAIN_FILES}
+    source |= {f"{name}.c": render("felics/unit.c.j2", **shared, name=name) for name in units}
+    source |= either_files(build, portable)
+    files = {f"source/{name}": text for name, text in source.items()}
+    # FELICS builds in this folder, and does not make it.
+    files |= {"build/.gitignore": "*\n!.gitignore\n", f"{api.name}.json": build.files[f"{api.name}.json"]}
+    return files, [] if in_flash else [_COPY_WARNING]
+
+
+def _distribute(compiled: Compiled, entries: dict[str, str], units: dict[str, Unit], second: bool) -> None:
+    references = _references(compiled)
+    reached = {user: {symbol, *nx.descendants(references, symbol)} for symbol, user in entries.items()}
+    for piece in [*sections(compiled), *tables(compiled)]:
+        if users := [user for user, symbols in reached.items() if piece.name in symbols]:
+            prefix = ["constants"] if isinstance(piece, Table) else ["shared"] * (len(users) > 1)
+            unit = units["_".join(prefix + users)]
+            unit.users.update(users)
+            share = unit.second if second else unit.usual
+            if isinstance(piece, Table):
+                share.tables.append(piece)
+            else:
+                share.sections.append(piece)
+
+
+def _references(compiled: Compiled) -> "nx.DiGraph[str]":
+    references: nx.DiGraph[str] = nx.DiGraph()
+    for routine in compiled.assembly.routines:
+        references.add_node(routine.name)
+        code = (item for block in routine.blocks for item in block.code if isinstance(item, Instruction))
+        for operand in (operand for instruction in code for operand in instruction.operands):
+            if isinstance(operand, SymbolByte | str):
+                references.add_edge(routine.name, operand if isinstance(operand, str) else operand.symbol)
+    return references

@@ -1,0 +1,119 @@
+"""Makes a build's encryption read its context from flash, where FELICS's scenario 2 keeps the round keys.
+
+The plan stays as it is, so `_init` still makes that context. Only the pointers change their kind.
+"""
+
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+import networkx as nx
+
+from bitslice_gen.avr.assemble import assemble
+from bitslice_gen.capi import Operation
+from bitslice_gen.emit.avr import Compiled, Table
+from bitslice_gen.emit.avr import context as template_context
+from bitslice_gen.emit.common import vectors
+from bitslice_gen.errors import BsgenError
+from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.render import render
+from bitslice_gen.validate.calls import Buffer, Call, perform
+from bitslice_gen.validate.interpreter import Interpreter
+from bitslice_gen.validate.machine import State
+from bitslice_gen.words import ir
+
+_CHECKED_KEYS = 4
+_CYCLE_LIMIT = 4_000_000
+
+_Place = tuple[str, ir.Variable]
+"""A routine's name, and one of its variables."""
+
+
+def with_context_in_flash(build: AvrBuild) -> Compiled | None:
+    """Encryption alone, checked against the model. None if the plan reads in a way that `lpm` cannot."""
+    compiled = build.compiled
+    program, entry = compiled.assembly.program, build.api.symbol(Operation.ENCRYPT)
+    routines = _reached(program, entry)
+    pointers = nx.node_connected_component(_flows(routines), (entry, routines[entry].parameters[0]))
+    moved = [_moved(routine, pointers) for routine in routines.values()]
+    if not all(map(_can_be_selected, moved)):
+        return None
+    try:
+        assembly = assemble(replace(program, routines=tuple(moved)), compiled.part, compiled.byte_price)
+        changed = replace(compiled, assembly=assembly)
+        return changed if _agrees_with_model(changed, build) else None
+    except BsgenError:
+        return None
+
+
+def _ops(routine: ir.Routine) -> list[ir.Op]:
+    return [op for block in routine.blocks for op in block.ops]
+
+
+def _reached(program: ir.Program, entry: str) -> dict[str, ir.Routine]:
+    names = {entry}
+    for routine in reversed(program.routines):
+        if routine.name in names:
+            names |= {op.routine for op in _ops(routine) if isinstance(op, ir.Call)}
+    return {routine.name: routine for routine in program.routines if routine.name in names}
+
+
+def _flows(routines: dict[str, ir.Routine]) -> "nx.Graph[_Place]":
+    """Joins the variables between which a value is ever copied."""
+    flows: nx.Graph[_Place] = nx.Graph()
+    for name, routine in routines.items():
+        flows.add_nodes_from((name, each) for each in routine.parameters)
+        for op in _ops(routine):
+            if isinstance(op, ir.Move):
+                flows.add_edges_from(((name, a), (name, b)) for a, b in zip(op.targets, op.sources))
+            elif isinstance(op, ir.Call):
+                callee = routines[op.routine]
+                pairs = [*zip(op.arguments, callee.parameters), *zip(op.results, callee.results)]
+                flows.add_edges_from(((name, a), (callee.name, b)) for a, b in pairs)
+    return flows
+
+
+def _moved(routine: ir.Routine, pointers: set[_Place]) -> ir.Routine:
+    def field(value: Any) -> Any:
+        if isinstance(value, ir.Wide) and (routine.name, value) in pointers:
+            return replace(value, in_table=True)
+        return tuple(map(field, value)) if type(value) is tuple else value
+
+    def operation(op: Any) -> Any:
+        return op._make(map(field, op))
+
+    blocks = (replace(block, ops=tuple(map(operation, block.ops))) for block in routine.blocks)
+    return replace(
+        routine, parameters=field(routine.parameters), results=field(routine.results), blocks=tuple(blocks)
+    )
+
+
+def _can_be_selected(routine: ir.Routine) -> bool:
+    """`lpm` only goes up, and a subroutine has one register for a pointer into flash."""
+    cursors = [each for each in routine.parameters if isinstance(each, ir.Wide) and each.in_table]
+    loads = (op for op in _ops(routine) if isinstance(op, ir.Load) and op.pointer.in_table)
+    return len(cursors) <= 1 and all(load.step >= 0 for load in loads)
+
+
+def _agrees_with_model(changed: Compiled, build: AvrBuild) -> bool:
+    """Runs the text on contexts that the build's own `_init` has made, laid in flash as one more table."""
+    api, part, rng = build.api, changed.part, Random(0)
+    known, original = vectors(changed.cipher, _CHECKED_KEYS), Interpreter(build.source, part)
+    size = api.context_bytes or 0
+    calls = (
+        Call(api.init_symbol, [Buffer("ctx", bytes(size)), Buffer("key", each.key)], None, _CYCLE_LIMIT)
+        for each in known
+    )
+    contexts = tuple(tuple(perform(original, call, part.ram, rng).buffers["ctx"]) for call in calls)
+    table = Table(f"{api.name}__contexts", contexts, 2, None)
+    machine = Interpreter(render("validate/with_table.S.j2", **template_context(changed), table=table), part)
+    for index, vector in enumerate(known):
+        registers = bytearray(rng.randbytes(32))
+        registers[1] = 0
+        ram = vector.plaintext + rng.randbytes(part.ram - api.block_bytes)
+        arguments = [machine.program.entries[table.name] + index * size, part.ram_start, 1]
+        entry = State(bytes(registers), sreg=0, sp=part.ram_end - 1, ram=ram)
+        outcome = machine.call(api.symbol(Operation.ENCRYPT), arguments, entry, _CYCLE_LIMIT)
+        if not outcome.state.ram.startswith(vector.ciphertext):
+            return False
+    return True
