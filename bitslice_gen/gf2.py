@@ -92,14 +92,35 @@ def _product(second: Matrix, first: Matrix) -> Matrix:
 
 @lru_cache(maxsize=1024)
 def _inverse(matrix: Matrix) -> Matrix | None:
-    size = matrix.columns
-    rows = [row | 1 << size + i for i, row in enumerate(matrix.rows)]
-    for column in range(size):
-        pivot = next((i for i in range(column, size) if rows[i] >> column & 1), None)
-        if pivot is None:
-            return None
-        rows[column], rows[pivot] = rows[pivot], rows[column]
-        rows = [
-            row ^ rows[column] if i != column and row >> column & 1 else row for i, row in enumerate(rows)
-        ]
-    return Matrix(tuple(row >> size for row in rows), size)
+    span = Span(matrix.rows)
+    rows = [row for column in range(matrix.columns) if (row := span.express(1 << column)) is not None]
+    return Matrix(tuple(rows), matrix.columns) if len(rows) == matrix.columns else None
+
+
+class Span:
+    """The sums of some vectors, which are numbered as they are added."""
+
+    def __init__(self, vectors: Iterable[int]) -> None:
+        self._by_top_bit: dict[int, tuple[int, int]] = {}
+        self._count = 0
+        for vector in vectors:
+            self.add(vector)
+
+    def add(self, vector: int) -> bool:
+        """Whether the vector was not yet a sum of the others."""
+        rest, selection = self._reduce(vector)
+        if rest:
+            self._by_top_bit[rest.bit_length()] = rest, selection | 1 << self._count
+        self._count += 1
+        return bool(rest)
+
+    def express(self, vector: int) -> int | None:
+        """The set of added vectors whose sum this is."""
+        rest, selection = self._reduce(vector)
+        return None if rest else selection
+
+    def _reduce(self, vector: int) -> tuple[int, int]:
+        selection = 0
+        while pivot := self._by_top_bit.get(vector.bit_length()):
+            vector, selection = vector ^ pivot[0], selection ^ pivot[1]
+        return vector, selection

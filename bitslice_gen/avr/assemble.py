@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import networkx as nx
 
@@ -37,7 +37,8 @@ def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
     selected = tuple(select(routine, part) for routine in program.routines)
     allocated: dict[str, Allocated] = {}
     for routine in selected:
-        allocated[routine.name] = allocate(routine, allocated, part, byte_price=byte_price)
+        callees = tuple((name, allocated[name]) for name in _callees(routine))
+        allocated[routine.name] = _allocate(routine, callees, part, byte_price)
     sections = {
         name: [allocated[each].routine for each in members] for name, members in _sections(selected).items()
     }
@@ -45,13 +46,25 @@ def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
     return Assembly(program, selected, link(sections, part), stack)
 
 
+@lru_cache(maxsize=512)
+def _allocate(
+    routine: Routine, callees: tuple[tuple[str, Allocated], ...], part: Part, byte_price: float
+) -> Allocated:
+    """Candidates for one build have many routines in common."""
+    return allocate(routine, dict(callees), part, byte_price=byte_price)
+
+
+def _callees(routine: Routine) -> list[str]:
+    calls = (item.routine for block in routine.blocks for item in block.code if isinstance(item, Call))
+    return list(dict.fromkeys(calls))
+
+
 def _sections(routines: Sequence[Routine]) -> dict[str, list[str]]:
     """Routines that the same functions need share a section, so the linker can drop all that is unused."""
     calls: nx.DiGraph[str] = nx.DiGraph()
     for routine in routines:
         calls.add_node(routine.name)
-        callees = (item.routine for block in routine.blocks for item in block.code if isinstance(item, Call))
-        calls.add_edges_from((routine.name, callee) for callee in callees)
+        calls.add_edges_from((routine.name, callee) for callee in _callees(routine))
     exported = {routine.name for routine in routines if routine.exported}
     members: dict[frozenset[str], list[str]] = {}
     for routine in sorted(routines, key=lambda routine: not routine.exported):

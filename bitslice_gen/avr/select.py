@@ -84,6 +84,8 @@ class Selector:
                 ]
             case words.Xor(target, source):
                 return [ins("eor", word[target], word[source])]
+            case words.XorIf(target, source, flags, lane):
+                return [ins("sbrc+eor", word[flags], lane, word[target], word[source])]
             case words.Not(target):
                 return [ins("com", word[target])]
             case words.Point(pointer, table):

@@ -45,10 +45,10 @@ class Cipher:
 
     def __str__(self) -> str:
         names = {node: f"v{i}" for i, node in enumerate(self.nodes)} | {self.block: "block", self.key: "key"}
+        calls = {node: ", ".join(names[each] for each in node.sources) for node in self.nodes}
+        computed = (node for node in self.nodes if not isinstance(node.operation, Input))
         return "\n".join(
-            f"{names[node]}: {node.width} = {node.operation}({', '.join(names[each] for each in node.sources)})"
-            for node in self.nodes
-            if not isinstance(node.operation, Input)
+            f"{names[node]}: {node.width} = {node.operation}({calls[node]})" for node in computed
         )
 
     def sbox_named(self, name: str | None) -> str:
@@ -57,7 +57,7 @@ class Cipher:
             raise InputError(f"{self.name} has no S-box to replace. Leave out --sbox.")
         if name is None and len(self.sboxes) > 1:
             raise InputError(
-                f"{self.name} has several S-boxes: {', '.join(self.sboxes)}. Say which one to replace, "
+                f"{self.name} has several S-boxes: {', '.join(self.sboxes)}. Name one, "
                 f"as in --sbox {next(iter(self.sboxes))}=TABLE."
             )
         if name is not None and name not in self.sboxes:

@@ -44,25 +44,36 @@ class Lookup:
         return self.name + ".inverse" * self.inverted
 
 
+@dataclass(frozen=True)
+class Product:
+    """The low half AND the high half."""
+
+    def __str__(self) -> str:
+        return "and"
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     """One operation on the concatenation of its sources, the first of them lowest."""
 
-    operation: Input | Affine | Lookup
+    operation: Input | Affine | Lookup | Product
     sources: tuple["Node", ...] = field(repr=False)
     width: int
     on_data: bool
     """Whether it depends on the block. If not, it belongs to the key schedule."""
     depth: int = 0
-    """The most S-box layers on any path from the inputs."""
+    """The most nonlinear operations on any path from the inputs."""
     serial: int = field(default_factory=_serials.__next__)
     """The order of creation, and so a topological one."""
 
 
-def apply(operation: Affine | Lookup, *sources: Node) -> Node:
-    is_lookup = isinstance(operation, Lookup)
-    width = len(operation.matrix.rows) if isinstance(operation, Affine) else sources[0].width
-    depth = max((source.depth for source in sources), default=0) + is_lookup
+def apply(operation: Affine | Lookup | Product, *sources: Node) -> Node:
+    depth = max((source.depth for source in sources), default=0)
+    if isinstance(operation, Affine):
+        width = len(operation.matrix.rows)
+    else:
+        width = sum(source.width for source in sources) // (2 if isinstance(operation, Product) else 1)
+        depth += 1
     return Node(operation, sources, width, any(source.on_data for source in sources), depth)
 
 
@@ -87,6 +98,8 @@ def evaluate(nodes: Iterable[Node], inputs: Mapping[Node, int]) -> dict[Node, in
         match node.operation:
             case Affine(matrix, constant):
                 values[node] = matrix(argument) ^ constant
+            case Product():
+                values[node] = argument & argument >> node.width
             case Lookup(applied=table):
                 values[node] = substitute([table] * (node.width // SBOX_BITS), argument)
     return values

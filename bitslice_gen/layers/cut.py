@@ -7,11 +7,11 @@ that is still needed, so rounds that the description wrote alike come out alike.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from bitslice_gen.description.forms import Form, fields, join, propagate
 from bitslice_gen.description.graph import SBOX_BITS, Affine, Lookup, Node, ancestry, apply
-from bitslice_gen.gf2 import Matrix
+from bitslice_gen.gf2 import Matrix, Span, select_bits
 from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Substitute, Yield
 
 Draft = Layer | Node
@@ -22,7 +22,7 @@ _SBOX, _KEY, _TITLED = "S-box", "key", "layer "
 
 def cut_rounds(block: Node, output: Node) -> list[Draft]:
     nodes = [node for node in ancestry([output], [block]) if node.on_data]
-    state = _State(block, nodes, kept=[output])
+    state = _State(block, nodes, kept=[output], lean=False)
     state.advance(nodes, _round_barrier)
     state.settle()
     return [draft for draft in state.drafts if draft != AddConstant(0)]
@@ -31,7 +31,7 @@ def cut_rounds(block: Node, output: Node) -> list[Draft]:
 def cut_schedule(key: Node, round_keys: Sequence[Node]) -> tuple[list[Layer], list[int]]:
     """The layers that yield the round keys in order, and the constant that each yield leaves out."""
     sinks = [apply(Affine(Matrix.identity(node.width)), node) for node in round_keys]
-    state = _State(key, ancestry(sinks, [key]), kept=[])
+    state = _State(key, ancestry(sinks, [key]), kept=[], lean=True)
     done, constants = {key}, []
     for sink in sinks:
         needed = ancestry([sink], done)
@@ -61,7 +61,9 @@ def _round_barrier(node: Node) -> str:
 class _State:
     """The values that are still needed, each as an affine form of the state after the last layer."""
 
-    def __init__(self, start: Node, nodes: Iterable[Node], kept: Iterable[Node]) -> None:
+    def __init__(self, start: Node, nodes: Iterable[Node], kept: Iterable[Node], lean: bool) -> None:
+        """A `lean` state leaves out the bits that are sums of its others."""
+        self._lean = lean
         self.live = fields([start])
         self.width = start.width
         self.drafts: list[Draft] = []
@@ -90,11 +92,37 @@ class _State:
             else:
                 self._accumulate(group)
 
-    def settle(self, title: str = "") -> None:
-        """Makes the state the live values, side by side."""
-        form = join(self.live.values(), self.width)
+    def settle(self, title: str = "", first: dict[Node, Form] | None = None) -> None:
+        """Makes the state the values in `first` and then the live ones, side by side."""
+        first = first or {}
+        rest = join(self.live.values(), self.width)
+        kept = self._independent() if self._lean else range(len(rest.matrix.rows))
+        basis = Form(
+            Matrix(tuple(rest.matrix.rows[i] for i in kept), self.width), select_bits(rest.constant, kept)
+        )
+        form = join([*first.values(), basis], self.width)
         self.drafts += [Linear(form.matrix, title), AddConstant(form.constant)]
-        self.live, self.width = fields(self.live), len(form.matrix.rows)
+
+        self.width = len(form.matrix.rows)
+        if not self._lean:
+            self.live = fields([*first, *self.live])
+            return
+        span, start = Span(basis.matrix.rows), self.width - len(kept)
+        for node, old in self.live.items():
+            matrix = Matrix(tuple((span.express(row) or 0) << start for row in old.matrix.rows), self.width)
+            self.live[node] = Form(matrix, old.constant ^ matrix(form.constant))
+        self.live = {
+            node: Form(Matrix(each.matrix.rows, self.width)) for node, each in fields(first).items()
+        } | self.live
+
+    def _independent(self) -> list[int]:
+        """Those live bits from which the others follow, drawn from the widest values."""
+        starts = dict(zip(self.live, accumulate((node.width for node in self.live), initial=0)))
+        widest, span = sorted(self.live, key=lambda node: -node.width), Span(())
+        bits = (
+            (starts[node] + i, row) for node in widest for i, row in enumerate(self.live[node].matrix.rows)
+        )
+        return sorted(bit for bit, row in bits if span.add(row))
 
     def serving_only(self, nodes: Sequence[Node]) -> set[Node]:
         """Those affine nodes whose values only the last node needs, and that node."""
@@ -124,8 +152,7 @@ class _State:
     def _substitute(self, nodes: Sequence[Node]) -> None:
         arguments = {node: self.live[node.sources[0]] for node in nodes}
         self.release(nodes)
-        self.live = arguments | self.live
-        self.settle()
+        self.settle(first=arguments)
         lookups = [(node.operation, node.width) for node in nodes if isinstance(node.operation, Lookup)]
         tables = tuple(lookup.applied for lookup, width in lookups for _ in range(width // SBOX_BITS))
         inverted = all(lookup.inverted for lookup, _ in lookups)

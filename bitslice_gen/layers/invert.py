@@ -1,38 +1,54 @@
-"""Derives decryption: the same layers, undone in the opposite order."""
+"""Derives decryption where every layer has an inverse: they are undone in the opposite order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bitslice_gen.description.steps import inverse_title
 from bitslice_gen.errors import InputError
-from bitslice_gen.layers.ir import Layer, LayeredCipher, Linear, Substitute
+from bitslice_gen.layers.cut import Draft
+from bitslice_gen.layers.ir import Layer, LayeredCipher, Linear, Multiply, Substitute
 from bitslice_gen.layers.routes import PACK, UNPACK
 from bitslice_gen.sbox.tables import inverse, is_permutation, to_hex
 
-_REMEDY = "Encryption and CTR need no inverse: use --ops encrypt,cbc-encrypt,ctr."
-
 
 def decryption(cipher: LayeredCipher) -> tuple[Layer, ...]:
-    """The rounds from ciphertext to plaintext, under the same round keys."""
-    rounds = cipher.rounds
-    undone: list[Layer] = []
-    number = 0
+    """The rounds from ciphertext to plaintext, under the same key schedule."""
+    if cipher.solved:
+        return cipher.solved
+    if culprit := obstacle(cipher.rounds):
+        raise InputError(
+            f"Cannot decrypt: {culprit} has no inverse. Encryption and CTR need none: use "
+            "--ops encrypt,cbc-encrypt,ctr."
+        )
+    return tuple(map(_undone, reversed(cipher.rounds)))
+
+
+def obstacle(rounds: Sequence[Draft]) -> str | None:
+    """Names a layer that loses information, and by preference one that the description named."""
+    named, unnamed, number = list[str](), list[str](), 0
     for layer in rounds:
-        number += isinstance(layer, Substitute)
-        undone.append(_undone(layer, f"after S-box layer {number}" if number else "before the first S-box"))
-    return tuple(reversed(undone))
+        number += isinstance(layer, Substitute | Multiply)
+        place = f"in round {max(number, 1)}"
+        match layer:
+            case Linear(matrix, title) if not matrix.inverse():
+                named += [f"the layer {title} {place}"] * (title not in ("", PACK))
+                unnamed.append(f"a linear step {place}")
+            case Substitute(tables):
+                named += (
+                    f"the S-box {to_hex(table)} {place}" for table in tables if not is_permutation(table)
+                )
+            case Multiply():
+                unnamed.append(f"the AND {place}")
+    return next(iter(named + unnamed), None)
 
 
-def _undone(layer: Layer, place: str) -> Layer:
+def _undone(layer: Layer) -> Layer:
     match layer:
         case Linear(matrix, title):
             undone = matrix.inverse()
-            if undone is None:
-                name = f"the layer {title}" if title else "the linear layer"
-                raise InputError(f"Cannot decrypt: {name} {place} has no inverse. {_REMEDY}")
+            assert undone is not None
             return replace(layer, matrix=undone, title=_title(title, undone == matrix))
         case Substitute(tables, title):
-            if lossy := [table for table in tables if not is_permutation(table)]:
-                raise InputError(f"Cannot decrypt: the S-box {to_hex(lossy[0])} has no inverse. {_REMEDY}")
             inverses = tuple(map(inverse, tables))
             return Substitute(inverses, _title(title, inverses == tables))
         case _:

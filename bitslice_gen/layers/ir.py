@@ -28,12 +28,24 @@ class Substitute:
     def width(self) -> int:
         return SBOX_BITS * len(self.tables)
 
+    @property
+    def results(self) -> int:
+        return self.width
+
 
 @dataclass(frozen=True)
 class Multiply:
     """ANDs the lowest `count` bits with the next `count`. The products replace both; the rest move down."""
 
     count: int
+
+    @property
+    def width(self) -> int:
+        return 2 * self.count
+
+    @property
+    def results(self) -> int:
+        return self.count
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,8 @@ class LayeredCipher:
     """From plaintext to ciphertext. It begins and ends with a route: packing and unpacking."""
     schedule: tuple[Layer, ...]
     """From the key. It yields each distinct round key once."""
+    solved: tuple[Layer, ...] = ()
+    """From ciphertext to plaintext, where that is not `rounds` undone layer by layer."""
 
     @cached_property
     def key_masks(self) -> tuple[int, ...]:
@@ -107,8 +121,10 @@ class LayeredCipher:
         return run(layers, int.from_bytes(block), self.round_keys(key))[0].to_bytes(len(block))
 
     def __str__(self) -> str:
-        parts = {"rounds": self.rounds, "key schedule": self.schedule}
-        return "\n".join(f"{name}:\n" + "\n".join(map(_line, layers)) for name, layers in parts.items())
+        parts = {"rounds": self.rounds, "decryption": self.solved, "key schedule": self.schedule}
+        return "\n".join(
+            f"{name}:\n" + "\n".join(map(_line, layers)) for name, layers in parts.items() if layers
+        )
 
 
 def _line(layer: Layer) -> str:

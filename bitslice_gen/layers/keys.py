@@ -1,42 +1,59 @@
 """Numbers the round keys, and splits off the key schedule that yields each distinct one once."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
-from bitslice_gen.description.forms import fields, propagate
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.description.forms import Form, fields, propagate
 from bitslice_gen.description.graph import Affine, Node, ancestry, apply
 from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers.cut import Draft, cut_schedule
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer
 
 
-def split_schedule(drafts: Sequence[Draft], key: Node) -> tuple[list[Layer], list[Layer]]:
-    """The rounds and the key schedule. Round keys that differ by a constant become one."""
-    drafts = list(_merged(drafts))
-    used = [draft for draft in drafts if isinstance(draft, Node)]
-    affine = propagate(ancestry(used), fields([key]), key.width)
+class _RoundKey(NamedTuple):
+    identity: Hashable
+    """The same for round keys that differ by a constant. None if it is only a constant."""
+    offset: int
+    ready: int
+    """When the description has computed all that it needs."""
 
-    def identity(node: Node) -> Hashable:
-        return affine[node].matrix if node in affine else node
 
-    def offset(node: Node) -> int:
-        return affine[node].constant if node in affine else 0
+def split_schedule(
+    directions: Sequence[Sequence[Draft]], cipher: Cipher
+) -> tuple[list[list[Layer]], list[Layer]]:
+    """The rounds of each direction, and the key schedule that serves them all."""
+    directions = [list(_merged(drafts)) for drafts in directions]
+    used = [draft for drafts in directions for draft in drafts if isinstance(draft, Node)]
+    affine = propagate(ancestry(used), fields([cipher.key]), cipher.key.width)
+    described = set(cipher.nodes)
+    keys = {node: _examined(node, affine.get(node), described) for node in used}
 
     distinct: dict[Hashable, tuple[int, Node]] = {}
-    for node in used:
-        if node not in affine or any(affine[node].matrix.rows):
-            distinct.setdefault(identity(node), (len(distinct), node))
-    schedule, left_out = cut_schedule(key, [node for _, node in distinct.values()])
+    for node in sorted(keys, key=lambda node: keys[node].ready):
+        if keys[node].identity is not None:
+            distinct.setdefault(keys[node].identity, (len(distinct), node))
+    schedule, left_out = cut_schedule(cipher.key, [node for _, node in distinct.values()])
 
-    rounds: list[Layer] = []
-    for draft in drafts:
+    def numbered(draft: Draft) -> list[Layer]:
         if not isinstance(draft, Node):
-            rounds.append(draft)
-        elif identity(draft) in distinct:
-            number, first = distinct[identity(draft)]
-            rounds += [AddKey(number), AddConstant(left_out[number] ^ offset(first) ^ offset(draft))]
-        else:
-            rounds.append(AddConstant(offset(draft)))
-    return rounds, schedule
+            return [draft]
+        if keys[draft].identity is None:
+            return [AddConstant(keys[draft].offset)]
+        number, first = distinct[keys[draft].identity]
+        return [AddKey(number), AddConstant(left_out[number] ^ keys[first].offset ^ keys[draft].offset)]
+
+    return [[layer for draft in drafts for layer in numbered(draft)] for drafts in directions], schedule
+
+
+def _examined(node: Node, of_the_key: Form | None, described: set[Node]) -> _RoundKey:
+    added = ancestry([node], described)
+    sources = sorted(
+        {each for part in added for each in part.sources} & described, key=lambda each: each.serial
+    )
+    form = of_the_key or propagate(added, fields(sources), sum(each.width for each in sources))[node]
+    identity = (form.matrix, *([] if of_the_key else sources)) if any(form.matrix.rows) else None
+    return _RoundKey(identity, form.constant, sources[-1].serial if sources else 0)
 
 
 def _merged(drafts: Sequence[Draft]) -> Iterator[Draft]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from bitslice_gen.description.graph import Affine, Node, apply
 from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers.cut import Draft
-from bitslice_gen.layers.ir import AddConstant, Linear, Substitute
+from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Substitute
 
 PACK, UNPACK = "Pack", "Unpack"
 
@@ -33,18 +33,44 @@ def gather_routes(drafts: Sequence[Draft], block_bits: int) -> list[Draft]:
     return [*result, *last, Linear(_inverse(packing), UNPACK, routes=True)]
 
 
+def fuse_routes(rounds: Sequence[Layer]) -> list[Layer]:
+    """Makes one layer of a route and the mixing beside it. Their product may be cheaper than both."""
+    fused: list[Layer] = []
+    for layer in rounds:
+        last = fused[-1] if fused else None
+        if (
+            isinstance(last, Linear)
+            and isinstance(layer, Linear)
+            and last.routes != layer.routes
+            and {last.title, layer.title}.isdisjoint({PACK, UNPACK})
+        ):
+            fused[-1] = _product(last, layer)
+        else:
+            fused.append(layer)
+    return fused
+
+
+def _product(first: Linear, second: Linear) -> Linear:
+    title = " and ".join(filter(None, [first.title, second.title]))
+    return Linear(second.matrix @ first.matrix, title, routes=True)
+
+
 def _gathered(gap: Sequence[Draft], width: int) -> list[Draft]:
     gap = [*gap, Linear(Matrix.identity(width))]
     linear = {i: draft for i, draft in enumerate(gap) if isinstance(draft, Linear)}
     moves = [i for i, layer in linear.items() if layer.matrix.is_permutation]
-    routes = [i for i, layer in linear.items() if not layer.matrix.is_square or (layer.title and i in moves)]
+    routes = [i for i, layer in linear.items() if not layer.matrix.inverse() or (layer.title and i in moves)]
     routes = routes or [next((i for i in moves if not linear[i].matrix.is_identity), moves[-1])]
 
     result: list[Draft] = []
     owed: Matrix | None = None  # The true state is this permutation of the result's.
     for i, draft in enumerate(gap):
         if i in routes:
-            last, route = len(result), replace(linear[i], matrix=_after(linear[i].matrix, owed), routes=True)
+            route = replace(linear[i], matrix=_after(linear[i].matrix, owed), routes=True)
+            if result and isinstance(before := result[-1], Linear) and before.routes and before.title != PACK:
+                route = _product(before, route)
+                result.pop()
+            last = len(result)
             result.append(route)
             owed = None
         elif i in moves:

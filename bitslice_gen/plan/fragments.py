@@ -103,9 +103,12 @@ def linear_fragment(layer: Linear, source: Layout, target: Layout, costs: Costs,
 
 
 def word_rows(matrix: Matrix, source: Layout, target: Layout) -> list[tuple[int | None, ...]]:
-    """For each lane of each target word, the places of `source` whose sum it is."""
+    """For each lane of each target word, the places of `source` whose sum it is.
+
+    `source` may lack the bits that the matrix does not read.
+    """
     places = [
-        [1 << source.places[bit] for bit in range(block * source.width, (block + 1) * source.width)]
+        [1 << source.places.get(bit, 0) for bit in range(block * source.width, (block + 1) * source.width)]
         for block in range(target.blocks)
     ]
     return [

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import product
 
 from bitslice_gen.description.graph import SBOX_BITS
-from bitslice_gen.gf2 import Matrix, ones
+from bitslice_gen.gf2 import Matrix, ones, select_bits
 from bitslice_gen.sbox.tables import Table
 
 Lanes = tuple[int | None, ...]
@@ -73,22 +74,27 @@ def natural(width: int, blocks: int, lanes: int) -> Layout:
 
 
 @lru_cache(maxsize=4096)
-def sliced(demand: Demand, blocks: int, lane_bits: tuple[int, ...]) -> Layout:
-    """A bitsliced layout from index bits.
+def sliced(demand: Demand, blocks: int, lane_bits: tuple[int, ...], wholly: bool = False) -> Layout:
+    """A bitsliced layout from index bits. The bits that pass the S-boxes keep their order, unless `wholly`.
 
-    An S-box's index is its number, with its block's number above that. Lane bit j is index bit
+    A nibble's index is its number, with its block's number above that. Lane bit j is index bit
     `lane_bits[j]`, and the other index bits choose the group of words.
     """
-    lanes = 1 << len(lane_bits)
-    groups: dict[tuple[Table, int], list[int | None]] = {}
-    for block in range(blocks):
-        for box, table in enumerate(demand.tables):
-            index = block << demand.box_bits | demand.tables[:box].count(table)
-            lane = sum((index >> bit & 1) << j for j, bit in enumerate(lane_bits))
+    lanes, first = 1 << len(lane_bits), SBOX_BITS * len(demand.tables)
+
+    def words(start: int, tables: Sequence[Table]) -> list[Lanes]:
+        groups: dict[tuple[Table, int], list[int | None]] = {}
+        for block, (box, table) in product(range(blocks), enumerate(tables)):
+            index = block << demand.box_bits | tables[:box].count(table)
+            lane = select_bits(index, lane_bits)
             group = groups.setdefault((table, index & ~sum(1 << bit for bit in lane_bits)), [None] * lanes)
-            group[lane] = block * demand.width + SBOX_BITS * box
-    passing = _in_order(SBOX_BITS * len(demand.tables), demand.width, blocks, lanes)
-    return Layout(demand.width, (*_planes(map(tuple, groups.values())), *passing))
+            group[lane] = block * demand.width + start + SBOX_BITS * box
+        return _planes(map(tuple, groups.values()))
+
+    nibbles, odd = divmod(demand.width - first, SBOX_BITS)
+    if wholly and not odd and blocks == 1:
+        return Layout(demand.width, (*words(0, demand.tables), *words(first, [()] * nibbles)))
+    return Layout(demand.width, (*words(0, demand.tables), *_in_order(first, demand.width, blocks, lanes)))
 
 
 def sbox_groups(layout: Layout, tables: Sequence[Table]) -> list[tuple[Table, range]]:

@@ -1,30 +1,64 @@
 """Where a step's values come from: what is the same on every run is immediate, and the rest is a table."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from bitslice_gen.plan.steps import Secret, Value
 
+_FLAGS_PAY = 1 << 20
+"""The runs from which testing a bit takes less flash than a column does."""
 
-class Column(NamedTuple):
-    """A value that each run reads from the table. Equal columns are read once, in the order of `position`."""
+
+@dataclass(frozen=True)
+class Column:
+    """A word of the table's row, XORed with `offset`."""
 
     position: int
-    """The first of the step's values that it serves."""
+    """The first of the step's values that it serves. A row's columns stand in that order."""
+    offset: int
 
 
-Operand = int | Secret | Column
+@dataclass(frozen=True)
+class Flag:
+    """A value that is only ever `offset` or `offset ^ mask`. A bit of the row's first words says which."""
+
+    bit: int
+    mask: int
+    offset: int
+
+
+Operand = int | Secret | Column | Flag
 
 
 def operands(runs: Sequence[tuple[Value, ...]]) -> tuple[Operand, ...]:
-    first: dict[tuple[Value, ...], int] = {}
+    """Values that change in the same way share their column or their flag."""
+    columns: dict[tuple[Value, ...], tuple[int, int]] = {}
+    flags: dict[tuple[bool, ...], int] = {}
     chosen: list[Operand] = []
     for position, values in enumerate(zip(*runs)):
         distinct = {value for value in values if value is not None} or {0}
-        chosen.append(distinct.pop() if len(distinct) == 1 else Column(first.setdefault(values, position)))
+        public = all(isinstance(value, int) for value in values)
+        base = values[0] if public else 0
+        if len(distinct) == 1:
+            chosen.append(distinct.pop())
+        elif len(distinct) == 2 and public and len(runs) >= _FLAGS_PAY:
+            bit = flags.setdefault(tuple(value != base for value in values), len(flags))
+            chosen.append(Flag(bit, distinct.pop() ^ distinct.pop(), base))
+        else:
+            changes = tuple(value ^ base for value in values) if public else values
+            first, first_base = columns.setdefault(changes, (position, base))
+            chosen.append(Column(first, base ^ first_base))
     return tuple(chosen)
 
 
-def columns(chosen: Sequence[Operand]) -> list[int]:
-    """The positions of the values that make one row of the table."""
-    return [operand.position for operand in dict.fromkeys(chosen) if isinstance(operand, Column)]
+def row(chosen: Sequence[Operand], values: Sequence[Value], lanes: int) -> list[Value]:
+    """What one run reads from the table."""
+    flags = {each.bit: value != each.offset for each, value in zip(chosen, values) if isinstance(each, Flag)}
+    words = [
+        sum(flags.get(start + lane, 0) << lane for lane in range(lanes))
+        for start in range(0, len(flags), lanes)
+    ]
+    return [
+        *words,
+        *(values[i] for i in sorted({each.position for each in chosen if isinstance(each, Column)})),
+    ]

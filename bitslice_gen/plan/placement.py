@@ -7,19 +7,20 @@ synthesis, and the thorough one whose networks the build then uses.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import permutations
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, ones
 from bitslice_gen.layers.ir import AddKey, Layer, Linear, Substitute
+from bitslice_gen.layers.routes import fuse_routes
 from bitslice_gen.linear import Costs
 from bitslice_gen.plan.fragments import linear_fragment
 from bitslice_gen.plan.layout import Demand, Layout, following, natural, sliced
 
 _MAX_PERIOD = 4
-_QUICK, _THOROUGH = 10, 2
+_QUICK, _THOROUGH = 8, 3
 """How many placements of each kind reach the second and the third sieve."""
 _SLACK = 1.3
 """A placement this much dearer than the best of all is not worth keeping for its shorter period."""
@@ -32,18 +33,20 @@ class Placement:
     layouts: tuple[Layout, ...]
     """The first and the last are memory's. Each route leads from one to the next."""
     period: int
+    fused: bool = False
+    """Whether each route is one network with the mixing beside it."""
 
     @property
     def blocks(self) -> int:
         return self.layouts[0].blocks
 
     @property
-    def kind(self) -> tuple[int, int]:
-        """The period and the words of a round key: what a placement costs in flash and RAM."""
-        return self.period, len(set(self.layouts[1].anonymous))
+    def kind(self) -> tuple[int, ...]:
+        """The period, the words of a round key, and fusion: what a placement costs in flash and RAM."""
+        return self.period, len(set(self.layouts[1].anonymous)), self.fused
 
     def backward(self) -> "Placement":
-        return Placement(self.layouts[::-1], self.period)
+        return replace(self, layouts=self.layouts[::-1])
 
     def along(self, layers: Sequence[Layer]) -> Iterator[tuple[Layer, Layout, Layout]]:
         """Each layer with the layouts before and after it."""
@@ -60,7 +63,11 @@ def placements(rounds: Sequence[Layer], blocks: int, lanes: int, costs: Costs) -
     def synthesised(layer: Linear, source: Layout, target: Layout, thorough: bool) -> int:
         return linear_fragment(layer, source, target, costs, thorough).linear_cost
 
-    ranked = _sift(rounds, list(_periodic(rounds, blocks, lanes)), _movements, _QUICK, slack=3)
+    found = list(_periodic(rounds, blocks, lanes))
+    # Fusion pays where the mixing crosses lanes, which more blocks avoid.
+    if blocks == 1 and len(fuse_routes(rounds)) < len(rounds):
+        found += [replace(placement, fused=True) for placement in found]
+    ranked = _sift(rounds, found, _movements, _QUICK, slack=3)
     ranked = _sift(rounds, list(ranked), partial(synthesised, thorough=False), _THOROUGH, _SLACK)
     ranked = _sift(rounds, list(ranked), partial(synthesised, thorough=True), 1, _SLACK)
     kept: dict[Placement, int] = {}
@@ -78,18 +85,19 @@ def _sift(
     slack: float,
 ) -> dict[Placement, int]:
     """The `quota` cheapest of each kind that come within `slack` of the best, cheapest first."""
-    costly = [layer for layer in rounds if isinstance(layer, Linear | AddKey)]
+    forms = (rounds, fuse_routes(rounds))
+    costly = [[layer for layer in layers if isinstance(layer, Linear | AddKey)] for layers in forms]
 
     def cost(placement: Placement) -> int:
         return sum(
             measure(layer, source, target)
             if isinstance(layer, Linear)
             else len(source.words) + _LOAD * len(set(source.anonymous))
-            for layer, source, target in placement.along(costly)
+            for layer, source, target in placement.along(costly[placement.fused])
         )
 
     costs = {placement: cost(placement) for placement in candidates}
-    best, taken, kept = min(costs.values()), Counter[tuple[int, int]](), {}
+    best, taken, kept = min(costs.values()), Counter[tuple[int, ...]](), {}
     for placement in sorted(costs, key=costs.__getitem__):
         taken[placement.kind] += 1
         if taken[placement.kind] <= quota and costs[placement] <= slack * best:
@@ -109,11 +117,15 @@ def _periodic(rounds: Sequence[Layer], blocks: int, lanes: int) -> Iterator[Plac
     lane_count = lanes.bit_length() - 1
     index_bits = max((demand.box_bits for demand in demands), default=0) + (blocks - 1).bit_length()
     orders = permutations(range(max(index_bits, lane_count)), lane_count)
-    slicings = [partial(sliced, blocks=blocks, lane_bits=order) for order in orders]
+    slicings = [
+        partial(sliced, blocks=blocks, lane_bits=order, wholly=wholly)
+        for order in orders
+        for wholly in (True, False)
+    ]
     if not demands:
         yield placed([])
         return
-    usual = Counter(demands).most_common(1)[0][0]
+    usual = Counter([demand for demand in demands if demand.tables] or demands).most_common(1)[0][0]
     fewest = min(len(slicing(usual).words) for slicing in slicings)
     slicing_of = {slicing(usual): slicing for slicing in slicings if len(slicing(usual).words) == fewest}
     for slicing in slicing_of.values():

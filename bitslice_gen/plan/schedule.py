@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 
-from bitslice_gen.gf2 import Matrix
+from bitslice_gen.gf2 import Matrix, select_bits
 from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Substitute, Yield
 from bitslice_gen.layers.routes import PACK
 from bitslice_gen.linear import Costs
@@ -30,11 +31,25 @@ from bitslice_gen.plan.steps import (
 _UPDATE, _DERIVE = "Update key state", "Derive round key"
 
 
+_FEW_KEYS = 6
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """The making of one round key."""
+
+    events: tuple[Event, ...]
+    """The steps since the stage before."""
+    layout: Layout
+    matrix: Matrix
+    """From the state after them to the round key."""
+    keeps: bool
+    """Whether the next stage needs the state."""
+
+
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    start: Layout
-    stages: tuple[tuple[tuple[Event, ...], Yield, Layout], ...]
-    """For each round key: the steps since the one before, and how it follows from the state then."""
+    stages: tuple[_Stage, ...]
     costs: Costs
 
     def filling(self, context: Context) -> tuple[Trace, int]:
@@ -45,7 +60,7 @@ class Schedule:
 
         def values(detail: tuple[Value, ...] | Slot) -> tuple[Value, ...]:
             if isinstance(detail, Slot):
-                return detail.constants + distance(detail.end, next(following), self.start.lanes)
+                return detail.constants + distance(detail.end, next(following), len(detail.words[0]))
             return detail
 
         return Trace.of([(step, values(detail)) for step, detail in work]), addresses[0] if addresses else 0
@@ -54,21 +69,26 @@ class Schedule:
         slots: dict[int, dict[tuple[Lanes, ...], list[Slot]]] = defaultdict(lambda: defaultdict(list))
         for slot in stream:
             slots[slot.key][slot.words].append(slot)
-        yield LoadKey(len(self.start.words)), ()
-        for key, (events, layer, layout) in enumerate(self.stages):
-            yield from events
+        for key, stage in enumerate(self.stages[: max(slots, default=-1) + 1]):
+            kept = len(stage.layout.words) if stage.keeps else 0
+            yield from stage.events if stage.keeps else ()
             for words, alike in slots[key].items():
-                yield from ((step, ()) for step in _derivation(layer.matrix, layout, words, self.costs))
-                kept = len(layout.words)
+                yield from () if stage.keeps else stage.events
+                yield from (
+                    (step, ()) for step in _derivation(stage.matrix, stage.layout, kept, words, self.costs)
+                )
                 yield from ((WriteKey(kept + len(words), kept), slot) for slot in alike)
 
 
 def place_schedule(cipher: LayeredCipher, lanes: int, circuits: Circuits, costs: Costs) -> Schedule:
     start = natural(cipher.key_bits, 1, lanes)
+    if len(cipher.key_masks) <= _FEW_KEYS and (matrices := _of_the_key(cipher.schedule, cipher.key_bits)):
+        return Schedule(tuple(_afresh(matrix, start) for matrix in matrices), costs)
+
     placed = list(_along(cipher.schedule, start))
     kernels = circuits.choose(placed, free_nots=False, in_place=False)
     stages = []
-    events: list[Event] = []
+    events: list[Event] = [(LoadKey(tuple(reversed(range(len(start.words))))), ())]
     for layer, source, target in placed:
         match layer:
             case Linear(matrix):
@@ -78,10 +98,32 @@ def place_schedule(cipher: LayeredCipher, lanes: int, circuits: Circuits, costs:
                 events.append((Transform(sbox_fragment(layer, source, kernels)), ()))
             case AddConstant(value):
                 events.append((AddValues(ADD_CONSTANT, len(source.words)), spread(value, source.words)))
-            case Yield():
-                stages.append((tuple(events), layer, source))
+            case Yield(matrix):
+                stages.append(_Stage(tuple(events), source, matrix, keeps=True))
                 events = []
-    return Schedule(start, tuple(stages), costs)
+    return Schedule(tuple(stages), costs)
+
+
+def _of_the_key(layers: Sequence[Layer], width: int) -> list[Matrix] | None:
+    """Each round key as a matrix times the key, if the schedule is linear."""
+    state, matrices = Matrix.identity(width), []
+    for layer in layers:
+        if isinstance(layer, Linear):
+            state = layer.matrix @ state
+        elif isinstance(layer, Yield):
+            matrices.append(layer.matrix @ state)
+        elif layer != AddConstant(0):
+            return None
+    return matrices
+
+
+def _afresh(matrix: Matrix, key: Layout) -> _Stage:
+    """A stage that loads the words it needs, so that no register holds the key in between."""
+    read = reduce(or_, matrix.rows)
+    needed = {address: word for address, word in enumerate(reversed(key.words)) if select_bits(read, word)}
+    addresses = tuple(reversed(needed))
+    layout = Layout(key.width, tuple(needed[address] for address in addresses))
+    return _Stage(((LoadKey(addresses), ()),), layout, matrix, keeps=False)
 
 
 def _along(layers: Sequence[Layer], layout: Layout) -> Iterator[tuple[Layer, Layout, Layout]]:
@@ -104,10 +146,10 @@ def _next_layout(route: Matrix, layout: Layout, ahead: Substitute | None) -> Lay
 
 @lru_cache(maxsize=1024)
 def _derivation(
-    matrix: Matrix, state: Layout, words: tuple[Lanes, ...], costs: Costs
+    matrix: Matrix, state: Layout, kept: int, words: tuple[Lanes, ...], costs: Costs
 ) -> tuple[Transform, ...]:
-    """Appends a round key to the state: directly, or in its natural order and then packed like a block."""
-    width, kept = len(matrix.rows), len(state.words)
+    """Puts a round key after the kept words: directly, or in its natural order and then packed."""
+    width = len(matrix.rows)
     seen = Counter[int]()
 
     def numbered(bit: int | None) -> int | None:

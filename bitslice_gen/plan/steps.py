@@ -76,9 +76,9 @@ class WriteKey:
 
 @dataclass(frozen=True)
 class LoadKey:
-    """Makes the user's key the state."""
+    """Makes these words of the user's key the state."""
 
-    words: int
+    addresses: tuple[int, ...]
     width: ClassVar[int] = 0
     title: ClassVar[str] = "Load key"
 

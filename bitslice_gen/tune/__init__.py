@@ -59,7 +59,7 @@ def _room(cipher: LayeredCipher, part: Part) -> Figures:
     return Figures(inf, part.flash - start_up, part.ram - (cipher.key_bits + 2 * cipher.block_bits) // 8 - 16)
 
 
-def _least(room: int, limit: int | None) -> int:
+def _least(room: float, limit: int | None) -> float:
     return room if limit is None else min(room, limit)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import frexp
 from typing import NamedTuple
 
 from bitslice_gen.avr.parts import Part
@@ -10,25 +11,27 @@ from bitslice_gen.plan.loops import Shape, shapes
 from bitslice_gen.plan.plan import Plan
 from bitslice_gen.plan.steps import Step, Trace
 from bitslice_gen.tune.outlines import Outline
-from bitslice_gen.tune.prices import Bill, Cost, bills, driver_cost
+from bitslice_gen.tune.prices import Bill, Cost, bills, driver_cost, frame_cost
 
 INIT_WEIGHT = 1 / 16
 """`_init` is taken to run once for every 16 calls of each function."""
 
+_DOUBT = 1.01
 _PRICES = [2 ** (power // 2) * (1.5 if power % 2 else 1) for power in range(-22, 22)]
 """In cycles for each pass through a kernel. They span from all unrolled to all shared."""
 
 
 class Figures(NamedTuple):
     cycles: float
-    flash: int
-    ram: int
+    flash: float
+    ram: float
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     plan: Plan
     byte_price: float
+    """For the allocator. It is rounded coarsely, so that candidates can share their routines."""
     estimate: Figures
 
 
@@ -37,7 +40,19 @@ def candidates(outlines: Iterable[Outline], part: Part) -> list[Candidate]:
     for outline in outlines:
         for candidate in _sweep(outline, part):
             found.setdefault(candidate.plan, candidate)
-    return list(found.values())
+    return _near_the_front(found.values())
+
+
+def _near_the_front(found: Iterable[Candidate]) -> list[Candidate]:
+    """Drops those that another clearly beats on cycles, with no more flash and no more RAM."""
+    kept: list[Candidate] = []
+    fastest: dict[float, float] = {}
+    for candidate in sorted(found, key=lambda each: (each.estimate.flash, each.estimate.cycles)):
+        cycles, _, ram = candidate.estimate
+        if all(cycles < _DOUBT * other for its_ram, other in fastest.items() if its_ram <= ram):
+            kept.append(candidate)
+            fastest[ram] = min(fastest.get(ram, cycles), cycles)
+    return kept
 
 
 def _sweep(outline: Outline, part: Part) -> Iterator[Candidate]:
@@ -50,11 +65,14 @@ def _sweep(outline: Outline, part: Part) -> Iterator[Candidate]:
         for driver, _ in outline.functions
     ]
     stack = part.return_bytes + max(driver.blocks * driver.block_words for driver, _ in outline.functions)
+    init_frame = (
+        frame_cost(max((step.width for step in outline.init.steps), default=0)) if outline.init else Cost()
+    )
 
     for price in (scale * each for each in _PRICES):
         chosen = {trace: _best_shape(trace, price / weight, part) for trace, weight in weights.items()}
         drivers = [min(costs.items(), key=lambda entry: entry[1].at(price)) for costs in variants]
-        total, totals = sum((cost for _, cost in drivers), Cost()), dict[Step, Bill]()
+        total, totals = sum((cost for _, cost in drivers), init_frame.times(INIT_WEIGHT)), dict[Step, Bill]()
         for trace, shape in chosen.items():
             loops, steps = bills(shape, part)
             total += loops.times(weights[trace])
@@ -83,7 +101,11 @@ def _sweep(outline: Outline, part: Part) -> Iterator[Candidate]:
             frozenset(outlined),
             frozenset(looped),
         )
-        yield Candidate(plan, price, Figures(total.cycles, total.flash, (outline.context_bytes or 0) + stack))
+        yield Candidate(
+            plan,
+            scale * 16.0 ** (frexp(price / scale)[1] // 4),
+            Figures(total.cycles, total.flash, (outline.context_bytes or 0) + stack),
+        )
 
 
 @lru_cache(maxsize=65536)

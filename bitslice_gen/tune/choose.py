@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf
+from operator import mul
 
 from bitslice_gen.avr.assemble import Assembly
 from bitslice_gen.options import Optimize
@@ -9,10 +11,12 @@ from bitslice_gen.tune.candidates import Candidate, Figures
 
 _BALANCE = 1.15
 _KILOBYTE_GAIN = 0.01
-_TRIES = 10
-"""The candidates that are built for one question, once one has met its limits."""
-_PATIENCE = 40
-"""The candidates that are built in search of one that does."""
+_TRIES = 5
+"""The most candidates that are built for one question, once one has met its limits."""
+_PATIENCE = 24
+"""The most that are built in search of one that does."""
+_HOPE = Figures(0.995, 0.98, 0.9)
+"""A candidate is worth building if it would win with these fractions of its expected figures."""
 
 
 @dataclass(frozen=True)
@@ -51,41 +55,38 @@ class Chooser:
         fastest = self._best(_by_speed, limits)
         if optimize is Optimize.SPEED or fastest is None:
             return fastest
-        room = Figures(limits.cycles, min(limits.flash, comfortable.flash), min(limits.ram, comfortable.ram))
+        room = Figures(*map(min, limits, comfortable))
         quick = room._replace(cycles=_BALANCE * fastest.figures.cycles)
         return self._best(_by_size, quick) or self._best(_by_speed, room) or self._best(_by_size, limits)
 
     def smallest(self, limits: Figures) -> tuple[Built, Built]:
         """The builds with the least flash and the least RAM, each within the other's limit if any is."""
-        free = Figures(float("inf"), 1 << 62, 1 << 62)
+        free = Figures(inf, inf, inf)
         by_flash = self._best(_by_size, free._replace(ram=limits.ram)) or self._best(_by_size, free)
         by_ram = self._best(_by_ram, free._replace(flash=limits.flash)) or self._best(_by_ram, free)
         assert by_flash and by_ram
         return by_flash, by_ram
 
     def _best(self, rank: Rank, limits: Figures) -> Built | None:
-        """Branch and bound, with the estimates as bounds, until the tries run out."""
-
         def fits(figures: Figures) -> bool:
             return all(figure <= limit for figure, limit in zip(figures, limits))
 
-        def best() -> Built | None:
-            fitting = (built for built in self._built.values() if fits(built.figures))
-            return min(fitting, key=lambda built: rank(built.figures), default=None)
-
-        waiting = [each for each in self._candidates if each not in self._built and fits(each.estimate)]
         tries = _PATIENCE
-        while waiting and tries:
-            if leader := best():
-                tries = min(tries, _TRIES)
-                waiting = [each for each in waiting if rank(each.estimate) < rank(leader.figures)]
-            if waiting:
-                expected = {each: self._expected(each) for each in waiting}
-                chosen = min(waiting, key=lambda each: (not fits(expected[each]), rank(expected[each])))
-                waiting.remove(chosen)
-                tries -= 1
-                self._built[chosen] = self._build(chosen)
-        return best()
+        while True:
+            fitting = (built for built in self._built.values() if fits(built.figures))
+            leader = min(fitting, key=lambda built: rank(built.figures), default=None)
+            tries = min(tries, _TRIES if leader else _PATIENCE) - 1
+            expected = {each: self._expected(each) for each in self._candidates if each not in self._built}
+            hopes = {each: Figures(*map(mul, figures, _HOPE)) for each, figures in expected.items()}
+            worthy = [
+                each
+                for each, hope in hopes.items()
+                if fits(hope) and not (leader and rank(leader.figures) <= rank(hope))
+            ]
+            if not worthy or tries < 0:
+                return leader
+            chosen = min(worthy, key=lambda each: rank(expected[each]))
+            self._built[chosen] = self._build(chosen)
 
     def _expected(self, candidate: Candidate) -> Figures:
         """The estimate, corrected by how far off the built candidate that is most like it turned out."""
@@ -97,7 +98,4 @@ class Chooser:
         if not self._built:
             return estimate
         like = min(self._built.values(), key=distance)
-        cycles, flash, ram = (
-            a + real - b for a, real, b in zip(estimate, like.figures, like.candidate.estimate)
-        )
-        return Figures(cycles, int(flash), int(ram))
+        return Figures(*(a + real - b for a, real, b in zip(estimate, like.figures, like.candidate.estimate)))

@@ -12,6 +12,7 @@ from bitslice_gen.avr.select import LANES, STATE_WORDS
 from bitslice_gen.capi import Operation
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import LayeredCipher
+from bitslice_gen.layers.routes import fuse_routes
 from bitslice_gen.plan.circuits import Circuits
 from bitslice_gen.plan.context import Context
 from bitslice_gen.plan.placement import Placement, placements
@@ -46,8 +47,15 @@ def outlines(
     filling = cache(schedule.filling) if schedule else None
 
     @cache
+    def solved(blocks: int) -> Placement:
+        return next(iter(placements(cipher.solved, blocks, LANES, costs)))
+
+    @cache
     def rounds(placement: Placement, decrypts: bool, free_nots: bool, in_place: bool) -> Rounds:
-        layers, placement = directions[decrypts], placement.backward() if decrypts else placement
+        layers = directions[decrypts]
+        if decrypts:
+            placement = solved(placement.blocks) if cipher.solved else placement.backward()
+        layers = tuple(fuse_routes(layers)) if placement.fused else layers
         kernels = circuits.choose(placement.along(layers), free_nots=free_nots, in_place=in_place)
         return place_rounds(layers, placement, cipher.key_masks, kernels, costs)
 

@@ -1,6 +1,7 @@
 """What the parts of a plan will cost, from selecting their instructions but not yet allocating them.
 
-Allocation adds moves and saves, so these prices err on the low side.
+What allocation will add is guessed: the saves, the spills, and the moves that put words back in their
+registers at the end of a loop or a subroutine.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,8 +14,9 @@ from bitslice_gen.avr.isa import Instruction
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import LANES, STATE_WORDS, Selector
 from bitslice_gen.avr.snippets import side_by_side
-from bitslice_gen.plan.loops import Loop, Shape, walk
-from bitslice_gen.plan.operands import Operand, columns, operands
+from bitslice_gen.plan.fragments import Circuit
+from bitslice_gen.plan.loops import Loop, Shape, Site, walk
+from bitslice_gen.plan.operands import Operand, operands, row
 from bitslice_gen.plan.plan import Driver
 from bitslice_gen.plan.steps import LoadKey, Secret, Step, Transform, Value, WriteKey
 from bitslice_gen.words.builder import Builder
@@ -49,7 +51,10 @@ Bill = dict[Way, tuple[Cost, int]]
 
 _CALL, _RETURN = Cost(3, 2), Cost(4, 2)
 _LOOP, _LOOP_ENTRY = Cost(3, 4), Cost(1, 2)
-_SAVE = Cost(4, 4)
+_SAVE, _MOVE = Cost(4, 4), Cost(1, 2)
+_CALL_SAVED, _CLOBBERED = 18, 12
+_OVERHEAD = 9
+"""The registers that a routine needs beside its state: temporaries, pointers and counts."""
 
 
 @lru_cache(maxsize=4096)
@@ -59,7 +64,10 @@ def bills(shape: Shape, part: Part) -> tuple[Cost, dict[Step, Bill]]:
     sites: dict[Step, list[list[tuple[Value, ...]]]] = {}
     for node, times in walk(shape.nest):
         if isinstance(node, Loop):
-            loops += _LOOP.times(times * node.count) + _LOOP_ENTRY.times(times, 1 + bool(node.head))
+            each = _LOOP + _restoring(
+                [site.step for site in node.head + node.tail if isinstance(site, Site)], part
+            )
+            loops += each.times(times * node.count) + _LOOP_ENTRY.times(times, 1 + bool(node.head))
         else:
             sites.setdefault(callee_of(node.step), []).append(
                 [shape.trace.values[event] for event in node.events]
@@ -70,7 +78,9 @@ def bills(shape: Shape, part: Part) -> tuple[Cost, dict[Step, Bill]]:
 def _bill(step: Step, sites: Sequence[Sequence[tuple[Value, ...]]], part: Part) -> Bill:
     def code_and_table(runs: Sequence[tuple[Value, ...]], looped: bool) -> tuple[Cost, Cost]:
         chosen = operands(runs)
-        return _step(step, chosen, looped, part).times(len(runs)), Cost(0, len(runs) * len(columns(chosen)))
+        return _step(step, chosen, looped, part).times(len(runs)), Cost(
+            0, len(runs) * len(row(chosen, runs[0], LANES))
+        )
 
     bill = {}
     runs = [run for site in sites for run in site]
@@ -81,9 +91,23 @@ def _bill(step: Step, sites: Sequence[Sequence[tuple[Value, ...]]], part: Part) 
         )
         if _can_outline(step):
             code, table = code_and_table(runs, looped)
+            code += _restoring([step] * (not looped), part).times(len(runs))
             calls = _CALL.times(len(runs), len(sites)) + _RETURN.times(len(runs), 0)
             bill[Way(True, looped)] = calls + table + Cost(code.cycles), code.flash + _RETURN.flash
     return bill
+
+
+def _restoring(steps: Iterable[Step], part: Part) -> Cost:
+    """The moves that undo what the steps' circuits do to the order of the registers."""
+    fragments = [step.fragment for step in steps if isinstance(step, Transform)]
+    displaced = sum(_displaced(piece.circuit, part) for fragment in fragments for piece in fragment.pieces)
+    moves = min(displaced, max((len(fragment.outputs) for fragment in fragments), default=0)) * 5 // 8
+    return _MOVE.times(moves, moves)
+
+
+def _displaced(circuit: Circuit, part: Part) -> int:
+    snippet = side_by_side(circuit, 1, part)
+    return sum(before != after for before, after in zip(snippet.inputs, snippet.outputs))
 
 
 def _can_outline(step: Step) -> bool:
@@ -94,8 +118,9 @@ def _can_outline(step: Step) -> bool:
 @lru_cache(maxsize=16384)
 def _step(step: Step, chosen: tuple[Operand, ...], looped: bool, part: Part) -> Cost:
     out = Builder("", LANES, 1)
-    StepWriter.fresh(out, _any_key).write(step, chosen, out.words(step.width), looped)
-    return _blocks(out.blocks, part)
+    state = StepWriter.fresh(out, _any_key).write(step, chosen, out.words(step.width), looped)
+    spilled = max(len(state) + _OVERHEAD - _CALL_SAVED - _CLOBBERED, 0)
+    return _blocks(out.blocks, part) + _SAVE.times(spilled, spilled)
 
 
 def _any_key(_: Secret) -> int:
@@ -109,9 +134,14 @@ def driver_cost(driver: Driver, part: Part) -> Cost:
 @cache
 def _driver(driver: Driver, part: Part) -> Cost:
     out = Builder("", LANES, 1)
-    write_function(out, driver, lambda state, _: state)
-    saved = driver.blocks * driver.block_words
-    return _blocks(out.blocks, part) + _SAVE.times(saved, saved) + _RETURN
+    parameters = write_function(out, driver, lambda state, _: state)
+    return _blocks(out.blocks, part) + frame_cost(driver.blocks * driver.block_words + len(parameters))
+
+
+def frame_cost(words: int) -> Cost:
+    """What an exported function pays to enter and leave, with this many words in its state."""
+    saved = min(max(words + _OVERHEAD + 4 - _CLOBBERED, 0), _CALL_SAVED)
+    return _SAVE.times(saved, saved) + _RETURN
 
 
 def _blocks(blocks: Iterable[Block], part: Part) -> Cost:
@@ -126,8 +156,8 @@ def _op(op: Op, part: Part) -> Cost:
             # Only a move within one set of variables, as when a queue advances, is sure to remain.
             shifted = sum(source in targets and source != target for target, source in zip(targets, sources))
             distance = next((targets.index(source) for source in sources if source in targets), 0)
-            moves = shifted if distance % 2 else (shifted + distance) // 2
-            return Cost(moves, 2 * moves)
+            moves = shifted if distance % 2 else (shifted + distance) * 3 // 4
+            return _MOVE.times(moves, moves)
         case _:
             return _items((item for item in Selector(part).code([op]) if not isinstance(item, Copy)), part)
 

@@ -55,6 +55,15 @@ class Xor(NamedTuple):
     source: Word
 
 
+class XorIf(NamedTuple):
+    """XORs only if one lane of `flags` is set, and takes as long either way."""
+
+    target: Word
+    source: Word
+    flags: Word
+    lane: int
+
+
 class Not(NamedTuple):
     target: Word
 
@@ -138,7 +147,7 @@ class Call(NamedTuple):
 
 
 Op = (
-    Apply | Move | Set | Xor | Not | Point | Load | Store | Advance | SetCarry | AddCarry
+    Apply | Move | Set | Xor | XorIf | Not | Point | Load | Store | Advance | SetCarry | AddCarry
     | Label | Jump | Take | JumpIf | Repeat | Call
 )  # fmt: skip
 

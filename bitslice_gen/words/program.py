@@ -11,7 +11,7 @@ from bitslice_gen.capi import Api
 from bitslice_gen.gf2 import select_bits
 from bitslice_gen.plan.layout import Layout
 from bitslice_gen.plan.loops import Loop, Nest, Shape, Site, walk
-from bitslice_gen.plan.operands import Operand, columns, operands
+from bitslice_gen.plan.operands import Column, Flag, Operand, operands, row
 from bitslice_gen.plan.plan import Driver, Plan
 from bitslice_gen.plan.steps import ReadKey, Secret, Step, Transform, Value, WriteKey
 from bitslice_gen.words.builder import Builder
@@ -97,12 +97,12 @@ class _Writer:
         steps = StepWriter.fresh(out, self._reveal)
         steps = replace(steps, context=cursor or steps.context, key=key or steps.key)
         chosen = {node: self._operands(shape, node) for node, _ in walk(shape.nest) if isinstance(node, Site)}
-        rows = sorted((event, columns(each)) for site, each in chosen.items() for event in site.events)
-        table = tuple(
-            tuple(self._value(shape.trace.values[event][i]) for i in positions)
-            for event, positions in rows
-            if positions
-        )
+        rows = {
+            event: row(each, shape.trace.values[event], self.lanes)
+            for site, each in chosen.items()
+            for event in site.events
+        }
+        table = tuple(tuple(map(self._value, rows[event])) for event in sorted(rows) if rows[event])
         if table:
             self.tables[f"{out.name}_table"] = table
             out.emit(Point(steps.table, f"{out.name}_table"))
@@ -167,9 +167,8 @@ class _Writer:
         return self.subroutines[step]
 
     def _cursors(self, steps: StepWriter, step: Step) -> list[Wide]:
-        return [steps.context] * isinstance(step, ReadKey | WriteKey) + [steps.table] * bool(
-            columns(self.pooled[step])
-        )
+        reads_table = any(isinstance(operand, Column | Flag) for operand in self.pooled[step])
+        return [steps.context] * isinstance(step, ReadKey | WriteKey) + [steps.table] * reads_table
 
     def _operands(self, shape: Shape, site: Site) -> tuple[Operand, ...]:
         if callee_of(site.step) in self.pooled:

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bitslice_gen.plan.fragments import Circuit, Fragment, Piece
-from bitslice_gen.plan.operands import Column, Operand
+from bitslice_gen.plan.operands import Column, Flag, Operand
 from bitslice_gen.plan.steps import AddValues, LoadKey, ReadKey, Secret, Step, Transform, WriteKey
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import Advance, Apply, Load, Not, Set, Store, Wide, Word, Xor
+from bitslice_gen.words.ir import Advance, Apply, Load, Not, Set, Store, Wide, Word, Xor, XorIf
 
 _MAX_PAIRED = 4
 """Larger circuits tend to need too many temporaries to run side by side."""
@@ -41,8 +41,8 @@ class StepWriter:
             case WriteKey(start=start):
                 self._write_key(operands, state[start:])
                 return list(state)
-            case LoadKey(words):
-                return self._load_key(words)
+            case LoadKey(addresses):
+                return self._load_key(addresses)
 
     def _transform(self, fragment: Fragment, inputs: Sequence[Word], looped: bool) -> list[Word]:
         values = dict(enumerate(inputs))
@@ -79,14 +79,21 @@ class StepWriter:
         return [tuple(queue[i : i + size]) for i in range(0, len(queue), size)]
 
     def _add_values(self, operands: Sequence[Operand], state: Sequence[Word]) -> list[Word]:
-        state = self.out.copies(state)
-        for operand in dict.fromkeys(operands):
-            targets = [word for word, each in zip(state, operands) if each == operand]
-            if operand == (1 << self.out.lanes) - 1:
-                self.out.emit(*map(Not, targets))
-            elif operand:
-                source = self._fetch(operand)
-                self.out.emit(*(Xor(target, source) for target in targets))
+        out, state, table = self.out, self.out.copies(state), _Row(self, operands)
+        terms: dict[Operand, list[Word]] = defaultdict(list)
+        for word, operand in zip(state, operands):
+            for term in _terms(operand):
+                terms[term].append(word)
+        masks: dict[int, Word] = {}
+        for term, targets in terms.items():
+            if isinstance(term, Flag):
+                mask = masks[term.mask] = masks.get(term.mask) or table.fetch(term.mask)
+                out.emit(*(XorIf(target, mask, *table.flag(term)) for target in targets))
+            elif term == (1 << out.lanes) - 1:
+                out.emit(*map(Not, targets))
+            elif term:
+                source = table.fetch(term)
+                out.emit(*(Xor(target, source) for target in targets))
         return list(state)
 
     def _read_key(self, step: ReadKey, seek: Sequence[Operand], state: Sequence[Word]) -> list[Word]:
@@ -95,41 +102,70 @@ class StepWriter:
             word = self.out.word()
             self.out.emit(Load(word, self.context, -1 if step.backward else 1))
             self.out.emit(*(Xor(state[target], word) for target in targets))
-        self._seek(seek, {})
+        self._seek(seek, _Row(self, seek))
         return list(state)
 
     def _write_key(self, operands: Sequence[Operand], words: Sequence[Word]) -> None:
-        read: dict[Operand, Word] = {}
+        table = _Row(self, operands)
         for word, operand in zip(words, operands):
             if operand:
-                (folded,) = self.out.copies([self._fetch_once(operand, read)])
+                (folded,) = self.out.copies([table.fetch(operand)])
                 self.out.emit(Xor(folded, word))
             self.out.emit(Store(self.context, folded if operand else word))
-        self._seek(operands[len(words) :], read)
+        self._seek(operands[len(words) :], table)
 
-    def _load_key(self, count: int) -> list[Word]:
-        words, pointer = self.out.words(count), self.out.copy(self.key)
-        self.out.emit(*(Load(word, pointer) for word in words))
-        return words[::-1]
+    def _load_key(self, wanted: Sequence[int]) -> list[Word]:
+        words, pointer, at = {}, self.out.copy(self.key), 0
+        for address in sorted(wanted):
+            words[address] = self.out.word()
+            self.out.emit(*[Advance(pointer, address - at)] * (address > at), Load(words[address], pointer))
+            at = address + 1
+        return [words[address] for address in wanted]
 
-    def _seek(self, distance: Sequence[Operand], read: dict[Operand, Word]) -> None:
+    def _seek(self, distance: Sequence[Operand], table: "_Row") -> None:
         low, high = distance
         if not (isinstance(low, int) and isinstance(high, int)):
-            self.out.emit(Advance(self.context, (self._fetch_once(low, read), self._fetch_once(high, read))))
+            self.out.emit(Advance(self.context, (table.fetch(low), table.fetch(high))))
         elif low or high:
             half = 1 << 2 * self.out.lanes - 1
             self.out.emit(Advance(self.context, ((high << self.out.lanes | low) ^ half) - half))
 
-    def _fetch_once(self, operand: Operand, read: dict[Operand, Word]) -> Word:
-        if not (isinstance(operand, Column) and operand in read):
-            read[operand] = self._fetch(operand)
-        return read[operand]
 
-    def _fetch(self, operand: Operand) -> Word:
+class _Row:
+    """The operands of one run of a step. It reads the flags at once, and each column when first asked."""
+
+    def __init__(self, steps: StepWriter, operands: Sequence[Operand]) -> None:
+        self._steps, self._out = steps, steps.out
+        flags = len({operand.bit for operand in operands if isinstance(operand, Flag)})
+        self._flags = [self._read() for _ in range(0, flags, self._out.lanes)]
+        self._columns: dict[int, Word] = defaultdict(self._read)
+
+    def flag(self, flag: Flag) -> tuple[Word, int]:
+        word, lane = divmod(flag.bit, self._out.lanes)
+        return self._flags[word], lane
+
+    def fetch(self, operand: Operand) -> Word:
         """A secret gets the same operation whatever its value, so that size and time say nothing of it."""
-        word = self.out.word()
-        if isinstance(operand, Column):
-            self.out.emit(Load(word, self.table))
-        else:
-            self.out.emit(Set(word, self.reveal(operand) if isinstance(operand, Secret) else operand))
+        if isinstance(operand, Column) and not operand.offset:
+            return self._columns[operand.position]
+        word = self._out.word()
+        match operand:
+            case Column(position, offset):
+                self._out.emit(Set(word, offset), Xor(word, self._columns[position]))
+            case Flag(_, mask, offset):
+                self._out.emit(Set(word, offset), XorIf(word, self.fetch(mask), *self.flag(operand)))
+            case _:
+                self._out.emit(
+                    Set(word, self._steps.reveal(operand) if isinstance(operand, Secret) else operand)
+                )
         return word
+
+    def _read(self) -> Word:
+        word = self._out.word()
+        self._out.emit(Load(word, self._steps.table))
+        return word
+
+
+def _terms(operand: Operand) -> tuple[Operand, ...]:
+    """An offset is a term of its own, since other words may add the same one."""
+    return (replace(operand, offset=0), operand.offset) if isinstance(operand, Column | Flag) else (operand,)

@@ -1,0 +1,167 @@
+"""Derives decryption where layers cannot be undone one by one: Feistel steps and shift registers.
+
+Their state is at times wider than the block, but again and again a block's worth of its bits determines
+the rest. A stretch between two such points is a small system of equations. Knowing its end and the keys,
+we run each nonlinear layer forward once its input follows linearly, or backward once its output does,
+until the stretch's start follows too. The result is a graph, as if someone had described decryption.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from bitslice_gen.description.graph import SBOX_BITS, Affine, Input, Lookup, Node, Product, apply
+from bitslice_gen.gf2 import Matrix, Span, combine
+from bitslice_gen.layers.cut import Draft
+from bitslice_gen.layers.ir import AddConstant, Linear, Multiply, Substitute
+from bitslice_gen.sbox.tables import is_permutation
+
+_MAX_STRETCH = 16
+"""Nonlinear layers. Past this, the state is not going to narrow again."""
+
+Forms = list[int]
+"""Bits, each as the set of a stretch's variables whose sum it is."""
+
+
+@dataclass
+class _Stretch:
+    """Its variables are the bits of its start, then those of its keys and nonlinear results as they come."""
+
+    size: int
+    keyed: int = 0
+    """The variables that are bits of keys."""
+    keys: dict[Node, Forms] = field(default_factory=dict)
+    steps: list[tuple[Substitute | Multiply, Forms, Forms]] = field(default_factory=list)
+    end: Forms = field(default_factory=list)
+
+    def variables(self, count: int) -> Forms:
+        self.size += count
+        return [1 << number for number in range(self.size - count, self.size)]
+
+    def adding(self, state: Forms, key: Node) -> Forms:
+        if key not in self.keys:
+            support = _support(key)
+            self.keys[key] = [bit * (support >> i & 1) for i, bit in enumerate(self.variables(key.width))]
+        self.keyed |= sum(self.keys[key])
+        return [bit ^ key_bit for bit, key_bit in zip(state, self.keys[key])]
+
+
+def _support(node: Node, depth: int = 4) -> int:
+    """The bits that may be set, as far as a few steps back show. A round key is mostly padding."""
+    if not (depth and isinstance(node.operation, Affine)):
+        return (1 << node.width) - 1
+    below = 0
+    for source in reversed(node.sources):
+        below = below << source.width | _support(source, depth - 1)
+    return node.operation.constant | sum(
+        1 << i for i, row in enumerate(node.operation.matrix.rows) if row & below
+    )
+
+
+class _Known:
+    """The nodes computed so far, and all that follows from them linearly."""
+
+    def __init__(self, nodes: dict[Node, Forms]) -> None:
+        self._nodes = list(nodes)
+        self._span = Span(form for forms in nodes.values() for form in forms)
+
+    def add(self, node: Node, forms: Forms) -> None:
+        self._nodes.append(node)
+        for form in forms:
+            self._span.add(form)
+
+    def derive(self, forms: Forms) -> Node | None:
+        rows = [row for form in forms if (row := self._span.express(form)) is not None]
+        if len(rows) < len(forms):
+            return None
+        sources, columns, start = [], list[int](), 0
+        for node in self._nodes:
+            if any(row >> start & (1 << node.width) - 1 for row in rows):
+                sources.append(node)
+                columns += range(start, start + node.width)
+            start += node.width
+        narrowing = Matrix.selecting(columns, start)
+        return apply(Affine(Matrix(tuple(map(narrowing, rows)), len(columns))), *sources)
+
+
+def solve(drafts: Sequence[Draft], block_bits: int) -> tuple[Node, Node] | None:
+    """The ciphertext and the plaintext of a graph that decrypts, if one follows."""
+    ciphertext = node = Node(Input(), (), block_bits, on_data=True)
+    for stretch in reversed(list(_stretches(drafts, block_bits))):
+        start = _undone(stretch, node) if stretch.end else None
+        if start is None:
+            return None
+        node = start
+    return ciphertext, node
+
+
+def _stretches(drafts: Sequence[Draft], block_bits: int) -> Iterator[_Stretch]:
+    stretch = _Stretch(block_bits)
+    state = [1 << bit for bit in range(block_bits)]
+    for draft in drafts:
+        match draft:
+            case Linear(matrix):
+                state = [combine(row, state) for row in matrix.rows]
+            case AddConstant(value):
+                state = stretch.adding(state, apply(Affine(Matrix((0,) * len(state), 0), value)))
+            case Node():
+                state = stretch.adding(state, draft)
+            case Substitute() | Multiply():
+                if stretch.steps and (narrowed := _narrowed(stretch, state, block_bits)):
+                    yield stretch
+                    stretch, state = narrowed
+                if len(stretch.steps) == _MAX_STRETCH:
+                    yield stretch
+                    return
+                results = stretch.variables(draft.results)
+                stretch.steps.append((draft, state[: draft.width], results))
+                state = results + state[draft.width :]
+    stretch.end = state
+    yield stretch
+
+
+def _narrowed(stretch: _Stretch, state: Forms, block_bits: int) -> tuple[_Stretch, Forms] | None:
+    """Ends the stretch if it can, and restates the state in the next one's variables.
+
+    The bits that pass the next nonlinear layer are the first choice, since decryption will know them.
+    """
+    trial = Span(())
+    basis = [bit for bit in reversed(state) if trial.add(bit & ~stretch.keyed)][::-1]
+    if len(basis) != block_bits:
+        return None
+    stretch.end, following = basis, _Stretch(block_bits)
+    span = Span(bit & ~stretch.keyed for bit in basis)
+    restated = [span.express(bit & ~stretch.keyed) or 0 for bit in state]
+    left_over = [bit ^ combine(row, basis) for bit, row in zip(state, restated)]
+    key = _Known(stretch.keys).derive(left_over) if any(left_over) else None
+    return following, following.adding(restated, key) if key else restated
+
+
+def _undone(stretch: _Stretch, end: Node) -> Node | None:
+    known, waiting = _Known(stretch.keys | {end: stretch.end}), list(stretch.steps)
+    while not (start := known.derive([1 << bit for bit in range(end.width)])):
+        for step in waiting:
+            layer, inputs, outputs = step
+            invertible = isinstance(layer, Substitute) and all(map(is_permutation, layer.tables))
+            if argument := known.derive(inputs):
+                known.add(_applied(layer, argument, inverted=False), outputs)
+            elif invertible and (result := known.derive(outputs)):
+                known.add(_applied(layer, result, inverted=True), inputs)
+            else:
+                continue
+            waiting.remove(step)
+            break
+        else:
+            return None
+    return start
+
+
+def _applied(layer: Substitute | Multiply, argument: Node, inverted: bool) -> Node:
+    if isinstance(layer, Multiply):
+        return apply(Product(), argument)
+    parts, start = [], 0
+    for table, boxes in groupby(layer.tables):
+        bits = range(start, start := start + SBOX_BITS * len(list(boxes)))
+        part = apply(Affine(Matrix.selecting(bits, argument.width)), argument)
+        parts.append(apply(Lookup("", table, inverted), part))
+    return apply(Affine(Matrix.identity(argument.width)), *parts)
