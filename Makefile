@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEBIAN := gcc-avr avr-libc simavr libsimavr-dev libelf-dev avra arduino-builder arduino-core-avr
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test test-slow lint debian catalogue
+.PHONY: demo test test-slow lint debian catalogue results
 
 demo: .venv/built
 	$(BIN)/bsgen prince --target avr
@@ -21,6 +21,9 @@ lint: .venv/built
 	$(BIN)/mypy
 	cargo clippy --quiet --manifest-path native/Cargo.toml --all-targets --all-features -- -D warnings
 	cargo fmt --manifest-path native/Cargo.toml --check
+
+results: .venv/built debian
+	$(BIN)/python benchmarks/results.py
 
 catalogue: .venv/built
 	$(BIN)/python -m bitslice_gen.sbox.rebuild $(NAMES)
