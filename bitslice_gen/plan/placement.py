@@ -7,6 +7,7 @@ synthesis, and the thorough one whose networks the build then uses.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import permutations
@@ -20,10 +21,12 @@ from bitslice_gen.plan.fragments import linear_fragment
 from bitslice_gen.plan.layout import Demand, Layout, following, natural, sliced
 
 _MAX_PERIOD = 4
-_QUICK, _THOROUGH = 8, 3
+_QUICK, _THOROUGH = 8, 2
 """How many placements of each kind reach the second and the third sieve."""
 _SLACK = 1.3
 """A placement this much dearer than the best of all is not worth keeping for its shorter period."""
+_PERIOD_GAIN = 1.05
+"""What a longer period must gain over a shorter one."""
 _LOAD = 2
 """The cost of fetching a word of a round key, beside the XOR that adds it."""
 
@@ -96,11 +99,13 @@ def _sift(
             for layer, source, target in placement.along(costly[placement.fused])
         )
 
-    costs = {placement: cost(placement) for placement in candidates}
-    best, taken, kept = min(costs.values()), Counter[tuple[int, ...]](), {}
-    for placement in sorted(costs, key=costs.__getitem__):
+    with ThreadPoolExecutor() as pool:  # The synthesiser lets go of the interpreter.
+        costs = dict(zip(candidates, pool.map(cost, candidates)))
+    best, taken, kept = min(costs.values()), Counter[tuple[int, ...]](), dict[Placement, int]()
+    for placement in sorted(costs, key=lambda each: costs[each] * _PERIOD_GAIN ** (each.period > 1)):
         taken[placement.kind] += 1
-        if taken[placement.kind] <= quota and costs[placement] <= slack * best:
+        outdone = measure is not _movements and any(other.period < placement.period for other in kept)
+        if taken[placement.kind] <= quota and costs[placement] <= slack * best and not outdone:
             kept[placement] = costs[placement]
     return kept
 

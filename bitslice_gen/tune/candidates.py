@@ -1,6 +1,6 @@
 """From outlines to plans. At each of many prices for a byte of flash, every choice is made by cost."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import frexp
@@ -35,12 +35,12 @@ class Candidate:
     estimate: Figures
 
 
-def candidates(outlines: Iterable[Outline], part: Part) -> list[Candidate]:
-    found: dict[Plan, Candidate] = {}
-    for outline in outlines:
-        for candidate in _sweep(outline, part):
-            found.setdefault(candidate.plan, candidate)
-    return _near_the_front(found.values())
+def candidates(outlines: Sequence[Outline], part: Part) -> list[Candidate]:
+    """A few prices show which outlines are any good, and only those are tried at all of them."""
+    sampled = {each: outline for outline in outlines for each in _sweep(outline, _PRICES[1::7], part)}
+    good = {sampled[each] for each in _near_the_front(sampled)}
+    found = (each for outline in outlines if outline in good for each in _sweep(outline, _PRICES, part))
+    return _near_the_front({each.plan: each for each in found}.values())
 
 
 def _near_the_front(found: Iterable[Candidate]) -> list[Candidate]:
@@ -55,7 +55,7 @@ def _near_the_front(found: Iterable[Candidate]) -> list[Candidate]:
     return kept
 
 
-def _sweep(outline: Outline, part: Part) -> Iterator[Candidate]:
+def _sweep(outline: Outline, prices: Sequence[float], part: Part) -> Iterator[Candidate]:
     weights: dict[Trace, float] = {outline.init: INIT_WEIGHT} if outline.init else {}
     for driver, trace in outline.functions:
         weights[trace] = weights.get(trace, 0) + driver.passes
@@ -69,7 +69,7 @@ def _sweep(outline: Outline, part: Part) -> Iterator[Candidate]:
         frame_cost(max((step.width for step in outline.init.steps), default=0)) if outline.init else Cost()
     )
 
-    for price in (scale * each for each in _PRICES):
+    for price in (scale * each for each in prices):
         chosen = {trace: _best_shape(trace, price / weight, part) for trace, weight in weights.items()}
         drivers = [min(costs.items(), key=lambda entry: entry[1].at(price)) for costs in variants]
         total, totals = sum((cost for _, cost in drivers), init_frame.times(INIT_WEIGHT)), dict[Step, Bill]()

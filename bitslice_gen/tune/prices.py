@@ -26,7 +26,7 @@ from bitslice_gen.words.program import callee_of
 from bitslice_gen.words.steps import StepWriter
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Cost:
     cycles: float = 0
     flash: int = 0
