@@ -36,11 +36,13 @@ from bitslice_gen.errors import CheckError
 
 # A location is a register, or _STACK + n for the byte that was pushed at depth n.
 _STACK = 32
+_NOTHING = frozenset[int]()
 _ROLES = {
     mnemonic: [(Role.READ in role, Role.WRITE in role, Role.UPPER in role) for role in form.roles]
     for mnemonic, form in FORMS.items()
 }
 _POINTERS = {"ld": (X, Y, Z), "st": (X, Y, Z), "ldd": (Y, Z), "std": (Y, Z), "lpm": (Z,)}
+_COMMUTATIVE = {"and", "or", "eor", "add", "adc"}
 _ADDED = {"mov", "movw", "push", "pop", "ldd", "std", "in", "sbiw", "adiw"}
 
 
@@ -53,16 +55,22 @@ class _Facts:
     """What holds at a label on every path to it."""
 
     holders: Mapping[int, frozenset[int]]
-    """The locations of each variable. One that no path has defined is absent, and any location will do.
-    Variable ~n is what the caller left in register n."""
+    """The locations of each variable that has any. Variable ~n is what the caller left in register n."""
+    defined: frozenset[int]
+    """The variables that some path has written. Any location will do for another."""
     depth: int
     frame: int | None
 
     def meet(self, other: "_Facts") -> "_Facts":
         if (self.depth, self.frame) != (other.depth, other.frame):
             raise _MismatchError("two paths meet with different stacks")
-        both = {v: held & other.holders.get(v, held) for v, held in self.holders.items()}
-        return _Facts({**other.holders, **both}, self.depth, self.frame)
+        holders = {variable: held for variable, held in other.holders.items() if variable not in self.defined}
+        for variable, held in self.holders.items():
+            if variable in other.defined:
+                held &= other.holders.get(variable, _NOTHING)
+            if held:
+                holders[variable] = held
+        return _Facts(holders, self.defined | other.defined, self.depth, self.frame)
 
 
 def check(source: Routine, allocated: Allocated, callees: Mapping[str, Allocated], part: Part) -> None:
@@ -85,6 +93,13 @@ def _halves(operand: Operand) -> Sequence[Reg]:
     if isinstance(operand, Reg):
         return (operand,)
     return operand.pointer if isinstance(operand, Address) else operand if isinstance(operand, Pair) else ()
+
+
+def _both(instruction: Instruction) -> tuple[Reg, Reg]:
+    first, second = instruction.operands
+    if not (isinstance(first, Reg) and isinstance(second, Reg)):
+        raise _MismatchError("an operand is of another kind")
+    return first, second
 
 
 def _stretches(routine: Routine) -> dict[str, list[Item]]:
@@ -123,12 +138,13 @@ class _Run:
         _require(list(wanted) == list(actual), "the labels differ")
         holders = {~register: frozenset({register}) for register in range(32)}
         holders |= {register: frozenset({register}) for register in (ZERO, *self.source.parameters)}
-        self.facts[""], self.pending = _Facts(holders, 0, None), {""}
+        self.facts[""], self.pending = _Facts(holders, frozenset(holders), 0, None), {""}
         while self.pending:
             label = next(label for label in wanted if label in self.pending)
             self.pending.remove(label)
             facts = self.facts[label]
-            self.values, self.depth, self.frame = dict(facts.holders), facts.depth, facts.frame
+            self.values = dict.fromkeys(facts.defined, _NOTHING) | dict(facts.holders)
+            self.depth, self.frame = facts.depth, facts.frame
             self.contents = {location: location for location in range(_STACK + self.depth)}
             self._follow(wanted[label], iter(actual[label]))
         _require(
@@ -170,11 +186,13 @@ class _Run:
         locations: dict[int, list[int]] = {}
         for location, value in self.contents.items():
             locations.setdefault(value, []).append(location)
+        held = locations.keys()
         holders = {
-            variable: values and frozenset([each for value in values for each in locations.get(value, ())])
+            variable: frozenset([location for value in held & values for location in locations[value]])
             for variable, values in self.values.items()
+            if values and not held.isdisjoint(values)
         }
-        facts, known = _Facts(holders, self.depth, self.frame), self.facts.get(label)
+        facts, known = _Facts(holders, frozenset(self.values), self.depth, self.frame), self.facts.get(label)
         self.facts[label] = facts.meet(known) if known else facts
         if self.facts[label] != known:
             self.pending.add(label)
@@ -203,21 +221,20 @@ class _Run:
         if found.mnemonic != mnemonic:
             raise _MismatchError(f"`{text(wanted)}` was expected")
         _check_encodable(found)
-        if mnemonic in ("and", "or", "eor", "add", "adc") and not all(
-            self._holds(*_halves(a), *_halves(b)) for a, b in zip(found.operands, operands)
-        ):
-            found = found._replace(operands=found.operands[::-1])
-            roles = [(True, False, False), (True, False, False)]
-            results = [(*_halves(found.operands[1]), *_halves(operands[0]))]
-        else:
-            roles, results = _ROLES[mnemonic], []
-        for (reads, writes, _), meant, actual in zip(roles, operands, found.operands):
+        results = []
+        if mnemonic in _COMMUTATIVE and not all(map(self._holds, _both(found), _both(wanted))):
+            # The result lands on the source's second operand, and still counts as its first.
+            for register, variable in zip(_both(found), reversed(_both(wanted))):
+                self._expect(register, variable)
+            self._define(_both(found)[0], _both(wanted)[0])
+            return
+        for (reads, writes, _), meant, actual in zip(_ROLES[mnemonic], operands, found.operands):
             _require(type(meant) is type(actual), "an operand is of another kind")
-            if isinstance(meant, Address) and isinstance(actual, Address):
+            if not reads and not writes:
+                _require(meant == actual, "a constant differs")
+            elif isinstance(meant, Address) and isinstance(actual, Address):
                 _require(meant[1:] == actual[1:], "an address differs")
                 writes = meant.step != 0
-            elif not reads and not writes:
-                _require(meant == actual, "a constant differs")
             for register, variable in zip(_halves(actual), _halves(meant)):
                 if reads:
                     self._expect(register, variable)

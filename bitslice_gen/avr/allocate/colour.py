@@ -52,13 +52,12 @@ def colour(
 
 def _wishes(step: Step, costs: Costs, framed: bool) -> Iterator[tuple[str, Variables, int, int]]:
     if isinstance(step.item, Copy):
-        # Copies of the same variables in different blocks stay apart unless they cost the same.
         ends = tuple(variable for move in zip(step.writes, step.reads) for variable in move)
         yield "copy", ends, costs.access(step.block), costs.move(step.block)
     for demand in step.demands:
         reads, writes = step.reads[demand.reads], step.writes[demand.writes]
         if reads and writes and reads != writes:
-            yield "tie", writes + step.reads, 0, costs.move(step.block)
+            yield "tie", (*writes, step.reads[0], step.reads[-1]), 0, costs.move(step.block)
         variables, trips = writes or reads, bool(reads) + bool(writes)
         if framed:
             for variable in reads + writes:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from bitslice_gen.avr.allocate.liveness import Ranges, basic_blocks, live_after
-from bitslice_gen.avr.allocate.steps import ANY, REGISTERS, Step, copy_step
+from bitslice_gen.avr.allocate.steps import ANY, REGISTERS, UPPER, Step, copy_step
 from bitslice_gen.avr.ir import Copy
 from bitslice_gen.avr.isa import ZERO, Instruction
 
@@ -26,17 +26,17 @@ def split_ranges(steps: Sequence[Step]) -> Ranges:
         for step in steps
         for demand in step.demands
         if demand.homes is not ANY
-        for variable in step.reads[demand.reads] or step.writes[demand.writes]
+        for variable in step.reads[demand.reads] + step.writes[demand.writes]
     }
     renamed: list[Step] = []
     for block, live_out in basic_blocks(steps).items():
         local: dict[int, int] = {}
         for step, dying, leaving in reversed(list(_lifetimes(steps[block.start : block.stop], live_out))):
             reads = tuple([local.get(variable) or shared[variable] for variable in step.reads])
-            moves = isinstance(step.item, Copy)
+            moves = dict(zip(step.reads, step.writes)) if isinstance(step.item, Copy) else {}
             heirs = {
                 target: local[source]
-                for source, target in (dict(zip(step.reads, step.writes)).items() if moves else ())
+                for source, target in moves.items()
                 if source in dying and source in local and demanding.isdisjoint((source, target))
             }
             for variable in _new_values(step, dying):
@@ -45,7 +45,7 @@ def split_ranges(steps: Sequence[Step]) -> Ranges:
                 else:
                     local[variable] = heirs.get(variable) or next(numbers)
             writes = tuple([local.get(variable) or shared[variable] for variable in step.writes])
-            if moves:
+            if isinstance(step.item, Copy):
                 _append_copy(renamed, dict(zip(writes, reads)), step.block)
             else:
                 renamed.append(Step(step.item, reads, writes, step.block, step.demands))
@@ -59,6 +59,9 @@ def _new_values(step: Step, dying: Sequence[int]) -> Sequence[int]:
     if step.item.mnemonic in COMMUTATIVE:
         # The result may as well land on the second operand, if that dies here.
         return step.writes if step.reads[1] in dying and step.reads[1] >= REGISTERS else ()
+    if step.demands and step.demands[0].homes is UPPER:
+        # A value that has to be moved to an upper register need not be moved back.
+        return step.writes
     return [variable for variable in step.writes if variable not in step.reads]
 
 
