@@ -59,7 +59,7 @@ def _exported(code: AvrBuild, progress: Progress) -> Build:
     if options.export is None:
         return plain
     if options.export == "atmel":
-        return replace(plain, files=atmel_files(code), checked=f"In GNU syntax: {code.checked}")
+        return replace(plain, files=atmel_files(code), checked=f"The same code in GNU syntax: {code.checked}")
 
     from bitslice_gen.c import compile_c
     from bitslice_gen.exports.arduino import arduino_files

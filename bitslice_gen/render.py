@@ -19,9 +19,9 @@ from jinja2 import (
 
 from bitslice_gen.errors import InputError
 
-_SUFFIX = ".j2"
+_MARK = "__jinja_exception__"
 # What checks a build must not change with the templates that it checks.
-_FIXED = ("validate/", "sbox/", "bench/")
+_FIXED = ("validate/", "sbox/", "c/driver.c.j2", "c/timer.c.j2")
 
 
 def _environment(loader: BaseLoader) -> Environment:
@@ -85,8 +85,8 @@ def _blamed_on(place: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f"{frame.filename}:{frame.lineno}" for frame in frames if frame.filename.endswith(_SUFFIX)]
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = [f"{each.f_code.co_filename}:{line}" for each, line in frames if _MARK in each.f_globals]
         match error:
             case TemplateSyntaxError():
                 lines, cause = [f"{error.filename}:{error.lineno}"], error.message or "bad syntax"

@@ -43,6 +43,6 @@ def _row(source: dict[str, Any], entry: dict[str, Any]) -> Row:
     row["notes"] = [data()["caveats"][key] for key in source.get("caveats", []) + entry.get("caveats", [])]
     for step in (ENCRYPTION, DECRYPTION):
         if step in entry:
-            cycles, flash = [*entry[step], None][:2]
+            cycles, flash = entry[step][0], entry[step][1] if len(entry[step]) > 1 else None
             row["steps"][step] = new_step(cycles, scenario.blocks(_BLOCK_BYTES) * _BLOCK_BYTES, flash)
     return row

@@ -102,16 +102,18 @@ def _layers(name: str, rows: Sequence[Row]) -> Table:
 
 
 def _mnemonics(name: str, rows: Sequence[Row]) -> Table:
-    records: list[Record] = [
-        _identity(row)
-        | {"mnemonic": mnemonic, "instructions": count}
-        | {"percent": round(100 * count / sum(row["mnemonics"].values()), 1)}
+    records = [
+        _identity(row) | {"mnemonic": mnemonic, "instructions": count, "percent": _percent(count, row)}
         for row in rows
         for mnemonic, count in row["mnemonics"].items()
     ]
     headings = {key: key for key in ("cipher", "variant", "mnemonic", "instructions", "percent")}
     notes = ["Executed instructions, without the key schedule."]
     return Table(f"{name}, instructions by mnemonic", headings, records, notes)
+
+
+def _percent(count: int, row: Row) -> float:
+    return round(100 * count / sum(row["mnemonics"].values()), 1)
 
 
 _DETAILS: dict[str, Callable[[str, Sequence[Row]], Table]] = {

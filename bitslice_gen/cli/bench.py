@@ -149,7 +149,7 @@ def bench(
 
 def _variants(arguments: Sequence[str], sboxes: Sequence[str]) -> list[_Variant]:
     """Tables for different S-boxes of a cipher go together, and tables for the same one take turns."""
-    variants = []
+    variants: list[_Variant] = []
     for argument in dict.fromkeys(arguments or built_in()):
         cipher = load(argument)
         if sboxes and not arguments and len(cipher.sboxes) != 1:

@@ -77,7 +77,8 @@ def felics_files(build: AvrBuild, portable: CBuild) -> tuple[dict[str, str], lis
 def _distribute(compiled: Compiled, entries: dict[str, str], units: dict[str, Unit], second: bool) -> None:
     references = _references(compiled)
     reached = {user: {symbol, *nx.descendants(references, symbol)} for symbol, user in entries.items()}
-    for piece in [*sections(compiled), *tables(compiled)]:
+    pieces: list[Section | Table] = [*sections(compiled), *tables(compiled)]
+    for piece in pieces:
         if users := [user for user, symbols in reached.items() if piece.name in symbols]:
             prefix = ["constants"] if isinstance(piece, Table) else ["shared"] * (len(users) > 1)
             unit = units["_".join(prefix + users)]

@@ -1,0 +1,125 @@
+import json
+import re
+import subprocess
+import threading
+from itertools import islice
+
+import pytest
+
+from bitslice_gen.emit.common import vectors
+from bitslice_gen.exports.arduino import arduino_files
+from bitslice_gen.validate.toolchain import run_tool
+from tests.support.builds import MINI, MINI_KEY, avr_build, command, portable_twin, write
+
+BOARDS = {"atmega328p": "arduino:avr:uno", "atmega2560": "arduino:avr:mega:cpu=atmega2560"}
+BUILDER = (
+    "arduino-builder", "-compile", "-tools", "/usr/bin",
+    "-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder",
+    # Debian's core uses this macro, which the float.h of Debian's avr-gcc does not give C++.
+    "-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__",
+)  # fmt: skip
+OPERATIONS = ["encrypt", "decrypt", "cbc-encrypt", "cbc-decrypt", "ctr"]
+
+OTHER_BOARD = """
+#include <stdio.h>
+#include <string.h>
+#define F(text) text
+typedef char __FlashStringHelper;
+enum { HEX };
+struct {
+    void begin(int) {}
+    operator bool() { return true; }
+    void print(const char *text) { fputs(text, stdout); }
+    void print(int digit, int) { printf("%X", digit); }
+    void println(const char *text) { puts(text); }
+} Serial;
+#include "sketch.ino"
+int main() { setup(); }
+"""
+
+
+def export(build, libraries):
+    return write(arduino_files(build, portable_twin(build)), libraries / build.api.name)
+
+
+@pytest.fixture(scope="module")
+def build():
+    return avr_build(export="arduino", optimize="size")
+
+
+@pytest.fixture(scope="module")
+def library(build, tmp_path_factory):
+    return export(build, tmp_path_factory.mktemp("libraries"))
+
+
+def serial_lines(library, mcu, count, folder):
+    (sketch,) = library.glob("examples/*/*.ino")
+    run_tool(*BUILDER, "-libraries", library.parent, "-fqbn", BOARDS[mcu], "-build-path", folder, sketch)
+    simavr = ["simavr", "-m", mcu, "-f", "16000000", folder / f"{sketch.name}.elf"]
+    with subprocess.Popen(simavr, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as board:
+        # A sketch never ends, so one that prints too little would be waited for without end.
+        watchdog = threading.Timer(120, board.kill)
+        watchdog.start()
+        lines = list(islice(board.stderr, count))
+        watchdog.cancel()
+        board.kill()
+    return [re.sub(r"\x1b\[\d+m", "", line).rstrip(".\n") for line in lines]
+
+
+def check_output(lines, cipher, key=None):
+    first, second = vectors(cipher, 2)
+    expected = b"".join(cipher.encrypt(key or first.key, each.plaintext) for each in (first, second))
+    assert lines[0] == f"encrypt: {expected.hex().upper()} ok"
+    assert [(line.split(":")[0], line.split()[-1]) for line in lines] == [(each, "ok") for each in OPERATIONS]
+
+
+@pytest.mark.parametrize("mcu", BOARDS)
+def test_the_sketch_prints_the_right_results(build, library, mcu, tmp_path):
+    check_output(serial_lines(library, mcu, len(OPERATIONS), tmp_path), build.compiled.cipher)
+
+
+def test_a_board_that_is_not_avr_gets_the_portable_c(build, library, tmp_path):
+    (sketch,) = library.glob("examples/*/*.ino")
+    write({"board.cpp": OTHER_BOARD, "sketch.ino": sketch.read_text()}, tmp_path)
+    sources = [path for path in (library / "src").iterdir() if path.suffix != ".h"]
+    assert sorted(path.suffix for path in sources) == [".S", ".c"]
+    run_tool(
+        "cc", "-Wall", "-Werror", f"-I{library}/src", "board.cpp", *sources, "-o", "board", folder=tmp_path
+    )
+    check_output(run_tool(tmp_path / "board").splitlines(), build.compiled.cipher)
+
+
+def test_both_manifests_name_the_library_and_its_header(library):
+    properties = dict(
+        line.split("=", 1) for line in (library / "library.properties").read_text().splitlines()
+    )
+    manifest = json.loads((library / "library.json").read_text())
+    assert properties["name"] == manifest["name"] == "mini"
+    assert properties["version"] == manifest["version"]
+    assert properties["includes"] == manifest["headers"] == "mini.h"
+    assert '"\\' in manifest["description"]
+
+
+@pytest.mark.slow
+def test_a_built_in_key_stays_out_of_the_sketch(tmp_path):
+    build = avr_build(export="arduino", key=MINI_KEY)
+    library = export(build, tmp_path / "libraries")
+    (sketch,) = library.glob("examples/*/*.ino")
+    assert ", ".join(f"0x{byte:02x}" for byte in MINI_KEY) not in sketch.read_text()
+    (tmp_path / "build").mkdir()
+    check_output(serial_lines(library, "atmega328p", 5, tmp_path / "build"), build.compiled.cipher, MINI_KEY)
+
+
+@pytest.mark.slow
+def test_the_command_writes_a_library_of_a_real_cipher(tmp_path):
+    library = tmp_path / "libraries/prince"
+    outcome = command("prince", "--export", "arduino", "--ops", "ctr", "-o", library)
+    assert outcome.status == 0 and "for atmega328p" in outcome.out
+    (tmp_path / "build").mkdir()
+    (line,) = serial_lines(library, "atmega2560", 1, tmp_path / "build")
+    assert re.fullmatch("ctr: [0-9A-F]{32} ok", line)
+
+
+def test_a_library_is_refused_for_other_targets():
+    outcome = command(MINI, "--export", "arduino", "--target", "c")
+    assert (outcome.status, "--export is for --target avr" in outcome.err) == (2, True)

@@ -1,0 +1,51 @@
+import subprocess
+
+import pytest
+
+from bitslice_gen.exports.atmel import atmel_files
+from bitslice_gen.validate.toolchain import compile_object, link, run_tool
+from tests.support.builds import MINI, MINI_KEY, avr_build, write
+
+SMALL = {"ops": "encrypt,decrypt", "optimize": "size"}
+DEVICES = {"atmega128": "ATmega128", "atmega2560": "ATmega2560", "attiny85": "ATtiny85"}
+
+
+def avra(build, folder, before=""):
+    write(atmel_files(build), folder)
+    device = DEVICES[build.compiled.part.name]
+    (folder / "main.asm").write_text(f'.device {device}\n{before}\n.include "{build.api.name}.asm"\n')
+    return subprocess.run(["avra", "main.asm"], cwd=folder, capture_output=True, text=True, errors="replace")
+
+
+def check_same_machine_code(build, folder):
+    done = avra(build, folder)
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
+    run_tool("avr-objcopy", "-I", "ihex", "-O", "binary", folder / "main.hex", folder / "main.bin")
+    source = write({"gnu.S": build.source}, folder) / "gnu.S"
+    linked = link([compile_object(source, build.compiled.part)], build.compiled.part, "-nostdlib")
+    assert len(linked.flash) >= build.report["flash"]
+    assert (folder / "main.bin").read_bytes() == linked.flash
+
+
+def test_avra_gives_the_machine_code_of_the_gnu_file(tmp_path):
+    build = avr_build(**SMALL)
+    assert build.compiled.assembly.program.tables
+    check_same_machine_code(build, tmp_path)
+
+
+def test_a_table_beyond_the_reach_of_lpm_does_not_assemble(tmp_path):
+    done = avra(avr_build(**SMALL), tmp_path, before=".org 0x8000")
+    assert done.returncode and "must lie in the first 64 KiB" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cipher", "given"),
+    [
+        (MINI, {"mcu": "attiny85", "key": MINI_KEY, "ops": "ctr"}),
+        ("prince", {"mcu": "atmega2560", "ops": "cbc-decrypt,ctr"}),
+        ("present", {"ops": "encrypt", "optimize": "speed", "strategy": "table"}),
+    ],
+)
+def test_other_parts_and_ciphers_give_the_same_machine_code(cipher, given, tmp_path):
+    check_same_machine_code(avr_build(cipher, **given), tmp_path)

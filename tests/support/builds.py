@@ -1,0 +1,53 @@
+"""Builds that several tests share, since compiling is dear, and the command run in this process."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from bitslice_gen.c import CBuild, compile_c
+from bitslice_gen.cli import bsgen
+from bitslice_gen.description.load import load
+from bitslice_gen.errors import BsgenError
+from bitslice_gen.options import Options, read_options
+from bitslice_gen.pipeline import AvrBuild, compile_avr
+
+MINI = str(Path(__file__).with_name("mini.py"))
+MINI_KEY = bytes.fromhex("0f1e2d3c4b5a6978")
+
+
+@cache
+def avr_build(cipher: str = MINI, **given) -> AvrBuild:
+    traced = load(cipher)
+    return compile_avr(traced, read_options(traced.name, **given))
+
+
+def portable_twin(build: AvrBuild) -> CBuild:
+    options = build.compiled.options
+    wanted = Options(options.name, "c", operations=options.operations, key=options.key)
+    return compile_c(build.compiled.cipher, wanted)
+
+
+def write(files: dict[str, str], folder: Path) -> Path:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+def command(*arguments: object, stdin: str | None = None, env: dict[str, str] | None = None) -> Outcome:
+    """Any error but the package's own is raised, since a user would see its traceback."""
+    result = CliRunner().invoke(bsgen, list(map(str, arguments)), stdin, env, prog_name="bsgen")
+    if isinstance(result.exception, BsgenError):
+        return Outcome(result.exception.exit_status, result.stdout, f"{result.stderr}{result.exception}")
+    if result.exception and not isinstance(result.exception, SystemExit):
+        raise result.exception
+    return Outcome(result.exit_code, result.stdout, result.stderr)
