@@ -90,14 +90,15 @@ def improve(table: Table, goal: Goal, budget: Budget, known: Iterable[Solution] 
     """The search as it goes, from before its first move. The caller may stop at any time."""
     goal.check(table)
     began = time.monotonic()
-    best = goal.best(table, known)
-    native = _start(table, goal, budget, best)
+    best = first = goal.best(table, known)
+    native = _start(table, goal, budget, first)
     moves_each = None if budget.moves is None else -(-budget.moves // budget.walks)
     done, step, seen = 0, _FIRST_SLICE_MOVES, None
     while True:
         if (found := native.best()) != seen:
             seen, solution = found, _solution(table, goal, native)
-            best = goal.best(table, [best, solution] if best else [solution])
+            # Never compared with an earlier slice's, or a tie would go by where the clock cut the slices.
+            best = goal.best(table, [first, solution] if first else [solution])
         now = time.monotonic()
         limits = [(now - began, budget.seconds), (done, moves_each)]
         spent = max((used / limit if limit else 1 for used, limit in limits if limit is not None), default=0)

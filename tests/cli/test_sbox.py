@@ -139,7 +139,7 @@ def test_piccolo_is_proved_optimal():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("request_", "last"),
-    [("pride", "steps-7"), ("present --cost and", "and-3"), ("present --cost depth --fresh", "depth-3")],
+    [("pride", "steps-7"), ("prince --cost and", "and-4"), ("present --cost depth --fresh", "depth-3")],
 )
 def test_an_independent_checker_accepts_each_proof_but_not_for_a_weaker_formula(request_, last):
     def verified(formula, proof):

@@ -111,12 +111,15 @@ def test_an_incomplete_gate_set_is_refused():
 
 
 def test_a_budget_in_moves_repeats_on_any_number_of_cores(monkeypatch):
-    def run(cores, slice_moves, seed=7):
+    def run(cores, slice_moves):
         monkeypatch.setattr(module, "cores", lambda: cores)
         monkeypatch.setattr(module, "_FIRST_SLICE_MOVES", slice_moves)
-        return search(random_permutation(4), Goal("avr-pair"), Budget(moves=90_000, seed=seed, walks=3))
+        # On an easy table the walks tie, each with a solution of its own.
+        budgets = [Budget(moves=30_000, seed=seed, walks=3) for seed in range(8)]
+        return [search(random_permutation(4, 3), Goal("avr-pair"), budget) for budget in budgets]
 
-    assert run(1, 1) == run(2, 200) == run(3, 30_000) != run(1, 1, seed=8)
+    assert run(1, 1) == run(2, 200) == run(3, 10_000)
+    assert len(set(run(1, 1))) > 1
 
 
 def test_the_best_so_far_only_improves_and_a_known_solution_is_never_lost():

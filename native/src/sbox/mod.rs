@@ -7,6 +7,7 @@ mod allocate;
 mod bits;
 mod circuit;
 mod gate;
+mod problem;
 #[cfg(feature = "python")]
 pub mod python;
 pub(crate) mod random;
@@ -24,114 +25,11 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub use allocate::{Code, Step};
-use circuit::{Circuit, MAX_NODES};
 pub use gate::{Gate, GateSet, Node, Op};
+pub use problem::{Netlist, Objective, Problem};
 use random::Random;
-use start::Formulas;
 use walk::Walk;
 use word::Word;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Objective {
-    /// The sum of the gates' weights.
-    Weight,
-    /// That sum, plus 1 for each copy that two-operand code needs.
-    Instructions,
-    /// The number of nonlinear gates, and then the weight.
-    Nonlinear,
-    /// The most gates on a path, and then the weight.
-    Depth,
-}
-
-pub struct Problem {
-    table: Vec<u8>,
-    inputs: usize,
-    outputs: usize,
-    gates: GateSet,
-    formulas: Formulas,
-    objective: Objective,
-    pub free_nots: bool,
-    pub in_place: bool,
-    pub registers: Option<u32>,
-}
-
-impl Problem {
-    pub fn new(
-        table: Vec<u8>,
-        outputs: usize,
-        gates: GateSet,
-        objective: Objective,
-    ) -> Result<Problem, &'static str> {
-        if ![8, 16, 32, 64].contains(&table.len()) || !(1..=8).contains(&outputs) {
-            return Err("a table needs 3 to 6 input bits and 1 to 8 output bits");
-        }
-        Ok(Problem {
-            inputs: table.len().ilog2() as usize,
-            table,
-            outputs,
-            formulas: Formulas::new(&gates).ok_or("these gates cannot express every function")?,
-            gates,
-            objective,
-            free_nots: false,
-            in_place: false,
-            registers: None,
-        })
-    }
-
-    fn energy_of_weight(&self) -> u32 {
-        temper::GATE / self.gates.lightest_binary
-    }
-
-    fn register_limit(&self) -> u32 {
-        self.registers.unwrap_or(u32::MAX)
-    }
-
-    /// The netlist, with each gate that is not allowed built from those that are.
-    fn circuit_of<W: Word>(&self, netlist: &Netlist) -> Circuit<W> {
-        let mut circuit = Circuit::new(self.inputs, netlist.input_mask, netlist.output_mask);
-        let mut names: Vec<Node> = (0..self.inputs as Node).collect();
-        for gate in &netlist.gates {
-            let gate = gate.renamed(&names);
-            names.push(match self.gates.weight(gate.op) {
-                0 => self
-                    .formulas
-                    .instantiate(&mut circuit, gate.op.table(), gate.operands),
-                _ => circuit.push(gate),
-            });
-        }
-        circuit.outputs.extend(
-            netlist
-                .outputs
-                .iter()
-                .map(|&output| names[usize::from(output)]),
-        );
-        circuit.sweep(&mut [0; MAX_NODES]);
-        circuit
-    }
-
-    fn random_circuit<W: Word>(&self, random: &mut Random) -> Circuit<W> {
-        let mut mask = |bits: usize| {
-            if self.free_nots {
-                random.below(1 << bits) as u8
-            } else {
-                0
-            }
-        };
-        let inputs = Circuit::new(self.inputs, mask(self.inputs), mask(self.outputs));
-        let column = |bit: usize| W::tabulate(|x| self.table[x % self.table.len()] >> bit & 1 == 1);
-        let outputs: Vec<W> = (0..self.outputs).map(column).collect();
-        self.formulas.circuit(inputs, &outputs, random)
-    }
-}
-
-/// A circuit as callers see it. The inputs are nodes 0 and up, and the gates follow.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Netlist {
-    pub gates: Vec<Gate>,
-    pub outputs: Vec<Node>,
-    pub input_mask: u8,
-    pub output_mask: u8,
-}
 
 pub struct Found {
     pub cost: u32,

@@ -78,8 +78,7 @@ impl Formulas {
         let mask = usize::from(circuit.input_mask);
         if let [a, b, c] = *inputs {
             let at = |x: usize| ((x & 1) << a | (x >> 1 & 1) << b | (x >> 2) << c) ^ mask;
-            let in_word = (1 << circuit.inputs) - 1;
-            let function = (0..8).map(|x| ((bits >> (at(x) & in_word)) as u8 & 1) << x);
+            let function = (0..8).map(|x| ((bits >> at(x)) as u8 & 1) << x);
             return self.instantiate(circuit, function.sum(), [a, b, c]);
         }
         let (input, bit) = (inputs[0], 1 << inputs[0]);

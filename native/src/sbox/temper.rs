@@ -1,4 +1,6 @@
-//! The walk's constants. Each was fitted by randomised trials on random and published S-boxes.
+//! The walk's constants. They come from randomised trials on random and published S-boxes.
+//!
+//! A change here, as to any move, changes what a seed finds, and so calls for `make catalogue`.
 
 use super::{Objective, Problem};
 

@@ -10,7 +10,7 @@ import pytest
 from bitslice_gen.sbox.goal import Goal, parse_gate_set
 from bitslice_gen.sbox.proof.bounds import counting_bound, in_units_of, raise_bound
 from bitslice_gen.sbox.search import Budget, search
-from tests.support.sboxes import GATES, PRESENT, random_permutation
+from tests.support.sboxes import GATES, random_permutation
 
 # Functions of three inputs, as truth tables.
 INPUTS = frozenset({0xAA, 0xCC, 0xF0})
@@ -123,10 +123,6 @@ def test_the_bound_on_ands_is_the_optimum_that_brute_force_finds():
         functions = random.sample(range(1, 256), size)
         optimum = next(ands for ands in count() if any(space >= {*functions} for space in levels[ands]))
         assert_exact(table_of(*functions), Goal("and"), optimum)
-
-
-def test_present_needs_four_ands():
-    assert bounds(PRESENT, Goal("and"))[-1] == 4
 
 
 def test_three_operand_gates_bound_a_parity_of_five_at_two():

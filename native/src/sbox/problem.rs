@@ -1,0 +1,110 @@
+//! What a search is asked: a table, the allowed gates, a cost and the rules.
+
+use super::circuit::{Circuit, MAX_NODES};
+use super::gate::{Gate, GateSet, Node};
+use super::random::Random;
+use super::start::Formulas;
+use super::temper;
+use super::word::Word;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Objective {
+    /// The sum of the gates' weights.
+    Weight,
+    /// That sum, plus 1 for each copy that two-operand code needs.
+    Instructions,
+    /// The number of nonlinear gates, and then the weight.
+    Nonlinear,
+    /// The most gates on a path, and then the weight.
+    Depth,
+}
+
+pub struct Problem {
+    table: Vec<u8>,
+    pub(super) inputs: usize,
+    outputs: usize,
+    pub(super) gates: GateSet,
+    formulas: Formulas,
+    pub(super) objective: Objective,
+    pub free_nots: bool,
+    pub in_place: bool,
+    pub registers: Option<u32>,
+}
+
+impl Problem {
+    pub fn new(
+        table: Vec<u8>,
+        outputs: usize,
+        gates: GateSet,
+        objective: Objective,
+    ) -> Result<Problem, &'static str> {
+        if ![8, 16, 32, 64].contains(&table.len()) || !(1..=8).contains(&outputs) {
+            return Err("a table needs 3 to 6 input bits and 1 to 8 output bits");
+        }
+        Ok(Problem {
+            inputs: table.len().ilog2() as usize,
+            table,
+            outputs,
+            formulas: Formulas::new(&gates).ok_or("these gates cannot express every function")?,
+            gates,
+            objective,
+            free_nots: false,
+            in_place: false,
+            registers: None,
+        })
+    }
+
+    pub(super) fn energy_of_weight(&self) -> u32 {
+        temper::GATE / self.gates.lightest_binary
+    }
+
+    pub(super) fn register_limit(&self) -> u32 {
+        self.registers.unwrap_or(u32::MAX)
+    }
+
+    /// The netlist, with each gate that is not allowed built from those that are.
+    pub(super) fn circuit_of<W: Word>(&self, netlist: &Netlist) -> Circuit<W> {
+        let mut circuit = Circuit::new(self.inputs, netlist.input_mask, netlist.output_mask);
+        let mut names: Vec<Node> = (0..self.inputs as Node).collect();
+        for gate in &netlist.gates {
+            let gate = gate.renamed(&names);
+            names.push(match self.gates.weight(gate.op) {
+                0 => self
+                    .formulas
+                    .instantiate(&mut circuit, gate.op.table(), gate.operands),
+                _ => circuit.push(gate),
+            });
+        }
+        circuit.outputs.extend(
+            netlist
+                .outputs
+                .iter()
+                .map(|&output| names[usize::from(output)]),
+        );
+        circuit.sweep(&mut [0; MAX_NODES]);
+        circuit
+    }
+
+    pub(super) fn random_circuit<W: Word>(&self, random: &mut Random) -> Circuit<W> {
+        let mut mask = |bits: usize| {
+            if self.free_nots {
+                random.below(1 << bits) as u8
+            } else {
+                0
+            }
+        };
+        let inputs = Circuit::new(self.inputs, mask(self.inputs), mask(self.outputs));
+        let column = |bit: usize| W::tabulate(|x| self.table[x % self.table.len()] >> bit & 1 == 1);
+        let outputs: Vec<W> = (0..self.outputs).map(column).collect();
+        self.formulas.circuit(inputs, &outputs, random)
+    }
+}
+
+/// A circuit as callers see it. The inputs are nodes 0 and up, and the gates follow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Netlist {
+    pub gates: Vec<Gate>,
+    pub outputs: Vec<Node>,
+    pub input_mask: u8,
+    pub output_mask: u8,
+}
