@@ -22,6 +22,8 @@ class Assembly:
     sections: Mapping[str, tuple[Routine, ...]]
     stack: int
     """The deepest of any function, with its return address."""
+    cycles: Mapping[str, float]
+    """Of each routine's usual call, to within a cycle or two for each branch that it takes."""
 
     @cached_property
     def routines(self) -> list[Routine]:
@@ -43,7 +45,11 @@ def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
         name: [allocated[each].routine for each in members] for name, members in _sections(selected).items()
     }
     stack = max(allocated[routine.name].stack for routine in selected if routine.exported)
-    return Assembly(program, selected, link(sections, part), stack)
+    linked, cycles = link(sections, part), dict[str, float]()
+    final = {routine.name: routine for routines in linked.values() for routine in routines}
+    for name in allocated:
+        cycles[name] = _usual_cycles(final[name], cycles, part)
+    return Assembly(program, selected, linked, stack, cycles)
 
 
 @lru_cache(maxsize=512)
@@ -82,15 +88,15 @@ def straight_cycles(block: Block, part: Part) -> int:
     return sum(item.cycles(part) for item in block.code if isinstance(item, Instruction))
 
 
-def usual_cycles(routine: Routine, part: Part) -> int:
-    """The cycles spent in the routine itself, to within one or two for each branch that it takes."""
-    total, passed = 0, set()
+def _usual_cycles(routine: Routine, callees: Mapping[str, float], part: Part) -> float:
+    total, passed = 0.0, set[str]()
     for block in routine.blocks:
         passed |= {item.name for item in block.code if isinstance(item, Label)}
-        branches = (
-            item for item in block.code if isinstance(item, Instruction) and item.mnemonic in OPPOSITE
-        )
-        total += block.times * (
-            straight_cycles(block, part) + sum(each.operands[0] in passed for each in branches)
-        )
-    return total
+        cycles = float(straight_cycles(block, part))
+        for mnemonic, operands in (item for item in block.code if isinstance(item, Instruction)):
+            if mnemonic in OPPOSITE:
+                cycles += operands[0] in passed
+            elif mnemonic in ("rcall", "call"):
+                cycles += callees[str(operands[0])]
+        total += block.times * cycles
+    return total / routine.blocks[0].times

@@ -2,13 +2,13 @@
 
 from math import inf
 
-from bitslice_gen.avr.assemble import assemble, usual_cycles
+from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import LANES, WORKING_WORDS
 from bitslice_gen.capi import Api
 from bitslice_gen.errors import LimitError
 from bitslice_gen.layers.ir import LayeredCipher
-from bitslice_gen.options import Options
+from bitslice_gen.options import Optimize, Options
 from bitslice_gen.plan.circuits import Circuits, Progress
 from bitslice_gen.plan.plan import Plan
 from bitslice_gen.tune.candidates import INIT_WEIGHT, Candidate, Figures, candidates
@@ -28,16 +28,15 @@ def tune(cipher: LayeredCipher, options: Options, part: Part, progress: Progress
         plan = candidate.plan
         api = api_of(plan, cipher, options)
         assembly = assemble(write_program(plan, api, LANES, blank), part, candidate.byte_price)
-        cycles = sum(
-            usual_cycles(routine, part) * (INIT_WEIGHT if routine.name == api.init_symbol else 1)
-            for routine in assembly.routines
-        )
+        each = tuple(assembly.cycles[api.symbol(operation)] for operation in api.operations)
+        cycles = sum(each) + INIT_WEIGHT * assembly.cycles.get(api.init_symbol, 0)
         return Built(
-            candidate, assembly, Figures(cycles, assembly.flash, (plan.context_bytes or 0) + assembly.stack)
+            candidate, Figures(cycles, assembly.flash, (plan.context_bytes or 0) + assembly.stack), each
         )
 
     circuits = Circuits(options.circuits, WORKING_WORDS, progress)
-    found = candidates(outlines(cipher, options.usual_blocks, options.key is not None, circuits, part), part)
+    outlined = outlines(cipher, options.usual_blocks, options.key is not None, circuits, part)
+    found = [each for weights in _weightings(options) for each in candidates(outlined, weights, part)]
     chooser, room = Chooser(found, build), _room(cipher, part)
     limits = Figures(inf, _least(room.flash, options.max_flash), _least(room.ram, options.max_ram))
     comfortable = Figures(inf, int(_COMFORT * part.flash), int(_COMFORT * part.ram))
@@ -51,6 +50,14 @@ def api_of(plan: Plan, cipher: LayeredCipher, options: Options) -> Api:
     return Api(
         options.name, cipher.block_bits // 8, cipher.key_bits // 8, tuple(options.usual_blocks), context
     )
+
+
+def _weightings(options: Options) -> list[tuple[float, ...]]:
+    """Builds are ranked by the sum of the usual calls. A balanced one also holds each call to its own best,
+    so it needs candidates in which every block counts alike, whatever function it goes through."""
+    counts = options.usual_blocks.values()
+    plain, even = (1.0,) * len(counts), tuple(max(counts) / count for count in counts)
+    return [plain, even] if options.optimize is Optimize.BALANCED and plain != even else [plain]
 
 
 def _room(cipher: LayeredCipher, part: Part) -> Figures:

@@ -1,6 +1,6 @@
 """From outlines to plans. At each of many prices for a byte of flash, every choice is made by cost."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import frexp
@@ -11,7 +11,7 @@ from bitslice_gen.plan.loops import Shape, shapes
 from bitslice_gen.plan.plan import Plan
 from bitslice_gen.plan.steps import Step, Trace
 from bitslice_gen.tune.outlines import Outline
-from bitslice_gen.tune.prices import Bill, Cost, bills, driver_cost, frame_cost
+from bitslice_gen.tune.prices import Way, bills, driver_cost, frame_cost
 
 INIT_WEIGHT = 1 / 16
 """`_init` is taken to run once for every 16 calls of each function."""
@@ -33,79 +33,96 @@ class Candidate:
     byte_price: float
     """For the allocator. It is rounded coarsely, so that candidates can share their routines."""
     estimate: Figures
+    by_function: tuple[float, ...]
+    """The estimated cycles of each operation's usual call."""
 
 
-def candidates(outlines: Sequence[Outline], part: Part) -> list[Candidate]:
-    """A few prices show which outlines are any good, and only those are tried at all of them."""
-    sampled = {each: outline for outline in outlines for each in _sweep(outline, _PRICES[1::7], part)}
-    good = {sampled[each] for each in _near_the_front(sampled)}
-    found = (each for outline in outlines if outline in good for each in _sweep(outline, _PRICES, part))
-    return _near_the_front({each.plan: each for each in found}.values())
+def candidates(outlines: Sequence[Outline], weights: Sequence[float], part: Part) -> list[Candidate]:
+    """`weights` says how much the cycles of each operation count.
+
+    A few prices show which outlines are any good, and only those are tried at all of them.
+    """
+    sampled = {
+        each: outline for outline in outlines for each in _sweep(outline, weights, _PRICES[1::7], part)
+    }
+    good = dict.fromkeys(sampled[each] for each in _near_the_front(sampled, weights))
+    found = {each.plan: each for outline in good for each in _sweep(outline, weights, _PRICES, part)}
+    return _near_the_front(found.values(), weights)
 
 
-def _near_the_front(found: Iterable[Candidate]) -> list[Candidate]:
+def _near_the_front(found: Iterable[Candidate], weights: Sequence[float]) -> list[Candidate]:
     """Drops those that another clearly beats on cycles, with no more flash and no more RAM."""
     kept: list[Candidate] = []
     fastest: dict[float, float] = {}
     for candidate in sorted(found, key=lambda each: (each.estimate.flash, each.estimate.cycles)):
         cycles, _, ram = candidate.estimate
+        cycles += sum((weight - 1) * each for weight, each in zip(weights, candidate.by_function))
         if all(cycles < _DOUBT * other for its_ram, other in fastest.items() if its_ram <= ram):
             kept.append(candidate)
             fastest[ram] = min(fastest.get(ram, cycles), cycles)
     return kept
 
 
-def _sweep(outline: Outline, prices: Sequence[float], part: Part) -> Iterator[Candidate]:
-    weights: dict[Trace, float] = {outline.init: INIT_WEIGHT} if outline.init else {}
-    for driver, trace in outline.functions:
-        weights[trace] = weights.get(trace, 0) + driver.passes
-    scale = 1 << max(driver.usual_blocks for driver, _ in outline.functions).bit_length() - 1
-    variants = [
+def _sweep(
+    outline: Outline, weights: Sequence[float], prices: Sequence[float], part: Part
+) -> Iterator[Candidate]:
+    runs: dict[Trace, float] = {outline.init: INIT_WEIGHT} if outline.init else {}
+    for weight, (driver, trace) in zip(weights, outline.functions):
+        runs[trace] = runs.get(trace, 0) + weight * driver.passes
+    forms = [
         {each: driver_cost(each, part) for each in (driver, replace(driver, compact=True))}
         for driver, _ in outline.functions
     ]
-    stack = part.return_bytes + max(driver.blocks * driver.block_words for driver, _ in outline.functions)
-    init_frame = (
-        frame_cost(max((step.width for step in outline.init.steps), default=0)) if outline.init else Cost()
-    )
-
+    scale = 1 << max(driver.usual_blocks for driver, _ in outline.functions).bit_length() - 1
     for price in (scale * each for each in prices):
-        chosen = {trace: _best_shape(trace, price / weight, part) for trace, weight in weights.items()}
-        drivers = [min(costs.items(), key=lambda entry: entry[1].at(price)) for costs in variants]
-        total, totals = sum((cost for _, cost in drivers), init_frame.times(INIT_WEIGHT)), dict[Step, Bill]()
-        for trace, shape in chosen.items():
-            loops, steps = bills(shape, part)
-            total += loops.times(weights[trace])
-            for step, bill in steps.items():
-                known = totals.setdefault(step, {})
-                for way, (sites, shared) in bill.items():
-                    known[way] = known.get(way, (Cost(), 0))[0] + sites.times(weights[trace]), shared
-
-        outlined, looped = [], []
-        for step, bill in totals.items():
-            way, (sites, shared) = min(
-                bill.items(), key=lambda entry: entry[1][0].at(price) + price * entry[1][1]
-            )
-            total += sites + Cost(0, shared)
-            outlined += [step] * way.outlined
-            looped += [step] * way.looped
-        functions = tuple(
-            (driver, chosen[trace]) for (driver, _), (_, trace) in zip(drivers, outline.functions)
-        )
-        init = chosen[outline.init] if outline.init else None
+        shape_of = {trace: _best_shape(trace, price / times, part) for trace, times in runs.items()}
+        drivers = [
+            min(costs, key=lambda each: costs[each].at(price / weight))
+            for weight, costs in zip(weights, forms)
+        ]
+        ways = _best_ways({shape_of[trace]: times for trace, times in runs.items()}, price, part)
         plan = Plan(
-            functions,
-            init,
+            tuple((driver, shape_of[trace]) for driver, (_, trace) in zip(drivers, outline.functions)),
+            shape_of[outline.init] if outline.init else None,
             outline.init_offset,
             outline.context_bytes,
-            frozenset(outlined),
-            frozenset(looped),
+            frozenset(step for step, way in ways.items() if way.outlined),
+            frozenset(step for step, way in ways.items() if way.looped),
         )
-        yield Candidate(
-            plan,
-            scale * 16.0 ** (frexp(price / scale)[1] // 4),
-            Figures(total.cycles, total.flash, (outline.context_bytes or 0) + stack),
-        )
+        yield Candidate(plan, scale * 16.0 ** (frexp(price / scale)[1] // 4), *_estimate(plan, part))
+
+
+def _best_ways(weights: Mapping[Shape, float], price: float, part: Part) -> dict[Step, Way]:
+    """Each step is written one way everywhere, so that a subroutine serves all its sites."""
+    totals: dict[Step, dict[Way, float]] = {}
+    for shape, weight in weights.items():
+        for step, bill in bills(shape, part)[1].items():
+            total = totals.setdefault(step, {way: price * shared for way, (_, shared) in bill.items()})
+            for way, (sites, _) in bill.items():
+                total[way] += weight * sites.cycles + price * sites.flash
+    return {step: min(total, key=total.__getitem__) for step, total in totals.items()}
+
+
+@lru_cache(maxsize=4096)
+def _estimate(plan: Plan, part: Part) -> tuple[Figures, tuple[float, ...]]:
+    runs, shared = {}, {}
+    for shape in [*plan.kernels, *filter(None, [plan.init])]:
+        runs[shape], steps = bills(shape, part)
+        for step, bill in steps.items():
+            sites, shared[step] = bill[Way(step in plan.outlined, step in plan.looped)]
+            runs[shape] += sites
+    modes = [driver_cost(driver, part) for driver, _ in plan.functions]
+    each = tuple(
+        mode.cycles + driver.passes * runs[shape].cycles
+        for mode, (driver, shape) in zip(modes, plan.functions)
+    )
+    cycles = sum(each)
+    flash = sum(cost.flash for cost in [*modes, *runs.values()]) + sum(shared.values())
+    if plan.init:
+        frame = frame_cost(max((step.width for step in plan.init.trace.steps), default=0))
+        cycles, flash = cycles + INIT_WEIGHT * (frame + runs[plan.init]).cycles, flash + frame.flash
+    stack = part.return_bytes + max(driver.blocks * driver.block_words for driver, _ in plan.functions)
+    return Figures(cycles, flash, (plan.context_bytes or 0) + stack), each
 
 
 @lru_cache(maxsize=65536)

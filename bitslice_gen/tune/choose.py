@@ -1,11 +1,10 @@
 """Picks the build that was asked for. Estimates say which candidates to try, and real builds decide."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
-from operator import mul
+from operator import add, mul, sub
 
-from bitslice_gen.avr.assemble import Assembly
 from bitslice_gen.options import Optimize
 from bitslice_gen.tune.candidates import Candidate, Figures
 
@@ -22,8 +21,8 @@ _HOPE = Figures(0.995, 0.98, 0.9)
 @dataclass(frozen=True)
 class Built:
     candidate: Candidate
-    assembly: Assembly
     figures: Figures
+    by_function: tuple[float, ...]
 
 
 Rank = Callable[[Figures], tuple[float, ...]]
@@ -56,8 +55,10 @@ class Chooser:
         if optimize is Optimize.SPEED or fastest is None:
             return fastest
         room = Figures(*map(min, limits, comfortable))
-        quick = room._replace(cycles=_BALANCE * fastest.figures.cycles)
-        return self._best(_by_size, quick) or self._best(_by_speed, room) or self._best(_by_size, limits)
+        quick = tuple(_BALANCE * cycles for cycles in fastest.by_function)
+        return (
+            self._best(_by_size, room, quick) or self._best(_by_speed, room) or self._best(_by_size, limits)
+        )
 
     def smallest(self, limits: Figures) -> tuple[Built, Built]:
         """The builds with the least flash and the least RAM, each within the other's limit if any is."""
@@ -67,35 +68,42 @@ class Chooser:
         assert by_flash and by_ram
         return by_flash, by_ram
 
-    def _best(self, rank: Rank, limits: Figures) -> Built | None:
-        def fits(figures: Figures) -> bool:
-            return all(figure <= limit for figure, limit in zip(figures, limits))
+    def _best(self, rank: Rank, limits: Figures, by_function: tuple[float, ...] = ()) -> Built | None:
+        """`by_function` limits the cycles of each operation."""
+        bounds = (*limits, *by_function)
+
+        def fits(figures: Iterable[float]) -> bool:
+            return all(figure <= bound for figure, bound in zip(figures, bounds))
 
         tries = _PATIENCE
         while True:
-            fitting = (built for built in self._built.values() if fits(built.figures))
+            fitting = (built for built in self._built.values() if fits((*built.figures, *built.by_function)))
             leader = min(fitting, key=lambda built: rank(built.figures), default=None)
             tries = min(tries, _TRIES if leader else _PATIENCE) - 1
-            expected = {each: self._expected(each) for each in self._candidates if each not in self._built}
-            hopes = {each: Figures(*map(mul, figures, _HOPE)) for each, figures in expected.items()}
-            worthy = [
-                each
-                for each, hope in hopes.items()
-                if fits(hope) and not (leader and rank(leader.figures) <= rank(hope))
-            ]
+            worthy = {}
+            for candidate in (each for each in self._candidates if each not in self._built):
+                expected = self._expected(candidate)
+                hope = Figures(*map(mul, expected, _HOPE))
+                if fits((*hope, *expected[len(hope) :])) and not (
+                    leader and rank(leader.figures) <= rank(hope)
+                ):
+                    worthy[candidate] = rank(Figures(*expected[: len(hope)]))
             if not worthy or tries < 0:
                 return leader
-            chosen = min(worthy, key=lambda each: rank(expected[each]))
+            chosen = min(worthy, key=worthy.__getitem__)
             self._built[chosen] = self._build(chosen)
 
-    def _expected(self, candidate: Candidate) -> Figures:
-        """The estimate, corrected by how far off the built candidate that is most like it turned out."""
-        estimate = candidate.estimate
+    def _expected(self, candidate: Candidate) -> list[float]:
+        """The estimates, corrected by how far off the built candidate that is most like it turned out."""
 
         def distance(built: Built) -> float:
-            return sum(abs(a - b) / (a + b) for a, b in zip(estimate, built.candidate.estimate))
+            return sum(abs(a - b) / (a + b) for a, b in zip(candidate.estimate, built.candidate.estimate))
 
+        estimates = [*candidate.estimate, *candidate.by_function]
         if not self._built:
-            return estimate
+            return estimates
         like = min(self._built.values(), key=distance)
-        return Figures(*(a + real - b for a, real, b in zip(estimate, like.figures, like.candidate.estimate)))
+        errors = map(
+            sub, (*like.figures, *like.by_function), (*like.candidate.estimate, *like.candidate.by_function)
+        )
+        return list(map(add, estimates, errors))
