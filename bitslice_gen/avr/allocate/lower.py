@@ -82,8 +82,8 @@ class _Lowering:
         homes = [writes[demand.writes] or reads[demand.reads] for demand in demands]
         in_place = all(reads[d.reads] in (home, ()) and home in d.homes for d, home in zip(demands, homes))
         # The result is undefined if a pointer that moves overlaps the data register.
-        overlaps = len(writes) > 1 and len(homes) > 1 and not set(homes[0]).isdisjoint(homes[1])
-        if in_place and not (overlaps and item.mnemonic != "mul"):
+        steps = len(demands) > 1 and any(demand.width == 2 and writes[demand.writes] for demand in demands)
+        if in_place and (not steps or set(homes[0]).isdisjoint(homes[1])):
             return [_with_registers(item, demands, homes)]
         if item.mnemonic in ("adiw", "sbiw") and all(16 <= place < REGISTERS for place in writes):
             return _bytewise(item, writes)

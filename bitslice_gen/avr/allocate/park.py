@@ -38,18 +38,13 @@ def park(ranges: Ranges, registers: int, costs: Costs) -> Ranges | None:
         spans = _Spans(worst, overhead, [span for _, span in parked], landmarks, gap_costs)
         options = []
         for variable in after[worst].difference(range(REGISTERS)):
-            mine = [span for other, span in parked if other == variable]
-            busy = sorted(
-                [-1, *uses[variable], *(i for span in mine for i in (span[0], span[-1])), len(steps) - 1]
+            idle = _idle_span(
+                worst, uses[variable], [span for v, span in parked if v == variable], len(steps)
             )
-            position = bisect_left(busy, worst)
-            if busy[position] == worst or any(worst in span for span in mine):
-                continue
-            for start, stop in spans.within(busy[position - 1] + 1, busy[position]):
+            for start, stop in spans.within(idle.start, idle.stop) if idle else ():
                 relieved = bisect_left(crowded, stop) - bisect_left(crowded, start)
-                options.append(
-                    ((gap_costs[start] + gap_costs[stop]) // relieved, start - stop, variable, start, stop)
-                )
+                cost = (gap_costs[start] + gap_costs[stop]) // relieved
+                options.append((cost, start - stop, variable, start, stop))
         if not options or len(parked) == _MOST_PARKED:
             return None
         *_, variable, start, stop = min(options)
@@ -64,6 +59,15 @@ def park(ranges: Ranges, registers: int, costs: Costs) -> Ranges | None:
         pushes[span[0]].append(instruction_step(ins("push", Reg(variable)), blocks[span.start]))
         pops[span[-1]].append(instruction_step(ins("pop", Reg(variable)), blocks[span.stop]))
     return split_ranges([new for i, step in enumerate(steps) for new in (*pushes[i], step, *pops[i][::-1])])
+
+
+def _idle_span(index: int, uses: Sequence[int], parked: Sequence[range], length: int) -> range:
+    """The steps around `index` in which a variable is neither used nor parked. The `Return` is never one."""
+    busy = sorted([-1, *uses, *(end for span in parked for end in (span[0], span[-1])), length - 1])
+    following = bisect_left(busy, index)
+    if busy[following] == index or any(index in span for span in parked):
+        return range(0)
+    return range(busy[following - 1] + 1, busy[following])
 
 
 class _Spans:
@@ -82,12 +86,7 @@ class _Spans:
         costs: Sequence[int],
     ) -> None:
         self._index, self._overhead, self._taken, self._costs = index, overhead, taken, costs
-        self._gaps = {
-            index,
-            index + 1,
-            *landmarks,
-            *(gap for span in taken for gap in (span.start, span.stop)),
-        }
+        self._gaps = landmarks.union((index, index + 1), *((span.start, span.stop) for span in taken))
         self._contexts: dict[int, set[tuple[bool, ...]]] = {}
 
     def within(self, first: int, last: int) -> Iterator[tuple[int, int]]:

@@ -5,15 +5,18 @@ own. Copies into and out of a block's values stay, as the places where colouring
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
+from typing import NamedTuple
 
-from bitslice_gen.avr.allocate.liveness import Ranges, basic_blocks, live_after
+from bitslice_gen.avr.allocate.liveness import Ranges, basic_blocks, live_after, references
 from bitslice_gen.avr.allocate.steps import ANY, REGISTERS, UPPER, Step, copy_step
 from bitslice_gen.avr.ir import Copy
 from bitslice_gen.avr.isa import ZERO, Instruction
 
 COMMUTATIVE = {"and", "or", "eor", "add", "adc"}
+_TEMPORARY = 24
+"""A variable that spans no more steps than this can afford an upper register throughout."""
 
 
 def split_ranges(steps: Sequence[Step]) -> Ranges:
@@ -28,10 +31,11 @@ def split_ranges(steps: Sequence[Step]) -> Ranges:
         if demand.homes is not ANY
         for variable in step.reads[demand.reads] + step.writes[demand.writes]
     }
+    lasting = {variable for variable, at in references(steps).items() if at[-1] - at[0] > _TEMPORARY}
     renamed: list[Step] = []
     for block, live_out in basic_blocks(steps).items():
         local: dict[int, int] = {}
-        for step, dying, leaving in reversed(list(_lifetimes(steps[block.start : block.stop], live_out))):
+        for step, dying, born, leaving in _lifetimes(steps[block.start : block.stop], live_out, lasting):
             reads = tuple([local.get(variable) or shared[variable] for variable in step.reads])
             moves = dict(zip(step.reads, step.writes)) if isinstance(step.item, Copy) else {}
             heirs = {
@@ -39,7 +43,7 @@ def split_ranges(steps: Sequence[Step]) -> Ranges:
                 for source, target in moves.items()
                 if source in dying and source in local and demanding.isdisjoint((source, target))
             }
-            for variable in _new_values(step, dying):
+            for variable in born:
                 if variable in leaving or variable < REGISTERS:
                     local.pop(variable, None)
                 else:
@@ -52,23 +56,31 @@ def split_ranges(steps: Sequence[Step]) -> Ranges:
     return Ranges(renamed, next(numbers), live_after(renamed))
 
 
-def _new_values(step: Step, dying: Sequence[int]) -> Sequence[int]:
+def _new_values(step: Step, dying: Sequence[int], lasting: set[int]) -> Sequence[int]:
     """The variables that a step writes, less those that must stay where it read them."""
     if not isinstance(step.item, Instruction):
         return step.writes
     if step.item.mnemonic in COMMUTATIVE:
         # The result may as well land on the second operand, if that dies here.
         return step.writes if step.reads[1] in dying and step.reads[1] >= REGISTERS else ()
-    if step.demands and step.demands[0].homes is UPPER:
+    if step.demands and step.demands[0].homes is UPPER and lasting.issuperset(step.writes):
         # A value that has to be moved to an upper register need not be moved back.
         return step.writes
     return [variable for variable in step.writes if variable not in step.reads]
 
 
-def _lifetimes(steps: Sequence[Step], live_out: set[int]) -> Iterator[tuple[Step, list[int], list[int]]]:
-    """From last to first, each step without its dead moves, the variables whose values it is the last to
-    read, and those whose new values leave the block."""
-    live, unborn = set(live_out), set(live_out)
+class _Event(NamedTuple):
+    step: Step
+    """Without its dead moves."""
+    dying: Sequence[int]
+    """The variables whose values it is the last to read."""
+    born: Sequence[int]
+    leaving: Sequence[int]
+    """Those of the new values that are still live when the block ends."""
+
+
+def _lifetimes(steps: Sequence[Step], live_out: set[int], lasting: set[int]) -> list[_Event]:
+    live, unborn, events = set(live_out), set(live_out), []
     for step in reversed(steps):
         if isinstance(step.item, Copy):
             moves = {
@@ -80,9 +92,11 @@ def _lifetimes(steps: Sequence[Step], live_out: set[int]) -> Iterator[tuple[Step
         live.difference_update(step.writes)
         dying = [variable for variable in step.reads if variable not in live]
         live.update(dying)
-        leaving = [variable for variable in _new_values(step, dying) if variable in unborn]
+        born = _new_values(step, dying, lasting)
+        leaving = [variable for variable in born if variable in unborn]
         unborn.difference_update(leaving)
-        yield step, dying, leaving
+        events.append(_Event(step, dying, born, leaving))
+    return events[::-1]
 
 
 def _append_copy(steps: list[Step], moves: dict[int, int], block: int) -> None:

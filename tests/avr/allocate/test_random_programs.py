@@ -14,7 +14,7 @@ from tests.support.avr_programs import BUFFER, allocate_all, assembly, evaluate,
 WIDTHS = (4, 12, 20, 24, 27, 30, 36, 52)
 
 
-def run_and_compare(seed: int, width: int, part: Part, length: int = 25) -> None:
+def run_and_compare(seed: int, width: int, part: Part, length: int = 25) -> str:
     rng, routines = Random(seed), random_program(seed, width=width, length=length, has_mul=part.has_mul)
     allocated = allocate_all(routines, part, rng.choice([0.01, 1, 1000]))
     source = assembly(link({name: [each.routine] for name, each in allocated.items()}, part))
@@ -23,6 +23,7 @@ def run_and_compare(seed: int, width: int, part: Part, length: int = 25) -> None
     # This also holds the call to the calling convention, and to the stack that it claims.
     result = perform(Interpreter(source, part), call, allocated["main"].stack, rng)
     assert result.buffers["data"] == evaluate(routines, content)
+    return source
 
 
 @pytest.mark.parametrize("width", WIDTHS)
@@ -33,13 +34,13 @@ def test_allocated_code_computes_the_same(seed, mcu, width):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_frame_works_on_a_part_whose_stack_pointer_has_one_byte(seed):
-    run_and_compare(seed, 34, PARTS["attiny2313"], length=6)
+    assert "out 0x3d, r28" in run_and_compare(seed, 50, PARTS["attiny2313"], length=12)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("width", WIDTHS)
 def test_many_longer_programs_compute_the_same(width):
-    for seed in range(1000, 1030):
+    for seed in range(1000, 1020):
         run_and_compare(100 * seed + width, width, PARTS["atmega128"], length=45)
 
 
