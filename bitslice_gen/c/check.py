@@ -49,10 +49,8 @@ def check(emitted: Emitted) -> str:
     left = [kernel.name for kernel in emitted.program.kernels if kernel.isa.level > level]
     sentence = f"Validated against the model with {compiler}: {', '.join(ran)}."
     if left:
-        sentence += (
-            f" Not run, since this {'CPU lacks the instructions' if level else 'host lacks x86-64 vectors'}"
-        )
-        sentence += f": {', '.join(left)}."
+        reason = "this CPU lacks their instructions" if level else "this host is not an x86-64 with SSSE3"
+        sentence += f" Not run, since {reason}: {', '.join(left)}."
     return sentence
 
 

@@ -31,6 +31,10 @@ _CYCLES_PER_TAPE_INSTRUCTION = 4
 _CALL_CYCLES = 20
 
 
+class UnsuitedError(InputError):
+    """The strategy does not suit the cipher."""
+
+
 class Prices(NamedTuple):
     """Estimated cycles, by which a call decides whether to take messages side by side."""
 
@@ -88,7 +92,7 @@ class Program:
 
     def plan(self) -> str:
         return "\n".join(
-            f"{isa.name:<7} from {least:>3} blocks: {kernel.name}, about {kernel.cycles} cycles for {kernel.lanes}"
+            f"{isa.name:<7} from {least:>3} blocks: {kernel.name}, {kernel.lanes} in {kernel.cycles} cycles"
             for isa, rungs in self.ladders.items()
             for kernel, least in rungs
         )
@@ -97,7 +101,7 @@ class Program:
         functions = [*self.library.sbox_functions, *self.library.stages.values(), *self.library.key_steps]
         functions += [function for each in self.vperm.values() for function, _ in each.stages]
         if self.sliced:
-            functions += [*self.sliced.functions(ternary=False), *(each for each, _ in self.sliced.passes)]
+            functions += [*self.sliced.functions(ternary=False), *self.sliced.passes.values()]
         return "\n".join(
             "\n".join([f"{each.name}: {each.title}", *lines(each.body, "word", "")])
             for each in dict.fromkeys(functions)
@@ -110,18 +114,20 @@ class Program:
         for isa in (SSSE3, AVX2) if self.vperm else ():
             lanes = isa.bits // SSSE3.bits
             alone = _CALL_CYCLES + lanes + max(each.latency for each in self.vperm.values())
-            in_turns = max(alone, _CALL_CYCLES + WAYS * max(each.throughput for each in self.vperm.values()))
+            in_turns = max(
+                alone * 5 // 4, _CALL_CYCLES + WAYS * max(each.throughput for each in self.vperm.values())
+            )
             yield Kernel(f"vperm{lanes}_{isa.name}", "vperm", isa, lanes, alone)
-            yield Kernel(f"vperm{WAYS * lanes}_{isa.name}", "vperm", isa, WAYS * lanes, in_turns + lanes)
+            yield Kernel(f"vperm{WAYS * lanes}_{isa.name}", "vperm", isa, WAYS * lanes, in_turns - lanes)
         if self.sliced:
-            work = max(each.operations for each in self.sliced.directions.values())
+            work = max(each.gates for each in self.sliced.directions.values())
             work += _TRANSPOSITION_OPERATIONS_PER_BIT * self.cipher.block_bits
             masks = _CYCLES_PER_MASK_PIECE * max(
                 len(each.sources) for each in self.sliced.directions.values()
             )
             cycles = work // _VECTOR_OPERATIONS_PER_CYCLE + masks
             if not self.on_x86:
-                # Spreading masks and spilling words about double the work. The width is the compiler's choice.
+                # Spreading masks and spilling words about double the work. The compiler picks the width.
                 yield Kernel("sliced", "bitslice", PLAIN, PLAIN.bits, 2 * cycles)
             for isa in (SSSE3, AVX2, AVX512) if self.on_x86 else ():
                 yield Kernel(
@@ -142,7 +148,9 @@ def write_program(cipher: LayeredCipher, options: Options, progress: Progress) -
     strategy, on_x86, many = options.strategy, options.target == "x86", options.key is None
     misfit = _misfit(cipher.rounds)
     if misfit and strategy in ("table", "vperm"):
-        raise InputError(f"The strategy {strategy} looks up S-boxes, and {misfit}. Use --strategy bitslice.")
+        raise UnsuitedError(
+            f"The strategy {strategy} looks up S-boxes, and {misfit}. Use --strategy bitslice."
+        )
 
     steps = {direction: to_steps(layers, cipher) for direction, layers in directions.items()}
     context = context_for(step for each in steps.values() for step in each)
@@ -152,7 +160,7 @@ def write_program(cipher: LayeredCipher, options: Options, progress: Progress) -
         name: scalar.rounds(each, cipher.block_bits, context, library) for name, each in steps.items()
     }
     if (size := 8 * sum(map(len, library.tables.given))) > MAX_TABLE_BYTES:
-        raise InputError(
+        raise UnsuitedError(
             f"The rounds differ so much that their tables would take {size >> 10} KiB, and the limit is "
             f"{MAX_TABLE_BYTES >> 10}. Use --strategy auto."
         )

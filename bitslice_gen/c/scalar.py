@@ -1,4 +1,4 @@
-"""One block at a time, in 64-bit limbs: the key schedule, the kernel for few blocks, and the table strategy."""
+"""One block at a time, in 64-bit limbs: the key schedule, the smallest kernel, and the table strategy."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,6 +24,7 @@ from bitslice_gen.c.code import (
 from bitslice_gen.c.steps import (
     LIMB_BITS,
     LIMB_BYTES,
+    Add,
     Context,
     Stage,
     Step,
@@ -100,7 +101,10 @@ def rounds(steps: Sequence[Step], width: int, context: Context, library: Library
             name = f"round{len(library.stages) + 1}"
             library.stages[stage] = Function(name, stage.title, _stage_body(stage, library))
     body = keyed_sequence(
-        ([Call(library.stages[stage].name, ("s", "k") if add else ("s",))], add and context.offsets[add])
+        (
+            [Call(library.stages[stage].name, ("s", "k") if add else ("s",))],
+            context.offsets[add] if add else None,
+        )
         for stage, add in staged
     )
     cycles = {stage: library.cycles(function) for stage, function in library.stages.items()}
@@ -189,13 +193,15 @@ def _key_step_body(
 
 def _fill(context: Context, key: int | None) -> list[Statement]:
     """Stores the additions that use this round key."""
-    return [
-        Call("store_limb", (f"k + {context.offset(add, LIMB_BITS * index)}", xor_all(terms, 0)), local=False)
-        for add in context.offsets
-        if add.key == key
-        for index in add.limbs
-        if (terms := [*[f"key[{index}]"] * (key is not None), *filter(None, [limb(add.constant, index)])])
-    ]
+
+    def store(add: Add, index: int) -> Call:
+        terms: Limbs = [] if key is None else [f"key[{index}]"]
+        terms += filter(None, [limb(add.constant, index)])
+        return Call(
+            "store_limb", (f"k + {context.offset(add, LIMB_BITS * index)}", xor_all(terms, 0)), local=False
+        )
+
+    return [store(add, index) for add in context.offsets if add.key == key for index in add.limbs]
 
 
 class _Body:
@@ -238,7 +244,7 @@ class _Body:
         return [xor_all(terms, 0) for terms in self._terms(matrix)]
 
     def look_up(self, tables: Sequence[Table], matrix: Matrix) -> None:
-        """Bytes with an S-box go through tables that include the matrix. The rest do where that is shorter."""
+        """Bytes with an S-box go through tables that include the matrix. The rest do if it is shorter."""
         count = -(-self.width // 8)
         looked_up = -(-len(tables) // 2)
         rest = matrix @ masking(-1 << 8 * looked_up, self.width)

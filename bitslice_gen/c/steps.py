@@ -1,4 +1,4 @@
-"""What every C kernel starts from: the layers with their additions merged, and the context that holds those."""
+"""What every C kernel starts from: the layers with their additions merged, and a context to hold those."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

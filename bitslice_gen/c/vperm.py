@@ -91,7 +91,7 @@ def shuffles(directions: Mapping[str, Sequence[Step]], width: int, context: Cont
         bodies = [_body(stage) for stage, _ in staged]
         result[direction] = Shuffles(
             tuple(
-                (Function(names(stage), stage.title, body), add and context.offsets[add])
+                (Function(names(stage), stage.title, body), context.offsets[add] if add else None)
                 for (stage, add), body in zip(staged, bodies)
             ),
             vectors=max(-(-stage.width // (_NIBBLES * SBOX_BITS)) for stage, _ in staged),

@@ -1,9 +1,15 @@
-"""Cuts a cipher into passes. Each reads the state from one buffer and leaves it in the other."""
+"""Cuts a cipher into passes. Each reads the state from memory, and leaves what it changes in a fresh buffer.
+
+Three buffers take turns. So a word that a pass leaves alone, as half of them in a Feistel round, is not
+copied: the next pass still finds it in the buffer before.
+"""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
+from typing import NamedTuple
 
 from bitslice_gen.c.circuits import networks
 from bitslice_gen.c.steps import Add, Step, busy_limbs
@@ -14,9 +20,16 @@ PIECE_BITS = 32
 """Round keys are spread into masks in pieces of this many bits."""
 
 _USUAL_SBOX_GATES = 13
+_LONG_PASS_GATES = 400
 
-Slots = tuple[int, ...]
-"""For each bit of the state, its word in a buffer. Bits that are copies of each other share one."""
+_Values = tuple[int, ...]
+"""A number for each bit of the state. Bits with the same one are equal, whatever the key and the data."""
+
+
+class Place(NamedTuple):
+    age: int
+    """0 in the buffer of the pass before, and 1 in that of the pass before that."""
+    word: int
 
 
 @dataclass(frozen=True)
@@ -33,13 +46,18 @@ class Flip:
 
 @dataclass(frozen=True)
 class Pass:
-    source: Slots
+    source: tuple[Place, ...]
     steps: tuple[Linear | Substitute | Multiply | Flip, ...]
-    target: Slots
+    stored: tuple[int, ...]
+    """The bits that it stores, each in the word of that number."""
 
     @property
     def is_keyed(self) -> bool:
         return any(isinstance(step, Flip) and step.varying for step in self.steps)
+
+    @property
+    def looks_back(self) -> bool:
+        return any(place.age for place in self.source)
 
 
 @dataclass(frozen=True)
@@ -59,50 +77,81 @@ class Visit:
     pieces: tuple[Piece, ...]
 
 
+class _Span(NamedTuple):
+    source: tuple[Place, ...]
+    steps: Sequence[Step]
+    stored: tuple[int, ...]
+
+    @property
+    def shape(self) -> Hashable:
+        return self.source, tuple(map(_shape, self.steps)), self.stored
+
+
 def cut(steps: Sequence[Step], width: int, gates: int) -> list[Visit]:
-    """Passes of at least that many gates, since longer ones keep more of the state in registers."""
-    slots = [tuple(range(width))]
-    for step in steps:
-        slots.append(_after(step, slots[-1]))
-    slots[-1] = tuple(range(width))
-    ends = [0]
-    for place in _cuts(steps, slots, gates):
-        if len(ends) == 1 or sum(map(_gates, steps[ends[-1] : place])) >= gates:
+    """Passes of at least that many gates.
+
+    What precedes the first round is a pass of its own, so that round shares the others' code. The smaller
+    code gains more, in the cache of decoded instructions, than the trip through memory loses.
+    """
+    values = _trace(steps, width)
+    places = list(_cuts(steps, values))
+    ends = places[:1] or [0]
+    for place in places[1:]:
+        if sum(map(_gates, steps[ends[-1] : place])) >= gates:
             ends.append(place)
-    ends.append(len(steps))
-    return list(_visits([(slots[a], steps[a:b], slots[b]) for a, b in zip(ends, ends[1:])]))
+    return list(_visits(list(_spans(steps, values, [0, *filter(None, ends), len(steps)]))))
 
 
-def _cuts(steps: Sequence[Step], slots: Sequence[Slots], gates: int) -> Iterator[int]:
+def _shape(step: Step) -> Hashable:
+    return (step.key_mask, step.limbs) if isinstance(step, Add) else step
+
+
+def _trace(steps: Sequence[Step], width: int) -> list[_Values]:
+    """The values before each step, and after the last. Like additions count as changing the same bits."""
+    changed: dict[Hashable, int] = defaultdict(int)
+    for step in steps:
+        if isinstance(step, Add):
+            changed[_shape(step)] |= step.key_mask | step.constant
+
+    numbers: dict[Hashable, int] = {("input", bit): bit for bit in range(width)}
+    trace = [tuple(range(width))]
+    for position, step in enumerate(steps):
+        trace.append(
+            tuple(
+                result if isinstance(result, int) else numbers.setdefault((position, result), len(numbers))
+                for result in _results(step, trace[-1], changed)
+            )
+        )
+    return trace
+
+
+def _results(step: Step, values: _Values, changed: Mapping[Hashable, int]) -> Iterable[int | tuple[int]]:
+    """For each bit its old value, or else a label in a tuple that tells the step's new values apart."""
+    match step:
+        case Linear(matrix):
+            firsts = [1 << values.index(value) for value in values]
+            sums = (combine(row, firsts) for row in matrix.rows)
+            return (values[each.bit_length() - 1] if each.bit_count() == 1 else (each,) for each in sums)
+        case Substitute():
+            return (*((bit,) for bit in range(step.width)), *values[step.width :])
+        case Multiply(count):
+            return (*((bit,) for bit in range(count)), *values[2 * count :])
+    return ((bit,) if changed[_shape(step)] >> bit & 1 else value for bit, value in enumerate(values))
+
+
+def _cuts(steps: Sequence[Step], values: Sequence[_Values]) -> Iterator[int]:
     """Before each nonlinear layer, the last place where the state is narrowest.
 
     There is none in the midst of a Feistel function, unless that is very long.
     """
+    widths = [len(set(each)) for each in values]
     start = last = 0
     for end, step in enumerate(steps):
         if isinstance(step, Substitute | Multiply):
-            place = min(range(end, start - 1, -1), key=lambda place: max(slots[place]))
-            if max(slots[place]) < len(slots[0]) or sum(map(_gates, steps[last:place])) > max(gates, 400):
+            place = min(range(end, start - 1, -1), key=widths.__getitem__)
+            if widths[place] <= widths[0] or sum(map(_gates, steps[last:place])) > _LONG_PASS_GATES:
                 yield (last := place)
             start = end + 1
-
-
-def _after(step: Step, slots: Slots) -> Slots:
-    labels: Iterable[Hashable]
-    match step:
-        case Linear(matrix):
-            words = [1 << slot for slot in slots]
-            labels = (combine(row, words) for row in matrix.rows)
-        case Substitute():
-            labels = (*range(-step.width, 0), *slots[step.width :])
-        case Multiply(count):
-            labels = (*range(-count, 0), *slots[2 * count :])
-        case Add(_, key_mask, constant):
-            labels = (
-                bit if key_mask >> bit & 1 else (slot, constant >> bit & 1) for bit, slot in enumerate(slots)
-            )
-    numbers: dict[Hashable, int] = {}
-    return tuple(numbers.setdefault(label, len(numbers)) for label in labels)
 
 
 def _gates(step: Step) -> int:
@@ -117,29 +166,32 @@ def _gates(step: Step) -> int:
     return step.key_mask.bit_count()
 
 
-def _visits(spans: Sequence[tuple[Slots, Sequence[Step], Slots]]) -> Iterator[Visit]:
+def _spans(steps: Sequence[Step], values: Sequence[_Values], ends: Sequence[int]) -> Iterator[_Span]:
+    places = {value: Place(0, value) for value in values[0]}
+    for start, end in pairwise(ends):
+        source = tuple(places[value] for value in values[start])
+        places = {value: Place(1, word) for value, (age, word) in places.items() if not age}
+        stored = []
+        for bit, value in enumerate(values[end]):
+            if value not in places or end == len(steps):
+                places[value] = Place(0, bit)
+                stored.append(bit)
+        yield _Span(source, steps[start:end], tuple(stored))
+
+
+def _visits(spans: Sequence[_Span]) -> Iterator[Visit]:
     """Spans that differ only in what they add share a pass."""
-
-    def shape(source: Slots, steps: Sequence[Step], target: Slots) -> Hashable:
-        return (
-            source,
-            tuple((each.key_mask, each.limbs) if isinstance(each, Add) else each for each in steps),
-            target,
-        )
-
     alike = defaultdict(list)
     for span in spans:
-        alike[shape(*span)].append(span[1])
-    for source, steps, target in spans:
-        columns = zip(*alike[shape(source, steps, target)])
-        code = Pass(source, (), target)
+        alike[span.shape].append(span.steps)
+    for span in spans:
+        code: list[Linear | Substitute | Multiply | Flip] = []
         pieces: list[Piece] = []
-        for step, others in zip(steps, columns):
+        for step, others in zip(span.steps, zip(*alike[span.shape])):
             if not isinstance(step, Add):
-                code = replace(code, steps=(*code.steps, step))
+                code.append(step)
                 continue
             varying = reduce(int.__or__, (other.constant ^ step.constant for other in others), step.key_mask)
-            flip = Flip(step.constant & ~varying, varying)
-            code = replace(code, steps=(*code.steps, flip))
+            code.append(flip := Flip(step.constant & ~varying, varying))
             pieces += [Piece(step, PIECE_BITS * index, varying) for index in flip.pieces]
-        yield Visit(code, tuple(pieces))
+        yield Visit(Pass(span.source, tuple(code), span.stored), tuple(pieces))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bitslice_gen.c.circuits import SSE_GATES, SboxCircuits
 from bitslice_gen.c.code import Call, Function, Names, Statement, circuit_function, keyed_sequence
 from bitslice_gen.c.sliced.cut import PIECE_BITS, Flip, Pass, Piece, Visit, cut
-from bitslice_gen.c.sliced.passes import Library, write_pass
+from bitslice_gen.c.sliced.passes import Library, Written, write_pass
 from bitslice_gen.c.sliced.tape import Kind, Tape, write_tape
 from bitslice_gen.c.steps import Add, Context, from_memory, limb, title, to_steps
 from bitslice_gen.layers.constants import gather_constants
@@ -17,9 +17,9 @@ from bitslice_gen.sbox.circuit import Circuit
 from bitslice_gen.sbox.goal import STANDARD_GATES
 from bitslice_gen.sbox.tables import Table, to_hex
 
-# Vectors are worth keeping in registers over two light rounds. Portable code is to be small.
-_VECTOR_PASS_GATES, _PORTABLE_PASS_GATES = 380, 100
-_BUFFERS = ("s", "t")
+# On vectors, a pass takes in more rounds as long as its words about fit the 16 registers.
+_PASS_GATES = (380, 200, 100)
+_MAX_PRESSURE = 28
 
 
 class Source(NamedTuple):
@@ -35,14 +35,26 @@ class Direction:
     visits: tuple[Visit, ...]
     names: tuple[str, ...]
     """The function for each visit."""
-    operations: int
+    gates: int
     context: Context
     tape: Tape | None
 
     @property
+    def buffers(self) -> int:
+        return 2 + any(visit.code.looks_back for visit in self.visits)
+
+    @property
+    def words(self) -> int:
+        """In each buffer."""
+        return 1 + max(max(visit.code.stored, default=0) for visit in self.visits)
+
+    @property
+    def masks_per_pass(self) -> int:
+        return PIECE_BITS * max(len(visit.pieces) for visit in self.visits)
+
+    @property
     def result(self) -> str:
-        """The buffer in which the last pass leaves the state. The first reads `s`."""
-        return _BUFFERS[len(self.visits) % 2]
+        return self._buffer(len(self.visits))
 
     @property
     def sources(self) -> list[Source]:
@@ -69,9 +81,14 @@ class Direction:
             calls.append(([*spreads, self._call(number, "masks")], first))
         return keyed_sequence(calls)
 
-    def _call(self, number: int, *arguments: str) -> Call:
-        buffers = _BUFFERS[~number % 2], _BUFFERS[number % 2]
-        return Call(self.names[number], buffers + arguments if self.visits[number].pieces else buffers)
+    def _buffer(self, passes: int) -> str:
+        """Where the state is after that many passes."""
+        return f"s[{passes % self.buffers}]"
+
+    def _call(self, number: int, *keys: str) -> Call:
+        code = self.visits[number].code
+        buffers = (self._buffer(number + 1 - age) for age in range(2 + code.looks_back))
+        return Call(self.names[number], (*buffers, *(keys if code.is_keyed else ())))
 
     def _source(self, piece: Piece) -> Source:
         """The context has this round key, though with another constant where NOTs have been folded in."""
@@ -80,33 +97,16 @@ class Direction:
         if not keep:
             return Source(0, 0, flip)
         held = next(add for add in self.context.offsets if add.key == wanted.key)
-        return Source(
-            self.context.offset(held, piece.start), keep, flip ^ limb(held.constant, index, PIECE_BITS) & keep
-        )
+        flip ^= limb(held.constant, index, PIECE_BITS) & keep
+        return Source(self.context.offset(held, piece.start), keep, flip)
 
 
 @dataclass(frozen=True)
 class Sliced:
     directions: Mapping[str, Direction]
-    passes: tuple[tuple[Function, bool], ...]
-    """Each with whether it reads masks."""
+    passes: Mapping[Pass, Function]
     library: Library
     circuits: SboxCircuits
-
-    @property
-    def words(self) -> int:
-        """In each of the two buffers."""
-        return max(
-            max(*visit.code.source, *visit.code.target) + 1
-            for each in self.directions.values()
-            for visit in each.visits
-        )
-
-    @property
-    def masks_per_pass(self) -> int:
-        return PIECE_BITS * max(
-            len(visit.pieces) for each in self.directions.values() for visit in each.visits
-        )
 
     @property
     def tape_kinds(self) -> list[Kind]:
@@ -123,9 +123,8 @@ class Sliced:
             yield circuit_function(name, f"{note}, in {len(circuit.gates)} gates", circuit)
         for circuit, name in self.library.mix_names.given.items():
             count = len(circuit.gates)
-            yield circuit_function(
-                name, f"{count} XORs" if count > 1 else circuit.gates[0].op.upper(), circuit
-            )
+            note = f"Part of a linear layer, in {count} XORs" if count > 1 else circuit.gates[0].op.upper()
+            yield circuit_function(name, note, circuit)
 
 
 def slice_cipher(
@@ -147,31 +146,42 @@ def slice_cipher(
         gates = SSE_GATES if vectors else STANDARD_GATES
         library = Library({table: circuits.find(table, gates, free_nots) for table in tables})
         names: Names[Pass] = Names("pass")
-        functions, costs, result = {}, {}, {}
+        functions: dict[Pass, Function] = {}
+        result = {}
         for direction, rounds in directions.items():
-            steps = to_steps(_folded(rounds, library.sboxes) if free_nots else rounds, cipher)
-            size = _VECTOR_PASS_GATES if vectors else _PORTABLE_PASS_GATES
-            visits = cut(from_memory(steps, cipher.block_bits), cipher.block_bits, size)
-            for code in dict.fromkeys(visit.code for visit in visits):
-                body, costs[code] = write_pass(code, library)
-                functions[code] = Function(names(code), _title(code), body), code.is_keyed
+            folded = _folded(rounds, library.sboxes) if free_nots else rounds
+            visits, written = _passes(cipher, list(folded), library, vectors)
+            functions |= {code: Function(names(code), _title(code), written[code].body) for code in written}
             pieces = [piece for visit in visits for piece in visit.pieces]
             result[direction] = Direction(
                 tuple(visits),
                 tuple(names(visit.code) for visit in visits),
-                sum(costs[visit.code] for visit in visits),
+                sum(written[visit.code].gates for visit in visits),
                 context,
                 write_tape(cipher, pieces, library) if many else None,
             )
-        return Sliced(result, tuple(functions.values()), library, circuits)
+        return Sliced(result, functions, library, circuits)
 
-    attempts = [attempt(free_nots) for free_nots in (False, True)[: 1 + vectors]]
-    return min(attempts, key=lambda sliced: sum(each.operations for each in sliced.directions.values()))
+    attempts = map(attempt, (False, True) if vectors else (False,))
+    return min(attempts, key=lambda sliced: sum(each.gates for each in sliced.directions.values()))
+
+
+def _passes(
+    cipher: LayeredCipher, rounds: Sequence[Layer], library: Library, vectors: bool
+) -> tuple[list[Visit], dict[Pass, Written]]:
+    steps = from_memory(to_steps(rounds, cipher), cipher.block_bits)
+    for gates in _PASS_GATES if vectors else _PASS_GATES[-1:]:
+        visits = cut(steps, cipher.block_bits, gates)
+        written = {code: write_pass(code, library) for code in dict.fromkeys(each.code for each in visits)}
+        if max(each.pressure for each in written.values()) <= _MAX_PRESSURE:
+            break
+    return visits, written
 
 
 def _folded(rounds: Iterable[Layer], sboxes: Mapping[Table, Circuit]) -> Iterator[Layer]:
     masks = {table: (circuit.input_mask, circuit.output_mask) for table, circuit in sboxes.items()}
-    for is_barrier, layers in groupby(rounds, lambda layer: isinstance(layer, Multiply | Mask)):
+    for is_barrier, group in groupby(rounds, lambda layer: isinstance(layer, Multiply | Mask)):
+        layers = list(group)
         yield from layers if is_barrier else gather_constants(layers, masks)
 
 

@@ -1,0 +1,155 @@
+"""The x86 benchmark: throughput beside ChaCha20, and the strategies under a server's different loads."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bitslice_gen.c import translate
+from bitslice_gen.c.bench.measure import (
+    BULK_BYTES,
+    Timings,
+    chacha20_per_byte,
+    cpu_name,
+    require_tools,
+    time_build,
+)
+from bitslice_gen.c.bench.model import USE_CASES, Load
+from bitslice_gen.c.bench.published import PEER, USUAL_CIPHERS
+from bitslice_gen.c.program import UnsuitedError
+from bitslice_gen.capi import Operation
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.description.load import built_in
+from bitslice_gen.errors import InputError
+from bitslice_gen.options import Options
+from bitslice_gen.plan.circuits import Progress
+
+__all__ = ["STRATEGIES", "USUAL_CIPHERS", "Results", "Row", "benchmark"]
+
+Row = dict[str, Any]
+
+STRATEGIES = ("table", "vperm", "bitslice", "auto")
+MAX_COUNT = 10**9
+
+# The time per block has settled long before these counts, so a larger load is measured at them.
+_MEASURED_DEVICES, _MEASURED_BLOCKS = 2048, 1 << 20
+_OPERATIONS = (Operation.ENCRYPT, Operation.CBC_ENCRYPT)
+
+
+@dataclass(frozen=True)
+class Results:
+    """Times are in nanoseconds. A multiple is one of ChaCha20's time for as many bytes."""
+
+    cpu: str
+    chacha20_per_byte: float
+    throughput: list[Row]
+    use_cases: list[Row]
+    """The six of the paper, or else the user's own load in a parallel and in a serial mode."""
+    best: list[Row]
+
+    @property
+    def rows(self) -> list[Row]:
+        tables = {"throughput": self.throughput, "use-case": self.use_cases, "best": self.best}
+        return [{"kind": kind, "cpu": self.cpu, **row} for kind, rows in tables.items() for row in rows]
+
+
+def benchmark(
+    ciphers: Sequence[Cipher],
+    devices: int | None = None,
+    blocks: int | None = None,
+    strategies: Sequence[str] = STRATEGIES,
+    progress: Progress = lambda task, done: None,
+) -> Results:
+    """A strategy that does not suit a cipher is left out, unless it is the only one asked for."""
+    loads = _loads(devices, blocks)
+    require_tools()
+    results: list[tuple[Cipher, dict[str, Timings]]] = []
+    # Like the ciphers, the yardstick counts at its quickest, and it is taken again after each of them.
+    yardsticks = [chacha20_per_byte()]
+    for cipher in ciphers:
+        timings = {}
+        for number, strategy in enumerate(strategies):
+            progress(f"Timing {cipher.name}", number / len(strategies))
+            try:
+                emitted = translate(cipher, Options("timed", "x86", strategy, operations=_OPERATIONS))
+            except UnsuitedError:
+                if len(strategies) == 1:
+                    raise
+            else:
+                timings[strategy] = time_build(emitted, [_measured(load) for _, load in loads])
+        progress(f"Timing {cipher.name}", 1)
+        yardsticks.append(chacha20_per_byte())
+        results.append((cipher, timings))
+    yardstick = min(yardsticks)
+    return Results(
+        cpu_name(),
+        yardstick,
+        [row for cipher, timings in results for row in _throughput(cipher, timings, yardstick)],
+        [row for cipher, timings in results for each in loads for row in _use_case(cipher, timings, *each)],
+        [_best(cipher, timings, *each) for cipher, timings in results for each in loads],
+    )
+
+
+def _loads(devices: int | None, blocks: int | None) -> list[tuple[int | None, Load]]:
+    if devices is None and blocks is None:
+        return list(USE_CASES.items())
+    if devices is None or blocks is None:
+        raise InputError(
+            "A load is a count of devices and a count of blocks for each. Give --devices and --blocks."
+        )
+    for flag, count in ("--devices", devices), ("--blocks", blocks):
+        if not 1 <= count <= MAX_COUNT:
+            raise InputError(f"{flag} is {count}. Give a count from 1 to {MAX_COUNT:,}.")
+    return [(None, Load(devices, blocks, serial)) for serial in (False, True)]
+
+
+def _measured(load: Load) -> Load:
+    devices = min(load.devices, _MEASURED_DEVICES)
+    return Load(devices, min(load.blocks, _MEASURED_BLOCKS // devices), load.serial)
+
+
+def _throughput(cipher: Cipher, timings: Mapping[str, Timings], yardstick: float) -> Iterator[Row]:
+    standard = built_in().get(cipher.name)
+    peer = PEER.get(cipher.name, {}) if standard and standard.trace().sboxes == cipher.sboxes else {}
+    for strategy, timed in timings.items():
+        bulk, two = timed.nanoseconds["bulk"] / BULK_BYTES, timed.nanoseconds["two"]
+        yield {
+            "cipher": cipher.name,
+            "strategy": strategy,
+            "isa": timed.isa.name,
+            "ns_per_byte": round(bulk, 3),
+            "chacha20_ns_per_byte": round(yardstick, 3),
+            "multiple": round(bulk / yardstick, 2),
+            "peer_multiple": peer.get("bitslice" if strategy == "auto" else strategy),
+            "two_blocks_ns": round(two, 1),
+            "two_blocks_multiple": round(two / (2 * timed.emitted.api.block_bytes) / yardstick, 1),
+            "peer_two_blocks_multiple": peer.get("vperm") if strategy in ("vperm", "auto") else None,
+        }
+
+
+def _heading(cipher: Cipher, case: int | None, load: Load) -> Row:
+    return {
+        "cipher": cipher.name,
+        "case": case,
+        "devices": load.devices,
+        "blocks": load.blocks,
+        "mode": load.mode,
+    }
+
+
+def _use_case(cipher: Cipher, timings: Mapping[str, Timings], case: int | None, load: Load) -> Iterator[Row]:
+    for strategy, timed in timings.items():
+        parts = min(timed.parts(), key=lambda parts: parts.per_block(load))
+        yield _heading(cipher, case, load) | {
+            "strategy": strategy,
+            "measured_ns_per_block": round(timed.per_block(_measured(load)), 1),
+            "predicted_ns_per_block": round(parts.per_block(load), 1),
+            "predicted_kernel": parts.kernel,
+        }
+
+
+def _best(cipher: Cipher, timings: Mapping[str, Timings], case: int | None, load: Load) -> Row:
+    """`auto` is no rival, since it runs the kernels of the others."""
+    rivals = [strategy for strategy in timings if strategy != "auto"] or list(timings)
+    ranked = sorted(rivals, key=lambda strategy: timings[strategy].per_block(_measured(load)))
+    safe = next((strategy for strategy in ranked if strategy != "table"), None)
+    return _heading(cipher, case, load) | {"best_constant_time": safe, "fastest": ranked[0]}
