@@ -91,6 +91,13 @@ class Selector:
             case words.Point(pointer, table):
                 low, high = pair[pointer]
                 return [ins("ldi", low, SymbolByte("lo8", table)), ins("ldi", high, SymbolByte("hi8", table))]
+            case words.Page(pointer, table):
+                return [ins("ldi", pair[pointer].high, SymbolByte("hi8", table))]
+            case words.Index(target, pointer, entry):
+                return [
+                    Copy((pair[pointer].low,), (word[entry],)),
+                    ins("lpm", word[target], Address(pair[pointer])),
+                ]
             case words.Load(target, pointer, step):
                 return [ins("lpm" if pointer.in_table else "ld", word[target], Address(pair[pointer], step))]
             case words.Store(pointer, source, step):

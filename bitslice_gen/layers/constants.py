@@ -17,7 +17,7 @@ def gather_constants(rounds: Iterable[Layer], masks: Mapping[Table, tuple[int, i
             gap.append(layer)
             continue
         before, owed = (
-            sum(masks[table][side] << SBOX_BITS * i for i, table in enumerate(layer.tables))
+            sum(masks.get(table, (0, 0))[side] << SBOX_BITS * i for i, table in enumerate(layer.tables))
             for side in (0, 1)
         )
         result += [*_gathered(after, gap, before), layer]

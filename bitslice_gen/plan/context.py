@@ -25,7 +25,7 @@ class Slot:
 @dataclass(frozen=True)
 class Context:
     streams: tuple[tuple[Slot, ...], ...] = ()
-    """Each is filled by one run of the key schedule."""
+    """Each holds the slots of one kernel, in the order in which it first reads them."""
 
     @property
     def size(self) -> int:

@@ -1,8 +1,10 @@
 """Turns one layer between two layouts into a fragment: circuits on whole words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import count
+from typing import ClassVar, NamedTuple
 
 import networkx as nx
 
@@ -13,12 +15,42 @@ from bitslice_gen.plan.layout import Layout, sbox_groups
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table, to_hex
 
+Rows = tuple[int | None, ...]
+"""For each lane of a word, the places of the source whose sum it is. None where any value will do."""
+
+
+class Term(NamedTuple):
+    table: Table | None
+    """None stands for the source word itself."""
+    source: int
+    target: int
+
+
+@dataclass(frozen=True)
+class Lookups:
+    """Each output is the sum of its terms."""
+
+    terms: tuple[Term, ...]
+
+    EACH: ClassVar[int] = 4
+    """The cost of one lookup, in XORs."""
+
+    @property
+    def tables(self) -> list[Table]:
+        return list(dict.fromkeys(term.table for term in self.terms if term.table))
+
+    @property
+    def cost(self) -> int:
+        sums = len(self.terms) - len({term.target for term in self.terms})
+        return self.EACH * sum(bool(term.table) for term in self.terms) + sums
+
+
 Circuit = Kernel | Network
 
 
 @dataclass(frozen=True)
 class Piece:
-    circuit: Circuit
+    circuit: Circuit | Lookups
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
 
@@ -42,8 +74,14 @@ class Fragment:
         return self.outputs == tuple(range(len(self.source.words)))
 
     @property
-    def linear_cost(self) -> int:
-        return sum(piece.circuit.cost for piece in self.pieces if isinstance(piece.circuit, Network))
+    def cost(self) -> int:
+        """Of all but the S-boxes' gates, which cost the same in any layout."""
+        return sum(piece.circuit.cost for piece in self.pieces if not isinstance(piece.circuit, Kernel))
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        circuits = (piece.circuit for piece in self.pieces)
+        return [table for circuit in circuits if isinstance(circuit, Lookups) for table in circuit.tables]
 
 
 def sbox_fragment(layer: Substitute, layout: Layout, kernels: Mapping[Table, Kernel]) -> Fragment:
@@ -53,10 +91,10 @@ def sbox_fragment(layer: Substitute, layout: Layout, kernels: Mapping[Table, Ker
 @lru_cache(maxsize=4096)
 def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[Kernel, ...]) -> Fragment:
     kernels = dict(zip(dict.fromkeys(layer.tables), chosen))
-    count = len(layout.words)
-    outputs, pieces = list(range(count)), []
+    size = len(layout.words)
+    outputs, pieces = list(range(size)), []
     for table, words in sbox_groups(layout, layer.tables):
-        pieces.append(Piece(kernels[table], tuple(words), tuple(count + word for word in words)))
+        pieces.append(Piece(kernels[table], tuple(words), tuple(size + word for word in words)))
         outputs[words.start : words.stop : words.step] = pieces[-1].outputs
     note = "; ".join(_sbox_note(table, kernel) for table, kernel in kernels.items())
     return Fragment(layer.title, note, layout, layout, tuple(pieces), tuple(outputs))
@@ -72,37 +110,41 @@ def _sbox_note(table: Table, kernel: Kernel) -> str:
 @lru_cache(maxsize=16384)
 def linear_fragment(layer: Linear, source: Layout, target: Layout, costs: Costs, thorough: bool) -> Fragment:
     """Words that the layer leaves whole are renamed. The others fall into independent networks."""
-    lanes = source.lanes
-    wanted = word_rows(layer.matrix, source, target)
-    value = {rows: word for rows in wanted if (word := _whole_word(rows)) is not None}
+    wanted, fresh = word_rows(layer.matrix, source, target), count(len(source.words))
+    value = {rows: word for rows in wanted if (word := whole_word(rows)) is not None}
+    pieces = []
+    for inputs, outputs in components([rows for rows in dict.fromkeys(wanted) if rows not in value]):
+        value |= dict(zip(outputs, fresh))
+        pieces.append(
+            Piece(network(inputs, outputs, costs, thorough), inputs, tuple(value[rows] for rows in outputs))
+        )
+    return Fragment(title_of(layer), "", source, target, tuple(pieces), tuple(value[rows] for rows in wanted))
 
+
+def title_of(layer: Linear) -> str:
+    return layer.title or ("Move bits" if layer.matrix.is_permutation else "Linear layer")
+
+
+def components(outputs: Sequence[Rows]) -> Iterator[tuple[tuple[int, ...], list[Rows]]]:
+    """Groups of outputs that share no source word, each with the words that it reads."""
     graph: nx.Graph[tuple[str, int]] = nx.Graph()
-    computed = [rows for rows in dict.fromkeys(wanted) if rows not in value]
-    for number, rows in enumerate(computed):
+    for number, rows in enumerate(outputs):
         graph.add_node(("out", number))
         graph.add_edges_from((("out", number), ("in", word)) for word in _words_read(rows))
-
-    pieces = []
-    for component in nx.connected_components(graph):
-        inputs, outputs = (
-            [number for side, number in sorted(component) if side == end] for end in ("in", "out")
-        )
-        local = {
-            word * lanes + lane: 1 << i * lanes + lane
-            for i, word in enumerate(inputs)
-            for lane in range(lanes)
-        }
-        rows = tuple(
-            row and sum(local[place] for place in ones(row)) for out in outputs for row in computed[out]
-        )
-        network = synthesise(WordMap(lanes, len(inputs), rows), costs, thorough)
-        pieces.append(Piece(network, tuple(inputs), tuple(len(source.words) + out for out in outputs)))
-    value |= {rows: len(source.words) + number for number, rows in enumerate(computed)}
-    title = layer.title or ("Move bits" if layer.matrix.is_permutation else "Linear layer")
-    return Fragment(title, "", source, target, tuple(pieces), tuple(value[rows] for rows in wanted))
+    for component in map(sorted, nx.connected_components(graph)):
+        inputs = tuple(number for side, number in component if side == "in")
+        yield inputs, [outputs[number] for side, number in component if side == "out"]
 
 
-def word_rows(matrix: Matrix, source: Layout, target: Layout) -> list[tuple[int | None, ...]]:
+def network(inputs: Sequence[int], outputs: Sequence[Rows], costs: Costs, thorough: bool) -> Network:
+    lanes = len(outputs[0])
+    places = [word * lanes + lane for word in inputs for lane in range(lanes)]
+    local = {place: 1 << i for i, place in enumerate(places)}
+    rows = tuple(row and sum(local[place] for place in ones(row)) for word in outputs for row in word)
+    return synthesise(WordMap(lanes, len(inputs), rows), costs, thorough)
+
+
+def word_rows(matrix: Matrix, source: Layout, target: Layout) -> list[Rows]:
     """For each lane of each target word, the places of `source` whose sum it is.
 
     `source` may lack the bits that the matrix does not read.
@@ -120,11 +162,11 @@ def word_rows(matrix: Matrix, source: Layout, target: Layout) -> list[tuple[int 
     ]
 
 
-def _words_read(rows: Sequence[int | None]) -> list[int]:
+def _words_read(rows: Rows) -> list[int]:
     return sorted({place // len(rows) for row in rows for place in ones(row or 0)})
 
 
-def _whole_word(rows: Sequence[int | None]) -> int | None:
+def whole_word(rows: Rows) -> int | None:
     """The source word that already is this target word, if there is one."""
     for word in _words_read(rows)[:1]:
         if all(row in (None, 1 << word * len(rows) + lane) for lane, row in enumerate(rows)):

@@ -59,8 +59,8 @@ class Demand:
 
     @property
     def box_bits(self) -> int:
-        """The bits that number an S-box among those with the same table."""
-        return (max(map(self.tables.count, set(self.tables)), default=1) - 1).bit_length()
+        """The bits that number the S-boxes, or the nibbles that pass them."""
+        return (max(len(self.tables), self.width // SBOX_BITS - len(self.tables), 1) - 1).bit_length()
 
 
 def chunks(bits: Sequence[int | None], lanes: int) -> list[Lanes]:
@@ -92,9 +92,24 @@ def sliced(demand: Demand, blocks: int, lane_bits: tuple[int, ...], wholly: bool
         return _planes(map(tuple, groups.values()))
 
     nibbles, odd = divmod(demand.width - first, SBOX_BITS)
-    if wholly and not odd and blocks == 1:
+    if wholly and not odd:
         return Layout(demand.width, (*words(0, demand.tables), *words(first, [()] * nibbles)))
     return Layout(demand.width, (*words(0, demand.tables), *_in_order(first, demand.width, blocks, lanes)))
+
+
+@lru_cache(maxsize=1024)
+def nibbled(demand: Demand, blocks: int, lanes: int, lane_bits: tuple[int, ...]) -> Layout:
+    """A layout of whole nibbles. The index bits in `lane_bits` say which of a word's nibbles each one is."""
+    first = SBOX_BITS * len(demand.tables)
+    last = demand.width - (demand.width - first) % SBOX_BITS
+    words: dict[tuple[int, int], list[int | None]] = {}
+    for start, end in ((0, first), (first, last)):
+        for block, bit in product(range(blocks), range(start, end)):
+            number, lane = divmod(bit - start, SBOX_BITS)
+            index = block << demand.box_bits | number
+            word = words.setdefault((start, index & ~sum(1 << each for each in lane_bits)), [None] * lanes)
+            word[SBOX_BITS * select_bits(index, lane_bits) + lane] = block * demand.width + bit
+    return Layout(demand.width, (*map(tuple, words.values()), *_in_order(last, demand.width, blocks, lanes)))
 
 
 def sbox_groups(layout: Layout, tables: Sequence[Table]) -> list[tuple[Table, range]]:

@@ -1,43 +1,28 @@
-"""The search for layouts. A placement gives one to each stretch of the rounds between two routes.
+"""A placement gives a layout to each stretch of the rounds between two routes.
 
-Only placements that repeat within a few rounds are tried, since the period is the least unrolling.
-They are sifted three times, each by a dearer measure: a count of the ways that bits move, a quick
-synthesis, and the thorough one whose networks the build then uses.
+Only those that repeat within a few rounds are listed, since the period is the least unrolling.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import permutations
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, ones
-from bitslice_gen.layers.ir import AddKey, Layer, Linear, Substitute
-from bitslice_gen.layers.routes import fuse_routes
-from bitslice_gen.linear import Costs
-from bitslice_gen.plan.fragments import linear_fragment
-from bitslice_gen.plan.layout import Demand, Layout, following, natural, sliced
+from bitslice_gen.layers.ir import Layer, Linear, Substitute
+from bitslice_gen.plan.layout import Demand, Layout, following, natural
+from bitslice_gen.plan.strategies import Bitslice, Slicing, Strategy
 
 _MAX_PERIOD = 4
-_QUICK, _THOROUGH = 8, 2
-"""How many placements of each kind reach the second and the third sieve."""
-_SLACK = 1.3
-"""A placement this much dearer than the best of all is not worth keeping for its shorter period."""
-_PERIOD_GAIN = 1.05
-"""What a longer period must gain over a shorter one."""
-_LOAD = 2
-"""The cost of fetching a word of a round key, beside the XOR that adds it."""
 
 
 @dataclass(frozen=True)
 class Placement:
+    strategy: Strategy
     layouts: tuple[Layout, ...]
     """The first and the last are memory's. Each route leads from one to the next."""
     period: int
-    fused: bool = False
-    """Whether each route is one network with the mixing beside it."""
 
     @property
     def blocks(self) -> int:
@@ -46,7 +31,7 @@ class Placement:
     @property
     def kind(self) -> tuple[int, ...]:
         """The period, the words of a round key, and fusion: what a placement costs in flash and RAM."""
-        return self.period, len(set(self.layouts[1].anonymous)), self.fused
+        return self.period, len(set(self.layouts[len(self.layouts) // 2].anonymous)), self.strategy.fused
 
     def backward(self) -> "Placement":
         return replace(self, layouts=self.layouts[::-1])
@@ -60,94 +45,35 @@ class Placement:
             yield layer, source, self.layouts[stretch]
 
 
-def placements(rounds: Sequence[Layer], blocks: int, lanes: int, costs: Costs) -> dict[Placement, int]:
-    """The few placements worth building, each with the cost of its linear layers and keys. Best first."""
-
-    def synthesised(layer: Linear, source: Layout, target: Layout, thorough: bool) -> int:
-        return linear_fragment(layer, source, target, costs, thorough).linear_cost
-
-    found = list(_periodic(rounds, blocks, lanes))
-    # Fusion pays where the mixing crosses lanes, which more blocks avoid.
-    if blocks == 1 and len(fuse_routes(rounds)) < len(rounds):
-        found += [replace(placement, fused=True) for placement in found]
-    ranked = _sift(rounds, found, _movements, _QUICK, slack=3)
-    ranked = _sift(rounds, list(ranked), partial(synthesised, thorough=False), _THOROUGH, _SLACK)
-    ranked = _sift(rounds, list(ranked), partial(synthesised, thorough=True), 1, _SLACK)
-    kept: dict[Placement, int] = {}
-    for placement, cost in ranked.items():
-        if not any(all(a <= b for a, b in zip(other.kind, placement.kind)) for other in kept):
-            kept[placement] = cost
-    return kept
-
-
-def _sift(
-    rounds: Sequence[Layer],
-    candidates: list[Placement],
-    measure: Callable[[Linear, Layout, Layout], int],
-    quota: int,
-    slack: float,
-) -> dict[Placement, int]:
-    """The `quota` cheapest of each kind that come within `slack` of the best, cheapest first."""
-    forms = (rounds, fuse_routes(rounds))
-    costly = [[layer for layer in layers if isinstance(layer, Linear | AddKey)] for layers in forms]
-
-    def cost(placement: Placement) -> int:
-        return sum(
-            measure(layer, source, target)
-            if isinstance(layer, Linear)
-            else len(source.words) + _LOAD * len(set(source.anonymous))
-            for layer, source, target in placement.along(costly[placement.fused])
-        )
-
-    with ThreadPoolExecutor() as pool:  # The synthesiser lets go of the interpreter.
-        costs = dict(zip(candidates, pool.map(cost, candidates)))
-    best, taken, kept = min(costs.values()), Counter[tuple[int, ...]](), dict[Placement, int]()
-    for placement in sorted(costs, key=lambda each: costs[each] * _PERIOD_GAIN ** (each.period > 1)):
-        taken[placement.kind] += 1
-        outdone = measure is not _movements and any(other.period < placement.period for other in kept)
-        if taken[placement.kind] <= quota and costs[placement] <= slack * best and not outdone:
-            kept[placement] = costs[placement]
-    return kept
-
-
-def _periodic(rounds: Sequence[Layer], blocks: int, lanes: int) -> Iterator[Placement]:
+def periodic(rounds: Sequence[Layer], strategy: Strategy, blocks: int, lanes: int) -> Iterator[Placement]:
     routes = [layer for layer in rounds if isinstance(layer, Linear) and layer.routes]
-    demands = _demands(rounds)
+    demands = _demands(strategy.reordered(rounds))
     memory = natural(routes[0].matrix.columns, blocks, lanes)
 
-    def placed(cycle: Sequence[Callable[[Demand], Layout]]) -> Placement:
+    def placed(*cycle: Slicing) -> Placement:
         inner = (cycle[i % len(cycle)](demand) for i, demand in enumerate(demands))
-        return Placement((memory, *inner, memory), len(cycle))
+        return Placement(strategy, (memory, *inner, memory), len(cycle))
 
-    lane_count = lanes.bit_length() - 1
-    index_bits = max((demand.box_bits for demand in demands), default=0) + (blocks - 1).bit_length()
-    orders = permutations(range(max(index_bits, lane_count)), lane_count)
-    slicings = [
-        partial(sliced, blocks=blocks, lane_bits=order, wholly=wholly)
-        for order in orders
-        for wholly in (True, False)
-    ]
-    if not demands:
-        yield placed([])
-        return
     usual = Counter([demand for demand in demands if demand.tables] or demands).most_common(1)[0][0]
-    fewest = min(len(slicing(usual).words) for slicing in slicings)
-    slicing_of = {slicing(usual): slicing for slicing in slicings if len(slicing(usual).words) == fewest}
-    for slicing in slicing_of.values():
-        yield placed([slicing])
+    index_bits = max(demand.box_bits for demand in demands) + (blocks - 1).bit_length()
+    slicing_of = {slicing(usual): slicing for slicing in strategy.slicings(usual, index_bits, blocks, lanes)}
+    yield from map(placed, slicing_of.values())
 
-    # Longer periods serve the route that most rounds take, where it is a permutation between S-boxes.
+    # Longer periods serve the route that most rounds take, where it leads from S-boxes to S-boxes.
     route = Counter(routes).most_common(1)[0][0]
-    if route.matrix.columns != usual.width or not route.matrix.is_permutation:
+    if not route.matrix.columns == len(route.matrix.rows) == usual.width:
         return
-    moved = partial(_movements, route)
+    moved = partial(movements, route)
+    uniform = set(demands) == {Demand(usual.width, usual.tables[:1] * (usual.width // SBOX_BITS))}
     for first, slicing in slicing_of.items():
         others = sorted((each for each in slicing_of if each != first), key=partial(moved, first))
         for second in sorted(others[:8], key=lambda each: moved(first, each) + moved(each, first))[:3]:
-            yield placed([slicing, slicing_of[second]])
-        if set(demands) == {Demand(usual.width, usual.tables[:1] * (usual.width // SBOX_BITS))}:
+            yield placed(slicing, slicing_of[second])
+        if isinstance(strategy, Bitslice) and uniform and route.matrix.is_permutation:
             for orbit in _orbits(first, route.matrix):
-                yield Placement((memory, *(orbit * len(demands))[: len(demands)], memory), len(orbit))
+                yield Placement(
+                    strategy, (memory, *(orbit * len(demands))[: len(demands)], memory), len(orbit)
+                )
 
 
 def _orbits(start: Layout, route: Matrix) -> Iterator[list[Layout]]:
@@ -162,19 +88,23 @@ def _orbits(start: Layout, route: Matrix) -> Iterator[list[Layout]]:
 
 
 def _demands(rounds: Sequence[Layer]) -> list[Demand]:
-    """For each stretch between two routes. One without S-boxes goes on like the one before it."""
+    """For each stretch between two routes. One without S-boxes is like a neighbour of its width."""
     demands: list[Demand] = []
     for layer in rounds:
         if isinstance(layer, Linear) and layer.routes:
-            width = len(layer.matrix.rows)
-            demands.append(demands[-1] if demands and demands[-1].width == width else Demand(width, ()))
+            demands.append(Demand(len(layer.matrix.rows), ()))
         elif isinstance(layer, Substitute):
             demands[-1] = Demand(demands[-1].width, layer.tables)
+    for i, demand in enumerate(demands):
+        neighbours = (
+            each for each in demands[max(i - 1, 0) : i + 2] if each.tables and each.width == demand.width
+        )
+        demands[i] = demand if demand.tables else next(neighbours, demand)
     return demands[:-1]
 
 
 @lru_cache(maxsize=65536)
-def _movements(layer: Linear, source: Layout, target: Layout) -> int:
+def movements(layer: Linear, source: Layout, target: Layout) -> int:
     """A rough cost: bits that go from one word to another by the same distance can move together."""
     lanes, to, start = source.lanes, target.places, source.places
     bundles = Counter(

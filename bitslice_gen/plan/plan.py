@@ -1,10 +1,12 @@
 """A complete plan: every choice that separates one build of a cipher from another."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from bitslice_gen.capi import Operation
 from bitslice_gen.plan.loops import Loop, Nest, Shape
 from bitslice_gen.plan.steps import Step, Transform
+from bitslice_gen.sbox.tables import Table
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Driver:
 
 @dataclass(frozen=True)
 class Plan:
+    strategy: str
     functions: tuple[tuple[Driver, Shape], ...]
     init: Shape | None
     init_offset: int
@@ -39,6 +42,16 @@ class Plan:
     looped: frozenset[Step]
     """The steps that loop over their equal pieces."""
 
+    @cached_property
+    def lookup_tables(self) -> set[Table]:
+        """Those that a secret indexes."""
+        steps = {step for _, shape in self.functions for step in shape.trace.distinct_steps}
+        return {table for step in steps if isinstance(step, Transform) for table in step.fragment.tables}
+
+    @property
+    def secret_lookups(self) -> bool:
+        return bool(self.lookup_tables)
+
     @property
     def kernels(self) -> dict[Shape, list[Driver]]:
         users: dict[Shape, list[Driver]] = {}
@@ -47,7 +60,7 @@ class Plan:
         return users
 
     def __str__(self) -> str:
-        lines = []
+        lines = [f"strategy: {self.strategy}"]
         for shape, drivers in self.kernels.items():
             names = ", ".join(driver.operation + " (compact)" * driver.compact for driver in drivers)
             lines += [f"{names}: {drivers[0].blocks} per pass", *self._lines(shape.nest, 1)]

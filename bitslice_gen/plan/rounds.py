@@ -9,7 +9,7 @@ from bitslice_gen.layers.constants import gather_constants
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Substitute
 from bitslice_gen.linear import Costs
 from bitslice_gen.plan.context import Slot
-from bitslice_gen.plan.fragments import linear_fragment, sbox_fragment
+from bitslice_gen.plan.fragments import sbox_fragment
 from bitslice_gen.plan.layout import Lanes
 from bitslice_gen.plan.placement import Placement
 from bitslice_gen.plan.steps import (
@@ -97,13 +97,13 @@ def place_rounds(
     costs: Costs,
 ) -> Rounds:
     masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
-    gathered = gather_constants(layers, masks)
+    gathered = placement.strategy.merged(gather_constants(layers, masks))
     events: list[Transform | _Addition] = []
     for i, (layer, source, target) in enumerate(placement.along(gathered)):
         words = source.anonymous
         match layer:
             case Linear():
-                events.append(Transform(linear_fragment(layer, source, target, costs, thorough=True)))
+                events.append(Transform(placement.strategy.fragment(layer, source, target, costs, True)))
             case Substitute():
                 events.append(Transform(sbox_fragment(layer, source, kernels)))
             case AddKey(key):

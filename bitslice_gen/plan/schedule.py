@@ -1,9 +1,10 @@
-"""The key schedule, as the trace of `_init`: it runs once for each stream of the context."""
+"""The key schedule, as the trace of `_init`: it stores each round key in all the slots that want it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from itertools import chain
 from operator import or_
 
 from bitslice_gen.gf2 import Matrix, select_bits
@@ -54,7 +55,7 @@ class Schedule:
 
     def filling(self, context: Context) -> tuple[Trace, int]:
         """The trace that fills the context, and the address that it writes first."""
-        work = [item for stream in context.streams for item in self._filling(stream)]
+        work = list(self._filling(chain(*context.streams)))
         addresses = [detail.address for _, detail in work if isinstance(detail, Slot)]
         following = iter([*addresses[1:], None])
 
@@ -65,9 +66,9 @@ class Schedule:
 
         return Trace.of([(step, values(detail)) for step, detail in work]), addresses[0] if addresses else 0
 
-    def _filling(self, stream: Sequence[Slot]) -> Iterator[tuple[Step, tuple[Value, ...] | Slot]]:
+    def _filling(self, wanted: Iterable[Slot]) -> Iterator[tuple[Step, tuple[Value, ...] | Slot]]:
         slots: dict[int, dict[tuple[Lanes, ...], list[Slot]]] = defaultdict(lambda: defaultdict(list))
-        for slot in stream:
+        for slot in wanted:
             slots[slot.key][slot.words].append(slot)
         for key, stage in enumerate(self.stages[: max(slots, default=-1) + 1]):
             kept = len(stage.layout.words) if stage.keeps else 0
@@ -167,6 +168,6 @@ def _derivation(
         [(derive, state, Layout(width, words), 0)],
     ]
     best = min(
-        ways, key=lambda way: sum(linear_fragment(*leg[:3], costs, thorough=False).linear_cost for leg in way)
+        ways, key=lambda way: sum(linear_fragment(*leg[:3], costs, thorough=False).cost for leg in way)
     )
     return tuple(Transform(linear_fragment(*leg[:3], costs, thorough=True), leg[3], kept) for leg in best)

@@ -103,6 +103,10 @@ class Trace:
     def _hash(self) -> int:
         return hash((self.steps, self.values))
 
+    @cached_property
+    def distinct_steps(self) -> frozenset[Step]:
+        return frozenset(self.steps)
+
     @staticmethod
     def of(events: list[Event]) -> "Trace":
         """Leaves out the steps that never do anything."""

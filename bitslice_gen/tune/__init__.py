@@ -6,14 +6,15 @@ from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import LANES, WORKING_WORDS
 from bitslice_gen.capi import Api
-from bitslice_gen.errors import LimitError
-from bitslice_gen.layers.ir import LayeredCipher
+from bitslice_gen.errors import InputError, LimitError
+from bitslice_gen.layers.ir import LayeredCipher, Substitute
 from bitslice_gen.options import Optimize, Options
 from bitslice_gen.plan.circuits import Circuits, Progress
 from bitslice_gen.plan.plan import Plan
+from bitslice_gen.plan.strategies import STRATEGIES, Bitslice
 from bitslice_gen.tune.candidates import INIT_WEIGHT, Candidate, Figures, candidates
-from bitslice_gen.tune.choose import Built, Chooser
-from bitslice_gen.tune.outlines import outlines
+from bitslice_gen.tune.choose import Built, Chooser, Field
+from bitslice_gen.tune.outlines import Outliner
 from bitslice_gen.words.program import write_program
 
 _COMFORT = 3 / 4
@@ -34,10 +35,13 @@ def tune(cipher: LayeredCipher, options: Options, part: Part, progress: Progress
             candidate, Figures(cycles, assembly.flash, (plan.context_bytes or 0) + assembly.stack), each
         )
 
-    circuits = Circuits(options.circuits, WORKING_WORDS, progress)
-    outlined = outlines(cipher, options.usual_blocks, options.key is not None, circuits, part)
-    found = [each for weights in _weightings(options) for each in candidates(outlined, weights, part)]
-    chooser, room = Chooser(found, build), _room(cipher, part)
+    outliner = Outliner(cipher, options, Circuits(options.circuits, WORKING_WORDS, progress), part)
+    fields = []
+    for strategy in _strategies(cipher, options):
+        outlines = outliner.outlines(strategy)
+        found = (each for weights in _weightings(options) for each in candidates(outlines, weights, part))
+        fields.append(Field(list({each.plan: each for each in found}.values()), build))
+    chooser, room = Chooser(fields), _room(cipher, part)
     limits = Figures(inf, _least(room.flash, options.max_flash), _least(room.ram, options.max_ram))
     comfortable = Figures(inf, int(_COMFORT * part.flash), int(_COMFORT * part.ram))
     if built := chooser.choose(options.optimize, limits, comfortable):
@@ -50,6 +54,14 @@ def api_of(plan: Plan, cipher: LayeredCipher, options: Options) -> Api:
     return Api(
         options.name, cipher.block_bits // 8, cipher.key_bits // 8, tuple(options.usual_blocks), context
     )
+
+
+def _strategies(cipher: LayeredCipher, options: Options) -> list[str]:
+    has_sboxes = any(isinstance(layer, Substitute) for layer in cipher.rounds)
+    suitable = list(STRATEGIES) if has_sboxes else [Bitslice.name]
+    if options.strategy not in (*suitable, "auto"):
+        raise InputError(f"--strategy {options.strategy} needs a cipher with S-boxes. Use bitslice or auto.")
+    return suitable if options.strategy == "auto" else [options.strategy]
 
 
 def _weightings(options: Options) -> list[tuple[float, ...]]:

@@ -82,6 +82,7 @@ def _sweep(
         ]
         ways = _best_ways({shape_of[trace]: times for trace, times in runs.items()}, price, part)
         plan = Plan(
+            outline.strategy,
             tuple((driver, shape_of[trace]) for driver, (_, trace) in zip(drivers, outline.functions)),
             shape_of[outline.init] if outline.init else None,
             outline.init_offset,
@@ -118,6 +119,7 @@ def _estimate(plan: Plan, part: Part) -> tuple[Figures, tuple[float, ...]]:
     )
     cycles = sum(each)
     flash = sum(cost.flash for cost in [*modes, *runs.values()]) + sum(shared.values())
+    flash += sum(map(len, plan.lookup_tables))
     if plan.init:
         frame = frame_cost(max((step.width for step in plan.init.trace.steps), default=0))
         cycles, flash = cycles + INIT_WEIGHT * (frame + runs[plan.init]).cycles, flash + frame.flash

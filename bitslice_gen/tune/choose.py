@@ -41,34 +41,15 @@ def _by_ram(figures: Figures) -> tuple[float, ...]:
     return figures.ram, figures.flash
 
 
-class Chooser:
+class Field:
+    """The candidates of one strategy. It is searched alike whether or not others compete with it."""
+
     def __init__(self, candidates: Sequence[Candidate], build: Callable[[Candidate], Built]) -> None:
         self._candidates = candidates
         self._build = build
         self._built: dict[Candidate, Built] = {}
 
-    def choose(self, optimize: Optimize, limits: Figures, comfortable: Figures) -> Built | None:
-        """`comfortable` is what a balanced build tries to stay within."""
-        if optimize is Optimize.SIZE:
-            return self._best(_by_size, limits)
-        fastest = self._best(_by_speed, limits)
-        if optimize is Optimize.SPEED or fastest is None:
-            return fastest
-        room = Figures(*map(min, limits, comfortable))
-        quick = tuple(_BALANCE * cycles for cycles in fastest.by_function)
-        return (
-            self._best(_by_size, room, quick) or self._best(_by_speed, room) or self._best(_by_size, limits)
-        )
-
-    def smallest(self, limits: Figures) -> tuple[Built, Built]:
-        """The builds with the least flash and the least RAM, each within the other's limit if any is."""
-        free = Figures(inf, inf, inf)
-        by_flash = self._best(_by_size, free._replace(ram=limits.ram)) or self._best(_by_size, free)
-        by_ram = self._best(_by_ram, free._replace(flash=limits.flash)) or self._best(_by_ram, free)
-        assert by_flash and by_ram
-        return by_flash, by_ram
-
-    def _best(self, rank: Rank, limits: Figures, by_function: tuple[float, ...] = ()) -> Built | None:
+    def best(self, rank: Rank, limits: Figures, by_function: tuple[float, ...] = ()) -> Built | None:
         """`by_function` limits the cycles of each operation."""
         bounds = (*limits, *by_function)
 
@@ -107,3 +88,33 @@ class Chooser:
             sub, (*like.figures, *like.by_function), (*like.candidate.estimate, *like.candidate.by_function)
         )
         return list(map(add, estimates, errors))
+
+
+@dataclass(frozen=True)
+class Chooser:
+    fields: Sequence[Field]
+
+    def choose(self, optimize: Optimize, limits: Figures, comfortable: Figures) -> Built | None:
+        """`comfortable` is what a balanced build tries to stay within."""
+        if optimize is Optimize.SIZE:
+            return self._best(_by_size, limits)
+        fastest = self._best(_by_speed, limits)
+        if optimize is Optimize.SPEED or fastest is None:
+            return fastest
+        room = Figures(*map(min, limits, comfortable))
+        quick = tuple(_BALANCE * cycles for cycles in fastest.by_function)
+        return (
+            self._best(_by_size, room, quick) or self._best(_by_speed, room) or self._best(_by_size, limits)
+        )
+
+    def smallest(self, limits: Figures) -> tuple[Built, Built]:
+        """The builds with the least flash and the least RAM, each within the other's limit if any is."""
+        free = Figures(inf, inf, inf)
+        by_flash = self._best(_by_size, free._replace(ram=limits.ram)) or self._best(_by_size, free)
+        by_ram = self._best(_by_ram, free._replace(flash=limits.flash)) or self._best(_by_ram, free)
+        assert by_flash and by_ram
+        return by_flash, by_ram
+
+    def _best(self, rank: Rank, limits: Figures, by_function: tuple[float, ...] = ()) -> Built | None:
+        leaders = filter(None, (field.best(rank, limits, by_function) for field in self.fields))
+        return min(leaders, key=lambda built: rank(built.figures), default=None)

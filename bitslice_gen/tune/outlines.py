@@ -1,24 +1,26 @@
 """Outlines: the choices that decide which steps run, before any is made about how they are written."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import product
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import product, starmap
 from math import ceil
+from typing import NamedTuple
 
 from bitslice_gen.avr import idioms
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import LANES, STATE_WORDS
 from bitslice_gen.capi import Operation
 from bitslice_gen.layers.invert import decryption
-from bitslice_gen.layers.ir import LayeredCipher
-from bitslice_gen.layers.routes import fuse_routes
+from bitslice_gen.layers.ir import Layer, LayeredCipher
+from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Circuits
 from bitslice_gen.plan.context import Context
-from bitslice_gen.plan.placement import Placement, placements
+from bitslice_gen.plan.placement import Placement
 from bitslice_gen.plan.plan import Driver
 from bitslice_gen.plan.rounds import Rounds, place_rounds
 from bitslice_gen.plan.schedule import place_schedule
+from bitslice_gen.plan.sieve import placements
 from bitslice_gen.plan.steps import Trace
 
 _SWITCH = (True, False)
@@ -26,86 +28,99 @@ _SWITCH = (True, False)
 
 @dataclass(frozen=True)
 class Outline:
+    strategy: str
     functions: tuple[tuple[Driver, Trace], ...]
     init: Trace | None = None
     init_offset: int = 0
     context_bytes: int | None = None
 
 
-def outlines(
-    cipher: LayeredCipher,
-    usual_blocks: Mapping[Operation, int],
-    built_in_key: bool,
-    circuits: Circuits,
-    part: Part,
-) -> list[Outline]:
-    costs = idioms.costs(part)
-    directions = {False: cipher.rounds}
-    if any(operation.decrypts for operation in usual_blocks):
-        directions[True] = decryption(cipher)
-    schedule = None if built_in_key else place_schedule(cipher, LANES, circuits, costs)
-    filling = cache(schedule.filling) if schedule else None
+class _Keys(NamedTuple):
+    """How round keys are stored."""
 
-    @cache
-    def solved(blocks: int) -> Placement:
-        return next(iter(placements(cipher.solved, blocks, LANES, costs)))
+    fold: bool
+    share: bool
 
-    @cache
-    def rounds(placement: Placement, decrypts: bool, free_nots: bool, in_place: bool) -> Rounds:
-        layers = directions[decrypts]
-        if decrypts:
-            placement = solved(placement.blocks) if cipher.solved else placement.backward()
-        layers = tuple(fuse_routes(layers)) if placement.fused else layers
-        kernels = circuits.choose(placement.along(layers), free_nots=free_nots, in_place=in_place)
-        return place_rounds(layers, placement, cipher.key_masks, kernels, costs)
 
-    reading, built_in = cache(Rounds.reading), cache(Rounds.with_key_built_in)
+class Outliner:
+    def __init__(self, cipher: LayeredCipher, options: Options, circuits: Circuits, part: Part) -> None:
+        self._cipher, self._usual_blocks, self._circuits = cipher, options.usual_blocks, circuits
+        self._costs = idioms.costs(part)
+        if any(operation.decrypts for operation in self._usual_blocks):
+            decryption(cipher)  # Refuses at once what cannot be undone.
+        schedule = None if options.key else place_schedule(cipher, LANES, circuits, self._costs)
+        # Outlines differ in one choice at a time, and so share most of their parts.
+        self._filling = cache(schedule.filling) if schedule else None
+        self._reading, self._built_in = cache(Rounds.reading), cache(Rounds.with_key_built_in)
+        self._rounds, self._placements = cache(self._place_rounds), cache(self._sift)
 
-    def outline(
-        assigned: Mapping[Operation, Placement], free_nots: bool, in_place: bool, fold: bool, share: bool
+    def outlines(self, strategy: str) -> list[Outline]:
+        ways = list(starmap(_Keys, product(_SWITCH, _SWITCH)))
+        choices = product(
+            self._assignments(strategy), _SWITCH, _SWITCH[::-1], ways if self._filling else ways[:1]
+        )
+        return list(dict.fromkeys(starmap(partial(self._outline, strategy), choices)))
+
+    def _outline(
+        self,
+        strategy: str,
+        assigned: Mapping[Operation, Placement],
+        free_nots: bool,
+        in_place: bool,
+        keys: _Keys,
     ) -> Outline:
         context, functions = Context(), []
         for operation, placement in assigned.items():
-            kernel, offset = rounds(placement, operation.decrypts, free_nots, in_place), None
-            if built_in_key:
-                trace = built_in(kernel)
+            kernel = self._rounds(placement, operation.decrypts, free_nots, in_place)
+            offset = None
+            if self._filling:
+                context, slots = context.serving(kernel.wanted(keys.fold), keys.share)
+                trace, offset = self._reading(kernel, slots)
             else:
-                context, slots = context.serving(kernel.wanted(fold), share)
-                trace, offset = reading(kernel, slots)
-            words = cipher.block_bits // LANES
+                trace = self._built_in(kernel)
+            words = self._cipher.block_bits // LANES
             functions.append(
-                (Driver(operation, usual_blocks[operation], placement.blocks, words, offset), trace)
+                (Driver(operation, self._usual_blocks[operation], placement.blocks, words, offset), trace)
             )
-        return (
-            Outline(tuple(functions), *filling(context), context.size)
-            if filling
-            else Outline(tuple(functions))
-        )
+        if self._filling:
+            return Outline(strategy, tuple(functions), *self._filling(context), context.size)
+        return Outline(strategy, tuple(functions))
 
-    keeping = [(True, True)] if built_in_key else list(product(_SWITCH, _SWITCH))
-    choices = product(_assignments(cipher, usual_blocks, part), _SWITCH, _SWITCH[::-1], keeping)
-    return list(
-        dict.fromkeys(outline(assigned, nots, place, *keys) for assigned, nots, place, keys in choices)
-    )
+    def _place_rounds(self, placement: Placement, decrypts: bool, free_nots: bool, in_place: bool) -> Rounds:
+        cipher = self._cipher
+        if decrypts and cipher.solved:
+            placement = next(iter(self._placements(cipher.solved, placement.strategy.name, placement.blocks)))
+        layers = placement.strategy.reordered(cipher.solved if decrypts and cipher.solved else cipher.rounds)
+        if decrypts and not cipher.solved:
+            layers, placement = decryption(replace(cipher, rounds=tuple(layers))), placement.backward()
+        placed = placement.along(placement.strategy.merged(layers))
+        kernels = self._circuits.choose(placed, free_nots=free_nots, in_place=in_place)
+        return place_rounds(layers, placement, cipher.key_masks, kernels, self._costs)
+
+    def _sift(self, rounds: tuple[Layer, ...], strategy: str, blocks: int) -> dict[Placement, int]:
+        return placements(rounds, self._cipher.key_masks, strategy, blocks, LANES, self._costs)
+
+    def _assignments(self, strategy: str) -> Iterator[dict[Operation, Placement]]:
+        """A placement for each function: the same for all, or two blocks for those that gain by it."""
+        single = self._placements(self._cipher.rounds, strategy, 1)
+        double: dict[Placement, int] = {}
+        if 2 * _words(next(iter(single))) <= STATE_WORDS:
+            found = self._placements(self._cipher.rounds, strategy, 2).items()
+            double = {
+                each: cost
+                for each, cost in found
+                if cost < 2 * max(single.values()) and _words(each) <= STATE_WORDS
+            }
+        for placement in [*single, *double]:
+            yield dict.fromkeys(self._usual_blocks, placement)
+        for one, two in product(single, double):
+            gains = {
+                operation: operation is not Operation.CBC_ENCRYPT
+                and ceil(blocks / 2) * double[two] < blocks * single[one]
+                for operation, blocks in self._usual_blocks.items()
+            }
+            yield {operation: two if gain else one for operation, gain in gains.items()}
 
 
-def _assignments(
-    cipher: LayeredCipher, usual_blocks: Mapping[Operation, int], part: Part
-) -> Iterator[dict[Operation, Placement]]:
-    """A placement for each function: the same for all, or two blocks for those that usually have two."""
-    costs = idioms.costs(part)
-    single = placements(cipher.rounds, 1, LANES, costs)
-    double: dict[Placement, int] = {}
-    if all(2 * len(layout.words) <= STATE_WORDS for layout in next(iter(single)).layouts):
-        double = placements(cipher.rounds, 2, LANES, costs)
-    widest: Sequence[Placement] = [each for each, cost in double.items() if cost < 2 * max(single.values())]
-    for placement in [*single, *widest]:
-        yield dict.fromkeys(usual_blocks, placement)
-    for one, two in product(single, widest):
-        yield {
-            operation: two
-            if operation is not Operation.CBC_ENCRYPT
-            and ceil(blocks / 2) * double[two] < blocks * single[one]
-            else one
-            for operation, blocks in usual_blocks.items()
-        }
+def _words(placement: Placement) -> int:
+    return max(len(layout.words) for layout in placement.layouts)

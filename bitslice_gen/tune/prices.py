@@ -14,13 +14,13 @@ from bitslice_gen.avr.isa import Instruction
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import LANES, STATE_WORDS, Selector
 from bitslice_gen.avr.snippets import side_by_side
-from bitslice_gen.plan.fragments import Circuit
+from bitslice_gen.plan.fragments import Circuit, Lookups
 from bitslice_gen.plan.loops import Loop, Shape, Site, walk
 from bitslice_gen.plan.operands import Operand, operands, row
 from bitslice_gen.plan.plan import Driver
-from bitslice_gen.plan.steps import LoadKey, Secret, Step, Transform, Value, WriteKey
+from bitslice_gen.plan.steps import LoadKey, Step, Transform, Value, WriteKey
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import Apply, Block, Move, Op
+from bitslice_gen.words.ir import Apply, Block, Index, Move, Op
 from bitslice_gen.words.modes import write_function
 from bitslice_gen.words.program import callee_of
 from bitslice_gen.words.steps import StepWriter
@@ -105,7 +105,9 @@ def _restoring(steps: Iterable[Step], part: Part) -> Cost:
     return _MOVE.times(moves, moves)
 
 
-def _displaced(circuit: Circuit, part: Part) -> int:
+def _displaced(circuit: Circuit | Lookups, part: Part) -> int:
+    if isinstance(circuit, Lookups):
+        return 0
     snippet = side_by_side(circuit, 1, part)
     return sum(before != after for before, after in zip(snippet.inputs, snippet.outputs))
 
@@ -118,13 +120,11 @@ def _can_outline(step: Step) -> bool:
 @lru_cache(maxsize=16384)
 def _step(step: Step, chosen: tuple[Operand, ...], looped: bool, part: Part) -> Cost:
     out = Builder("", LANES, 1)
-    state = StepWriter.fresh(out, _any_key).write(step, chosen, out.words(step.width), looped)
+    state = StepWriter.fresh(out, lambda _: 0, lambda _: "").write(
+        step, chosen, out.words(step.width), looped
+    )
     spilled = max(len(state) + _OVERHEAD - _CALL_SAVED - _CLOBBERED, 0)
     return _blocks(out.blocks, part) + _SAVE.times(spilled, spilled)
-
-
-def _any_key(_: Secret) -> int:
-    return 0
 
 
 def driver_cost(driver: Driver, part: Part) -> Cost:
@@ -158,6 +158,8 @@ def _op(op: Op, part: Part) -> Cost:
             distance = next((targets.index(source) for source in sources if source in targets), 0)
             moves = shifted if distance % 2 else (shifted + distance) * 3 // 4
             return _MOVE.times(moves, moves)
+        case Index():
+            return _items(Selector(part).code([op]), part)
         case _:
             return _items((item for item in Selector(part).code([op]) if not isinstance(item, Copy)), part)
 

@@ -73,6 +73,21 @@ class Point(NamedTuple):
     table: str
 
 
+class Page(NamedTuple):
+    """Points at a lookup table, for `Index`."""
+
+    pointer: Wide
+    table: str
+
+
+class Index(NamedTuple):
+    """Reads the entry that a word selects, from the table of the pointer's last `Page`."""
+
+    target: Word
+    pointer: Wide
+    entry: Word
+
+
 class Load(NamedTuple):
     """The pointer moves up after the access (step 1), down before it (-1), or stays."""
 
@@ -147,8 +162,8 @@ class Call(NamedTuple):
 
 
 Op = (
-    Apply | Move | Set | Xor | XorIf | Not | Point | Load | Store | Advance | SetCarry | AddCarry
-    | Label | Jump | Take | JumpIf | Repeat | Call
+    Apply | Move | Set | Xor | XorIf | Not | Point | Page | Index | Load | Store | Advance
+    | SetCarry | AddCarry | Label | Jump | Take | JumpIf | Repeat | Call
 )  # fmt: skip
 
 
@@ -177,8 +192,14 @@ class Program:
     """Each stands after those that it calls."""
     tables: dict[str, tuple[tuple[int, ...], ...]]
     """Each is a list of rows, one for each step that reads it."""
+    pages: dict[tuple[int, ...], str]
+    """The names of the tables with an entry for every word."""
     layouts: dict[Layout, str]
     """The names by which the notes refer to them."""
+
+    def alignment(self, table: str) -> int:
+        """A lookup table must start at a multiple of its size, so that an index is a whole address byte."""
+        return next((len(entries) for entries, name in self.pages.items() if name == table), 2)
 
     def __str__(self) -> str:
         lines = []

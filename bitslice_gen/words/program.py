@@ -14,6 +14,7 @@ from bitslice_gen.plan.loops import Loop, Nest, Shape, Site, walk
 from bitslice_gen.plan.operands import Column, Flag, Operand, operands, row
 from bitslice_gen.plan.plan import Driver, Plan
 from bitslice_gen.plan.steps import ReadKey, Secret, Step, Transform, Value, WriteKey
+from bitslice_gen.sbox.tables import Table
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Advance,
@@ -31,6 +32,8 @@ from bitslice_gen.words.ir import (
 from bitslice_gen.words.modes import write_function
 from bitslice_gen.words.steps import StepWriter
 
+_ROW = 16
+
 
 def write_program(plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
     """`round_keys` are those of the built-in key, if there is one."""
@@ -47,6 +50,7 @@ class _Writer:
         self.plan, self.api, self.lanes, self.round_keys = plan, api, lanes, round_keys
         self.routines: list[Routine] = []
         self.tables: dict[str, tuple[tuple[int, ...], ...]] = {}
+        self.pages: dict[Table, str] = {}
         self.layouts: dict[Layout, str] = {}
         self.subroutines: dict[Step, Routine] = {}
         self.names = Counter[str]()
@@ -71,7 +75,7 @@ class _Writer:
                 self.routines.append(out.routine(parameters))
         if self.api.context_bytes is not None:
             self._init(self.plan.init)
-        return Program(tuple(self.routines), self.tables, self.layouts)
+        return Program(tuple(self.routines), self.tables, self.pages, self.layouts)
 
     def _kernel(self, shape: Shape, driver: Driver) -> Routine:
         direction = "decrypt" if driver.operation.decrypts else "encrypt"
@@ -94,7 +98,7 @@ class _Writer:
     def _body(
         self, out: Builder, shape: Shape, state: list[Word], cursor: Wide | None, key: Wide | None = None
     ) -> list[Word]:
-        steps = StepWriter.fresh(out, self._reveal)
+        steps = StepWriter.fresh(out, self._reveal, self._page)
         steps = replace(steps, context=cursor or steps.context, key=key or steps.key)
         chosen = {node: self._operands(shape, node) for node, _ in walk(shape.nest) if isinstance(node, Site)}
         rows = {
@@ -160,7 +164,7 @@ class _Writer:
     def _subroutine(self, step: Step) -> Routine:
         if step not in self.subroutines:
             out = Builder(self._name(step.title), self.lanes, self.calls[step])
-            steps, state = StepWriter.fresh(out, self._reveal), out.words(step.width)
+            steps, state = StepWriter.fresh(out, self._reveal, self._page), out.words(step.width)
             results, cursors = self._step(steps, step, self.pooled[step], state), self._cursors(steps, step)
             self.subroutines[step] = out.routine([*state, *cursors], [*results, *cursors])
             self.routines.append(self.subroutines[step])
@@ -180,6 +184,12 @@ class _Writer:
 
     def _reveal(self, secret: Secret) -> int:
         return select_bits(self.round_keys[secret.key], secret.bits) ^ secret.constant
+
+    def _page(self, table: Table) -> str:
+        if table not in self.pages:
+            name = self.pages[table] = f"{self.api.name}__lookup{len(self.pages)}"
+            self.tables[name] = tuple(table[start : start + _ROW] for start in range(0, len(table), _ROW))
+        return self.pages[table]
 
     def _name(self, title: str) -> str:
         """A local symbol. The two underscores keep it apart from the exported ones."""

@@ -3,12 +3,28 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from bitslice_gen.plan.fragments import Circuit, Fragment, Piece
+from bitslice_gen.plan.fragments import Circuit, Fragment, Lookups, Piece
 from bitslice_gen.plan.operands import Column, Flag, Operand
 from bitslice_gen.plan.steps import AddValues, LoadKey, ReadKey, Secret, Step, Transform, WriteKey
+from bitslice_gen.sbox.tables import Table
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import Advance, Apply, Load, Not, Set, Store, Wide, Word, Xor, XorIf
+from bitslice_gen.words.ir import (
+    Advance,
+    Apply,
+    Index,
+    Load,
+    Move,
+    Not,
+    Page,
+    Set,
+    Store,
+    Wide,
+    Word,
+    Xor,
+    XorIf,
+)
 
 _MAX_PAIRED = 4
 """Larger circuits tend to need too many temporaries to run side by side."""
@@ -21,10 +37,13 @@ class StepWriter:
     table: Wide
     key: Wide
     reveal: Callable[[Secret], int]
+    name_table: Callable[[Table], str]
 
     @staticmethod
-    def fresh(out: Builder, reveal: Callable[[Secret], int]) -> "StepWriter":
-        return StepWriter(out, out.wide(), out.wide(in_table=True), out.wide(), reveal)
+    def fresh(
+        out: Builder, reveal: Callable[[Secret], int], name_table: Callable[[Table], str]
+    ) -> "StepWriter":
+        return StepWriter(out, out.wide(), out.wide(in_table=True), out.wide(), reveal, name_table)
 
     def write(
         self, step: Step, operands: Sequence[Operand], state: Sequence[Word], looped: bool
@@ -46,13 +65,15 @@ class StepWriter:
 
     def _transform(self, fragment: Fragment, inputs: Sequence[Word], looped: bool) -> list[Word]:
         values = dict(enumerate(inputs))
-        alike: dict[Circuit, list[Piece]] = defaultdict(list)
+        alike: dict[Circuit | Lookups, list[Piece]] = defaultdict(list)
         for piece in fragment.pieces:
             alike[piece.circuit].append(piece)
         for circuit, pieces in alike.items():
             arguments = [tuple(values[number] for number in piece.inputs) for piece in pieces]
             size = len(pieces[0].outputs)
-            if looped and len(pieces) > 1 and len(arguments[0]) == size:
+            if isinstance(circuit, Lookups):
+                results = [self._look_up(circuit, words) for words in arguments]
+            elif looped and len(pieces) > 1 and len(arguments[0]) == size:
                 results = self._in_turn(fragment, circuit, arguments)
             else:
                 results = [tuple(self.out.words(size)) for _ in pieces]
@@ -64,6 +85,18 @@ class StepWriter:
             for piece, words in zip(pieces, results):
                 values.update(zip(piece.outputs, words))
         return [values[number] for number in fragment.outputs]
+
+    def _look_up(self, circuit: Lookups, inputs: Sequence[Word]) -> tuple[Word, ...]:
+        out, sums = self.out, dict[int, Word]()
+        pointer = out.wide(in_table=True)
+        for table, terms in groupby(circuit.terms, lambda term: term.table):
+            out.emit(*[Page(pointer, self.name_table(table))] if table else [])
+            for _, source, target in terms:
+                term = out.word()
+                out.emit(Index(term, pointer, inputs[source]) if table else Move((term,), (inputs[source],)))
+                if sums.setdefault(target, term) != term:
+                    out.emit(Xor(sums[target], term))
+        return tuple(sums[target] for target in sorted(sums))
 
     def _in_turn(
         self, fragment: Fragment, circuit: Circuit, arguments: Sequence[tuple[Word, ...]]
