@@ -19,6 +19,7 @@ STRATEGIES = {
     "c": ("bitslice", "auto"),
     "x86": ("auto", "bitslice", "table", "vperm"),
 }
+ALL_STRATEGIES = tuple(dict.fromkeys(name for names in STRATEGIES.values() for name in names))
 EXPORTS = ("arduino", "atmel", "felics")
 
 # Code for the Uno's part also runs on the Leonardo and the Mega.

@@ -74,7 +74,7 @@ def compile_avr(
     show("selection", lambda: listing(assembly.selected))
     show("allocation", lambda: listing(assembly.routines))
 
-    compiled = Compiled(cipher, options, part, api, assembly, chosen.byte_price, "bitslice", False)
+    compiled = Compiled(cipher, options, part, api, chosen.plan, assembly, chosen.byte_price)
     source, header = render_source(compiled), render_header(cipher, api, options)
     validation = validate(
         source, header, api, part, cipher,

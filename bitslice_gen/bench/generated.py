@@ -31,9 +31,9 @@ def measure_generated(cipher: Cipher, scenario: Scenario, options: Options) -> R
         with _on_best_machine(build, interpreted) as subject:
             row = measured_row(subject, scenario)
 
-    row["variant"] = f"{build.compiled.strategy}, {options.optimize}"
+    row["variant"] = f"{build.compiled.plan.strategy}, {options.optimize}"
     row["layers"], row["mnemonics"] = count(build.compiled, interpreter, scenario)
-    if build.compiled.secret_lookups:
+    if build.compiled.plan.secret_lookups:
         row["notes"].append("Secrets index tables, which takes constant time on AVR.")
     if scenario.aside:
         _add_aside(row, cipher, scenario, options)

@@ -102,8 +102,8 @@ def _layers(name: str, rows: Sequence[Row]) -> Table:
 
 
 def _mnemonics(name: str, rows: Sequence[Row]) -> Table:
-    records = [
-        _identity(row) | {"mnemonic": mnemonic, "instructions": count, "percent": _percent(count, row)}
+    records: list[Record] = [
+        {**_identity(row), "mnemonic": mnemonic, "instructions": count, "percent": _percent(count, row)}
         for row in rows
         for mnemonic, count in row["mnemonics"].items()
     ]

@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -20,12 +20,15 @@ from bitslice_gen.cli import inputs
 from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in, load
-from bitslice_gen.errors import BsgenError, InputError
-from bitslice_gen.options import STRATEGIES, Optimize, Options, read_options
+from bitslice_gen.errors import BsgenError, InputError, unknown
+from bitslice_gen.options import ALL_STRATEGIES, Optimize, Options, read_options
 from bitslice_gen.sbox.tables import Table
 
 _PICTURES = ("svg", "png", "pdf")
 _MAX_BUILDS = 1000
+_TABLES = {"avr": ("summary", "steps", "layers", "mnemonics"), "x86": ("throughput", "use-cases", "best")}
+# Every other option is for AVR alone.
+_FOR_X86, _FOR_BOTH = ("devices", "blocks"), ("ciphers", "sboxes", "strategy")
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,9 @@ class _Variant:
 )
 @click.option(
     "--strategy",
-    type=click.Choice(STRATEGIES["avr"]),
+    type=click.Choice(ALL_STRATEGIES),
     multiple=True,
-    help="As in `bsgen CIPHER`.  [default: bitslice]",
+    help="As in `bsgen CIPHER`.  [default: bitslice; for x86, each]",
 )
 @click.option("--max-flash", type=click.IntRange(0), metavar="N", help="As in `bsgen CIPHER`.")
 @click.option("--max-ram", type=click.IntRange(0), metavar="N", help="As in `bsgen CIPHER`.")
@@ -71,16 +74,17 @@ class _Variant:
 @click.option(
     "--published",
     type=click.Choice(["matching", "all", "none", "only"]),
-    default="matching",
     help="Show those of the same ciphers (default), all, none, or these alone without measuring.",
 )
 @click.option("--weights", metavar="LIST", help="Of the figure of merit.  [default: flash=1,ram=1,cycles=1]")
 @click.option(
     "--table",
     "kinds",
-    type=click.Choice(["summary", "steps", "layers", "mnemonics"]),
+    type=click.Choice([kind for kinds in _TABLES.values() for kind in kinds]),
+    metavar="NAME",
     multiple=True,
-    help="Totals; key schedule, encryption and decryption apart; or instruction counts.  [default: summary]",
+    help="summary (default); steps, with key schedule, encryption and decryption apart; instruction counts "
+    "by layers or mnemonics. For x86: throughput, use-cases or best.",
 )
 @click.option(
     "--format",
@@ -96,35 +100,42 @@ class _Variant:
     help="Draw cycles against flash, as .svg, .png or .pdf.",
 )
 @click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="[default: all cores]")
-def bench(
-    ciphers: Sequence[str],
-    scenarios: Sequence[str],
-    published: str,
-    weights: str | None,
-    kinds: Sequence[str],
-    form: str | None,
-    as_json: bool,
-    plot: Path | None,
-    **given: Any,
-) -> None:
-    """Generate, run and compare ciphers: by default all that are built in.
+@click.option("--target", type=click.Choice(list(_TABLES)), default="avr", help="[default: avr]")
+@click.option("--devices", type=int, metavar="N", help="For x86: name the best strategy for so many keys,")
+@click.option("--blocks", type=int, metavar="N", help="with a message of so many blocks under each.")
+def bench(target: str, kinds: Sequence[str], form: str | None, as_json: bool, **given: Any) -> None:
+    """Generate, run and compare ciphers: for AVR by default all that are built in.
 
     Repeat --scenario, --sbox, --optimize, --strategy or --code for a row each, and --table for more tables.
     """
     if as_json and form not in (None, "json"):
         raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
-    form, kinds = "json" if as_json else form or "text", list(dict.fromkeys(kinds or ["summary"]))
+    for parameter in bench.params:
+        name = parameter.name or ""
+        owner = "x86" if name in _FOR_X86 else "avr"
+        if owner != target and name not in _FOR_BOTH and given.get(name) not in (None, ()):
+            raise InputError(f"{parameter.opts[0]} is for --target {owner}, not {target}. Leave it out.")
+    for kind in kinds:
+        if kind not in _TABLES[target]:
+            raise unknown(f"table for {target}", kind, _TABLES[target])
+    form, kinds = "json" if as_json else form or "text", list(dict.fromkeys(kinds))
     if form == "csv" and len(kinds) > 1:
         raise InputError("A CSV file holds one table. Give one --table.")
+    (_bench_avr if target == "avr" else _bench_x86)(form, kinds, given)
+
+
+def _bench_avr(form: str, kinds: Sequence[str], given: Any) -> None:
+    ciphers, published, plot = given["ciphers"], given["published"], given["plot"]
     if plot:
         _check_plot(plot)
-    weighting = Metrics() if weights is None else parse_weights(weights)
-    chosen = list(dict.fromkeys(SCENARIOS[0 if each == "block" else int(each)] for each in scenarios))
+    weights = Metrics() if given["weights"] is None else parse_weights(given["weights"])
+    asked = (0 if each == "block" else int(each) for each in given["scenarios"])
+    chosen = [SCENARIOS[number] for number in dict.fromkeys(asked)]
 
     from bitslice_gen.bench.compare import compare
     from bitslice_gen.bench.formats import show
 
-    variants = _variants(ciphers, given["sboxes"])
+    variants = _variants(ciphers, built_in(), given["sboxes"])
     rows, failures = list[Row](), list[BsgenError]()
     if given["code"]:
         rows = _measure_files(variants, chosen, given)
@@ -136,21 +147,46 @@ def bench(
     everything = published == "all" or (published == "only" and not ciphers)
     names = None if everything else [each.cipher.name for each in variants if published != "none"]
     numbers = {each.number for each in chosen} or {row["scenario"] for row in rows} or set(USUAL)
-    comparison = compare(rows, names, numbers, weighting)
+    comparison = compare(rows, names, numbers, weights)
     if form == "json":
         click.echo(json.dumps(comparison.rows, indent=2))
     else:
-        click.echo(show([table for kind in kinds for table in comparison.tables(kind)], form), nl=False)
+        tables = [table for kind in kinds or ["summary"] for table in comparison.tables(kind)]
+        click.echo(show(tables, form), nl=False)
+        if not tables:
+            inputs.warn("No row has anything for that table.")
     if plot:
         _write_plot(plot, comparison.rows)
     if failures:
         raise BsgenError(f"{len(failures)} of the builds failed, as the warnings say. The rest are shown.")
 
 
-def _variants(arguments: Sequence[str], sboxes: Sequence[str]) -> list[_Variant]:
+def _bench_x86(form: str, kinds: Sequence[str], given: Any) -> None:
+    from bitslice_gen.bench.formats import show
+    from bitslice_gen.bench.jobs import sbox_labels
+    from bitslice_gen.bench.x86 import x86_rows, x86_table
+    from bitslice_gen.c import bench as timing
+
+    asked = dict.fromkeys(given["strategy"] or timing.STRATEGIES)
+    strategies = [Options("timed", "x86", strategy).strategy for strategy in asked]
+    ciphers = [
+        replace(each.cipher, name=", ".join([each.cipher.name, *sbox_labels(each.sboxes)]))
+        for each in _variants(given["ciphers"], timing.USUAL_CIPHERS, given["sboxes"])
+    ]
+    with progress_bars() as progress:
+        results = timing.benchmark(ciphers, given["devices"], given["blocks"], strategies, progress)
+    if form == "json":
+        click.echo(json.dumps(x86_rows(results), indent=2))
+        return
+    usual = _TABLES["x86"] if given["devices"] is None else ("best", "use-cases")
+    kinds = kinds or (usual[:1] if form == "csv" else usual)
+    click.echo(show([x86_table(kind, results) for kind in kinds], form), nl=False)
+
+
+def _variants(arguments: Sequence[str], usual: Iterable[str], sboxes: Sequence[str]) -> list[_Variant]:
     """Tables for different S-boxes of a cipher go together, and tables for the same one take turns."""
     variants: list[_Variant] = []
-    for argument in dict.fromkeys(arguments or built_in()):
+    for argument in dict.fromkeys(arguments or usual):
         cipher = load(argument)
         if sboxes and not arguments and len(cipher.sboxes) != 1:
             inputs.warn(f"{cipher.name} is left out, since it has no single S-box to replace.")

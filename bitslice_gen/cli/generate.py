@@ -14,7 +14,7 @@ from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.cli.summary import summary
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.errors import InputError
-from bitslice_gen.options import EXPORTS, STRATEGIES, Optimize, Options, read_options
+from bitslice_gen.options import ALL_STRATEGIES, EXPORTS, STRATEGIES, Optimize, Options, read_options
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table, inverse, is_permutation, to_hex
 
@@ -64,7 +64,7 @@ _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 )
 @click.option(
     "--strategy",
-    type=click.Choice(list(dict.fromkeys(each for names in STRATEGIES.values() for each in names))),
+    type=click.Choice(ALL_STRATEGIES),
     help="S-boxes by gates (bitslice), by lookup (table) or, on x86, by pshufb (vperm); on AVR, eight blocks "
     "at once (bulk) or the least code (tiny). auto picks the best that is constant time.  "
     "[default: bitslice; for x86, auto]",

@@ -13,6 +13,7 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.common import comment, summary
 from bitslice_gen.options import Options
 from bitslice_gen.plan.layout import Layout
+from bitslice_gen.plan.plan import Plan
 from bitslice_gen.render import render
 
 _TABLE_REACH = 1 << 16
@@ -34,11 +35,9 @@ class Compiled:
     options: Options
     part: Part
     api: Api
+    plan: Plan
     assembly: Assembly
     byte_price: float
-    strategy: str
-    """The one that was picked, so never `auto`."""
-    secret_lookups: bool
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,8 @@ def context(compiled: Compiled, spell: Spelling = text) -> dict[str, object]:
         "title": comment(compiled.cipher.title),
         "summary": summary(compiled.cipher),
         "optimize": compiled.options.optimize,
-        "strategy": compiled.strategy,
-        "secret_lookups": compiled.secret_lookups,
+        "strategy": compiled.plan.strategy,
+        "secret_lookups": compiled.plan.secret_lookups,
         "flash": assembly.flash,
         "features": ["__AVR_HAVE_MOVW__", *sorted({_FEATURES[each] for each in mnemonics & set(_FEATURES)})],
         "layouts": {name: _layout_rows(layout) for layout, name in assembly.program.layouts.items()},
@@ -105,10 +104,10 @@ def sections(compiled: Compiled, spell: Spelling = text) -> list[Section]:
 
 def tables(compiled: Compiled) -> list[Table]:
     # No relocation checks for 64 KiB, but this one fails unless its symbol is in the first 8.
-    guarded = compiled.part.flash > _TABLE_REACH
+    program, guarded = compiled.assembly.program, compiled.part.flash > _TABLE_REACH
     return [
-        Table(name, rows, 2, f"rjmp {name}-4094" if guarded else None)
-        for name, rows in compiled.assembly.program.tables.items()
+        Table(name, rows, program.alignment(name), f"rjmp {name}-4094" if guarded else None)
+        for name, rows in program.tables.items()
     ]
 
 

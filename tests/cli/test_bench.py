@@ -59,7 +59,12 @@ def test_a_build_that_fails_leaves_the_other_rows(tmp_path):
         (["--weights", "time=2"], "Unknown weight"),
         (["prince", "--mcu", "atmega129"], "Unknown MCU"),
         (["prince", "--key", "00"], "--key is the key inside"),
-        (["prince", "--sbox", "0123"], "4"),
+        (["prince", "--sbox", "C56B90AD3EF84711"], "not a permutation"),
+        (["prince", "--strategy", "vperm"], "avr has no strategy"),
+        (["--devices", "3"], "--devices is for --target x86"),
+        (["--target", "x86", "--scenario", "1"], "--scenario is for --target avr"),
+        (["--target", "x86", "--table", "layers"], "Unknown table for x86"),
+        (["prince", "--target", "x86", "--devices", "3"], "Give --devices and --blocks"),
         (["prince", "--code", "absent.S"], "There is no file"),
     ],
 )
@@ -72,3 +77,15 @@ def test_bad_input_is_refused_before_any_build(flags, cause):
 def test_a_plot_without_matplotlib_names_the_extra(monkeypatch):
     monkeypatch.setattr(bench, "find_spec", lambda name: None)
     assert "bitslice-gen[plot]" in command("bench", "--plot", "a.svg").err
+
+
+@pytest.mark.slow
+def test_x86_names_the_best_strategy_for_a_load():
+    flags = (MINI, "--target", "x86", "--strategy", "bitslice", "--devices", "10", "--blocks", "20")
+    best = [row for row in rows_of(*flags) if row["kind"] == "best"]
+    assert [(row["mode"], row["best_constant_time"]) for row in best] == [
+        ("parallel", "bitslice"),
+        ("serial", "bitslice"),
+    ]
+    text = command("bench", *flags, "--table", "throughput", "--table", "use-cases", "--table", "best").out
+    assert all(part in text for part in ("x ChaCha20", "predicted", "best in constant time"))

@@ -64,3 +64,11 @@ def test_the_model_runs_both_ways_on_the_vector_of_the_specification():
     key = "00" * 10
     assert command("encrypt", "present", "--key", key, "00" * 8).out == "5579c1387b228445\n"
     assert command("decrypt", "present", "--key", key, "5579c1387b228445").out == "00" * 8 + "\n"
+
+
+def test_summary_report_and_source_all_say_when_a_secret_indexes_a_table(tmp_path):
+    outcome = command(MINI, "--strategy", "table", "--ops", "encrypt", "--optimize", "size", "-o", tmp_path)
+    report = json.loads((tmp_path / "mini.json").read_text())
+    assert "strategy table, secrets index tables" in outcome.out
+    assert (report["strategy"], report["secret_lookups"]) == ("table", True)
+    assert "Strategy: table. Secrets index tables" in (tmp_path / "mini.S").read_text()

@@ -49,3 +49,12 @@ def test_a_table_beyond_the_reach_of_lpm_does_not_assemble(tmp_path):
 )
 def test_other_parts_and_ciphers_give_the_same_machine_code(cipher, given, tmp_path):
     check_same_machine_code(avr_build(cipher, **given), tmp_path)
+
+
+def test_a_lookup_table_is_aligned_wherever_the_file_is_included(tmp_path):
+    build = avr_build(strategy="table", ops="encrypt", optimize="size")
+    check_same_machine_code(build, tmp_path)
+    assert avra(build, tmp_path, before="nop").returncode == 0
+    run_tool("avr-objcopy", "-I", "ihex", "-O", "binary", tmp_path / "main.hex", tmp_path / "main.bin")
+    for entries in build.compiled.assembly.program.pages:
+        assert (tmp_path / "main.bin").read_bytes().index(bytes(entries)) % 256 == 0

@@ -7,6 +7,7 @@ import pytest
 from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.exports import felics
 from bitslice_gen.exports.felics import felics_files
+from bitslice_gen.options import STRATEGIES
 from bitslice_gen.validate.simavr import simulate
 from bitslice_gen.validate.toolchain import compile_object, link, object_sizes, run_tool
 from tests.support.builds import MINI, avr_build, command, portable_twin, write
@@ -138,4 +139,11 @@ def test_options_that_felics_has_no_use_for_are_refused(flags):
 @pytest.mark.parametrize("cipher", ["prince", "led", "present"])
 def test_real_ciphers_pass_in_all_scenarios(cipher, tmp_path):
     build = avr_build(cipher, export="felics")
+    check_all_scenarios(build, export(build, tmp_path)[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("strategy", STRATEGIES["avr"][2:])
+def test_every_strategy_passes_in_all_scenarios(strategy, tmp_path):
+    build = avr_build(export="felics", strategy=strategy)
     check_all_scenarios(build, export(build, tmp_path)[0])
