@@ -1,14 +1,14 @@
 """Takes a word program through selection, allocation and linking, and counts what comes out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import networkx as nx
 
 from bitslice_gen.avr.allocate import Allocated, allocate
-from bitslice_gen.avr.ir import Block, Call, Label, Routine
-from bitslice_gen.avr.isa import OPPOSITE, Instruction
+from bitslice_gen.avr.ir import Block, Call, Item, Label, Routine
+from bitslice_gen.avr.isa import OPPOSITE, Instruction, ins
 from bitslice_gen.avr.link import link
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import select
@@ -42,7 +42,8 @@ def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
         callees = tuple((name, allocated[name]) for name in _callees(routine))
         allocated[routine.name] = _allocate(routine, callees, part, byte_price)
     sections = {
-        name: [allocated[each].routine for each in members] for name, members in _sections(selected).items()
+        name: [_expanded(allocated[each].routine) for each in members]
+        for name, members in _sections(selected).items()
     }
     stack = max(allocated[routine.name].stack for routine in selected if routine.exported)
     linked, cycles = link(sections, part), dict[str, float]()
@@ -58,6 +59,29 @@ def _allocate(
 ) -> Allocated:
     """Candidates for one build have many routines in common."""
     return allocate(routine, dict(callees), part, byte_price=byte_price)
+
+
+def _expanded(routine: Routine) -> Routine:
+    """Replaces the instructions that only allocation knows."""
+
+    def real(item: Item) -> list[Item]:
+        match item:
+            case Instruction("sbrc+eor", (flags, lane, target, source)):
+                return [ins("sbrc", flags, lane), ins("eor", target, source)]
+            case Instruction("holds"):
+                return []
+        return [item]
+
+    def block(old: Block) -> Block:
+        held = [
+            item.operands[0]
+            for item in old.code
+            if isinstance(item, Instruction) and item.mnemonic == "holds"
+        ]
+        note = old.note + f", its words in {' '.join(map(repr, held))}" * bool(held)
+        return replace(old, note=note, code=tuple(new for item in old.code for new in real(item)))
+
+    return replace(routine, blocks=tuple(map(block, routine.blocks)))
 
 
 def _callees(routine: Routine) -> list[str]:

@@ -83,6 +83,7 @@ FORMS = {
         "adiw sbiw": Form((_RW | _UPPER, _K), cycles=2),
         "bst": Form((_R, _K)),
         "bld": Form((_RW, _K)),
+        "sbrc": Form((_R, _K)),  # With the one-cycle instruction that it may skip, two cycles either way.
         "mul": Form((_R, _R), cycles=2),  # Also writes r0 and r1.
         "sec clc cli": Form(()),
         "ld ldd": Form((_W, _R), cycles=2),
@@ -98,6 +99,9 @@ FORMS = {
         "rcall": Form((_K,), cycles=3),
         "call": Form((_K,), cycles=4, size=4),
         "ret": Form((), cycles=4),
+        # These two exist only until allocation is done. Nothing may come between a skip and what it skips.
+        "sbrc+eor": Form((_R, _K, _RW, _R), cycles=2, size=4),
+        "holds": Form((_R,), cycles=0, size=0),  # Asks where a word of the state is, for a comment.
     }.items()
     for mnemonic in mnemonics.split()
 }

@@ -124,6 +124,8 @@ class Selector:
                 return [ins("sec")]
             case words.AddCarry(target):
                 return [ins("adc", word[target], ZERO)]
+            case words.Show(shown):
+                return [ins("holds", word[each]) for each in shown]
             case words.Label(name):
                 return [Label(name)]
             case words.Jump(label):

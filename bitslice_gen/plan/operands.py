@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bitslice_gen.plan.steps import Secret, Value
 
-_FLAGS_PAY = 1 << 20
+_FLAGS_PAY = 16
 """The runs from which testing a bit takes less flash than a column does."""
 
 

@@ -125,6 +125,12 @@ class AddCarry(NamedTuple):
     target: Word
 
 
+class Show(NamedTuple):
+    """Does nothing, but asks the target to say where it keeps these words."""
+
+    words: tuple[Word, ...]
+
+
 class Label(NamedTuple):
     name: str
 
@@ -163,7 +169,7 @@ class Call(NamedTuple):
 
 Op = (
     Apply | Move | Set | Xor | XorIf | Not | Point | Page | Index | Load | Store | Advance
-    | SetCarry | AddCarry | Label | Jump | Take | JumpIf | Repeat | Call
+    | SetCarry | AddCarry | Show | Label | Jump | Take | JumpIf | Repeat | Call
 )  # fmt: skip
 
 

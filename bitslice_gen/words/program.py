@@ -25,6 +25,7 @@ from bitslice_gen.words.ir import (
     Program,
     Repeat,
     Routine,
+    Show,
     Variable,
     Wide,
     Word,
@@ -151,6 +152,8 @@ class _Writer:
         self, steps: StepWriter, step: Step, chosen: Sequence[Operand], state: list[Word]
     ) -> list[Word]:
         steps.out.begin(step.title, self._note(step))
+        if isinstance(step, Transform) and step.fragment.note:
+            steps.out.emit(Show(tuple(state[step.start : step.width])))
         return steps.write(step, chosen, state, looped=callee_of(step) in self.plan.looped)
 
     def _call(self, steps: StepWriter, step: Step, state: list[Word]) -> list[Word]:
