@@ -61,7 +61,7 @@ def run_calls(emitted: Emitted, command: Sequence[str | Path], wanted: Sequence[
         done = subprocess.run(command, input=script, capture_output=True)
     except OSError as error:
         raise CheckError(
-            f"Cannot run the compiled code: {error.strerror}. Set TMPDIR to a folder from which programs may run."
+            f"Cannot run the compiled code: {error.strerror}. Set TMPDIR to a folder where programs may run."
         ) from error
     if done.returncode or not done.stdout:
         said = done.stderr.decode(errors="replace").splitlines()[:12]

@@ -1,8 +1,8 @@
 """The little C that kernels are made of, and the one printer for it, whatever the type of a word."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import Generic, TypeVar
 
 from bitslice_gen.sbox.circuit import Circuit
@@ -158,10 +158,25 @@ def _rolled(runs: Sequence[tuple[Statement, ...]]) -> Iterator[Statement]:
         start += saved + period
 
 
+def without_dead(body: Sequence[Statement]) -> tuple[Statement, ...]:
+    """Drops the variables that nothing reads, of which a compiler would warn."""
+    kept: list[Statement] = []
+    read: set[str] = set()
+    for statement in reversed(body):
+        if not isinstance(statement, Let | Apply) or statement.name in read:
+            kept.append(statement)
+            read |= mentions([statement])
+    return tuple(reversed(kept))
+
+
+def mentions(body: Iterable[Statement]) -> set[str]:
+    return {name for line in lines(body, "", "") for name in re.findall(r"\w+", line)}
+
+
 def operations(item: Expression | Statement) -> int:
     """The operators in an expression, or in a statement that is no call."""
     if isinstance(item, Op):
-        return (item.name != "BYTES") + sum(map(operations, item.operands))
+        return max(len(item.operands) - 1, 1) + sum(map(operations, item.operands))
     return operations(item.value) if isinstance(item, Let | Store) else 0
 
 
@@ -170,14 +185,16 @@ def text(expression: Expression, within: str = "") -> str:
         case Op("not", (operand,)):
             return f"~{text(operand, 'not')}"
         case Op(name, operands) if name in _INFIX:
-            joined = reduce(lambda a, b: f"{a} {_INFIX[name]} {b}", (text(each, name) for each in operands))
+            joined = f" {_INFIX[name]} ".join(text(each, name) for each in operands)
             return f"({joined})" if within else joined
         case Op("element", (array, index)):
             return f"{array}[{text(index)}]"
         case Op(name, operands):
             return f"{name}({', '.join(map(text, operands))})"
-        case int() if expression > 0xFF:
+        case int() if expression > 0xFFFF:
             return f"UINT64_C({expression:#x})"
+        case int() if within == "and" or expression > 0xFF:
+            return f"{expression:#x}"
     return str(expression)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bitslice_gen.c.code import lines
+from bitslice_gen.c.code import lines, mentions
 from bitslice_gen.c.program import GATHER_CYCLES, Program
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
@@ -58,6 +58,7 @@ def emit(cipher: Cipher, options: Options, program: Program) -> Emitted:
         gather_cycles=GATHER_CYCLES,
         comment=comment,
         lines=lines,
+        mentions=mentions,
         hexadecimal=_hexadecimal,
     )
     header = render_header(cipher, api, options) + (render("c/many.h.j2", api=api) if many else "")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, reduce
+from functools import reduce
 
 from bitslice_gen.c.circuits import SboxCircuits
 from bitslice_gen.c.code import (
@@ -19,8 +19,10 @@ from bitslice_gen.c.code import (
     keyed_sequence,
     op,
     operations,
+    without_dead,
     xor_all,
 )
+from bitslice_gen.c.limbs import ALL, Swap, masked_turn, shifts
 from bitslice_gen.c.steps import (
     LIMB_BITS,
     LIMB_BYTES,
@@ -36,7 +38,7 @@ from bitslice_gen.c.steps import (
     width_after,
 )
 from bitslice_gen.description.graph import SBOX_BITS, substitute
-from bitslice_gen.gf2 import Matrix, ones
+from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers.ir import (
     AddConstant,
     Layer,
@@ -49,7 +51,6 @@ from bitslice_gen.layers.ir import (
 )
 from bitslice_gen.sbox.tables import Table, to_hex
 
-_ALL = (1 << LIMB_BITS) - 1
 _OPERATIONS_PER_CYCLE = 3
 
 Limbs = list[Expression]
@@ -214,8 +215,8 @@ class _Body:
 
     def finish(self) -> tuple[Statement, ...]:
         changed = {f"s[{i}]": value for i, value in enumerate(self.limbs) if value != f"s[{i}]"}
-        named = {place: self._let(value) for place, value in changed.items()}
-        return (*self.statements, *(Store(place, value) for place, value in named.items()))
+        stores = [Store(place, self._let(value)) for place, value in changed.items()]
+        return without_dead([*self.statements, *stores])
 
     def add(self, index: int, value: Expression) -> None:
         self.limbs[index] = self._let(op("xor", self.limbs[index], value))
@@ -226,7 +227,7 @@ class _Body:
         for layer in layers:
             if isinstance(layer, Linear | Mask):
                 matrix = layer.matrix if isinstance(layer, Linear) else masking(layer.value, len(owed.rows))
-                if len(_diagonals(matrix @ owed)) <= len(_diagonals(matrix)) + len(_diagonals(owed)):
+                if shifts(matrix @ owed).cost <= shifts(matrix).cost + shifts(owed).cost:
                     owed = matrix @ owed
                     continue
                 self._move(owed)
@@ -241,30 +242,36 @@ class _Body:
         self._move(owed)
 
     def image(self, matrix: Matrix) -> Limbs:
-        return [xor_all(terms, 0) for terms in self._terms(matrix)]
+        way = shifts(matrix)
+        sources = self._swapped(self.limbs, way.before)
+        terms: list[Limbs] = [[] for _ in range(limbs_for(len(matrix.rows)))]
+        for (target, source, turn), mask in way.diagonals.items():
+            terms[target].append(masked_turn(sources[source], turn, mask))
+        return self._swapped([xor_all(each, 0) for each in terms], way.after)
 
     def look_up(self, tables: Sequence[Table], matrix: Matrix) -> None:
         """Bytes with an S-box go through tables that include the matrix. The rest do if it is shorter."""
         count = -(-self.width // 8)
         looked_up = -(-len(tables) // 2)
         rest = matrix @ masking(-1 << 8 * looked_up, self.width)
-        if len(_diagonals(rest)) > (count - looked_up) * limbs_for(len(matrix.rows)):
+        if shifts(rest).cost > (count - looked_up) * limbs_for(len(matrix.rows)):
             looked_up, rest = count, matrix @ masking(0, self.width)
-        terms = self._terms(rest)
+        terms = [[each] if each else [] for each in self.image(rest)]
         for byte in range(looked_up):
             images = [matrix(substitute(tables[2 * byte :][:2], value) << 8 * byte) for value in range(256)]
-            index = op("and", _rotated(self.limbs[byte // 8], -8 * (byte % 8), 0xFF), 0xFF)
+            index = masked_turn(self.limbs[byte // LIMB_BYTES], -8 * byte, 0xFF)
             for target in busy_limbs(reduce(int.__or__, images)):
                 table = self.library.tables(tuple(limb(image, target) for image in images))
                 terms[target].append(op("element", table, index))
         self._become([xor_all(each, 0) for each in terms], len(matrix.rows))
 
-    def _terms(self, matrix: Matrix) -> list[list[Expression]]:
-        terms: list[list[Expression]] = [[] for _ in range(limbs_for(len(matrix.rows)))]
-        for (target, source, turn), mask in _diagonals(matrix).items():
-            moved = _rotated(self.limbs[source], turn, mask)
-            terms[target].append(moved if mask == _ALL else op("and", moved, mask))
-        return terms
+    def _swapped(self, limbs: Limbs, swaps: Sequence[tuple[int, Swap]]) -> Limbs:
+        limbs = list(limbs)
+        for index, swap in swaps:
+            x = self._let(limbs[index])
+            differing = self._let(op("and", op("xor", x, op("shr", x, swap.distance)), swap.mask))
+            limbs[index] = self._let(op("xor", x, differing, op("shl", differing, swap.distance)))
+        return limbs
 
     def _move(self, matrix: Matrix) -> None:
         if not matrix.is_identity:
@@ -276,7 +283,7 @@ class _Body:
         for index in range(-(-len(tables) // nibbles)):
             own, value = tables[index * nibbles :][:nibbles], self.limbs[index]
             planes = (value, *(op("shr", value, bit) for bit in range(1, SBOX_BITS)))
-            passing = _ALL << SBOX_BITS * len(own) & _ALL
+            passing = ALL << SBOX_BITS * len(own) & ALL
             terms: list[Expression] = [op("and", value, passing)] if passing else []
             for table in dict.fromkeys(own):
                 name = f"v{len(self.statements)}"
@@ -291,10 +298,9 @@ class _Body:
             return self.image(Matrix.selecting(range(start, start + count), self.width))
 
         products = [op("and", *pair) for pair in zip(part(0), part(count))]
-        terms = self._terms(Matrix.selecting([*[None] * count, *range(2 * count, self.width)], self.width))
-        self._become(
-            [xor_all([*each, *products[i : i + 1]], 0) for i, each in enumerate(terms)], self.width - count
-        )
+        limbs = self.image(Matrix.selecting([*[None] * count, *range(2 * count, self.width)], self.width))
+        limbs[: len(products)] = [op("xor", *pair) for pair in zip(limbs, products)]
+        self._become(limbs, self.width - count)
 
     def _become(self, limbs: Limbs, width: int) -> None:
         self.limbs, self.width = [self._let(each) for each in limbs], width
@@ -305,23 +311,3 @@ class _Body:
         name = f"v{len(self.statements)}"
         self.statements.append(Let(name, value))
         return name
-
-
-@cache
-def _diagonals(matrix: Matrix) -> dict[tuple[int, int, int], int]:
-    """For each target limb, source limb and rotation to the left, the bits that it contributes."""
-    masks: dict[tuple[int, int, int], int] = defaultdict(int)
-    for i, row in enumerate(matrix.rows):
-        for j in ones(row):
-            masks[i // LIMB_BITS, j // LIMB_BITS, (i - j) % LIMB_BITS] |= 1 << i % LIMB_BITS
-    return dict(sorted(masks.items()))
-
-
-def _rotated(value: Expression, turn: int, mask: int) -> Expression:
-    """A shift where the mask allows it, since that is half the work on a machine with short words."""
-    turn %= LIMB_BITS
-    if not turn:
-        return value
-    if not mask >> turn:
-        return op("shr", value, LIMB_BITS - turn)
-    return op("ROTATE" if mask & (1 << turn) - 1 else "shl", value, turn)

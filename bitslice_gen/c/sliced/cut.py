@@ -169,11 +169,14 @@ def _gates(step: Step) -> int:
 def _spans(steps: Sequence[Step], values: Sequence[_Values], ends: Sequence[int]) -> Iterator[_Span]:
     places = {value: Place(0, value) for value in values[0]}
     for start, end in pairwise(ends):
+        is_last = end == len(steps)
+        if not is_last and places.keys() >= set(values[end]):
+            continue  # It only moves bits, and the next pass can as well read them where they are.
         source = tuple(places[value] for value in values[start])
         places = {value: Place(1, word) for value, (age, word) in places.items() if not age}
         stored = []
         for bit, value in enumerate(values[end]):
-            if value not in places or end == len(steps):
+            if value not in places or is_last:
                 places[value] = Place(0, bit)
                 stored.append(bit)
         yield _Span(source, steps[start:end], tuple(stored))

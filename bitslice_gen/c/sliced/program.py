@@ -46,7 +46,7 @@ class Direction:
     @property
     def words(self) -> int:
         """In each buffer."""
-        return 1 + max(max(visit.code.stored, default=0) for visit in self.visits)
+        return 1 + max(max(visit.code.stored) for visit in self.visits)
 
     @property
     def masks_per_pass(self) -> int:
