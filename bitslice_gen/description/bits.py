@@ -1,5 +1,6 @@
 """The bit vectors that a description computes with. Each operation adds a node to the graph."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -10,6 +11,10 @@ from bitslice_gen.errors import DescriptionError
 from bitslice_gen.gf2 import Matrix
 
 MAX_WIDTH = 1024
+MAX_CHAIN = 50_000
+"""Operations that each need the one before. It ends a runaway loop that has no S-box to count."""
+
+_SHOWN_BITS = 256
 
 Positions = Sequence[int] | Callable[[int], int]
 
@@ -18,8 +23,9 @@ class Bits:
     """A vector of bits whose value is known only when the cipher runs. Bit 0 is the least significant."""
 
     def __init__(self, node: Node) -> None:
-        if not 0 < node.width <= MAX_WIDTH:
-            raise DescriptionError(f"A value of {node.width} bits. Values hold 1 to {MAX_WIDTH} bits.")
+        _checked_width(node.width)
+        if node.chain > MAX_CHAIN:
+            raise DescriptionError(f"More than {MAX_CHAIN:,} operations in a row, which is the limit.")
         self._node = node
 
     def __len__(self) -> int:
@@ -30,8 +36,8 @@ class Bits:
 
     def __getitem__(self, index: int | slice) -> "Bits":
         """Bits by number: `x[16:]` drops the 16 least significant ones."""
-        bounds = (index.start, index.stop) if isinstance(index, slice) else (index, index + 1)
-        if any(bound is not None and abs(bound) > len(self) for bound in bounds):
+        bounds = (index.start, index.stop) if isinstance(index, slice) else (index, _whole(index) + 1)
+        if any(bound is not None and abs(_whole(bound)) > len(self) for bound in bounds):
             raise DescriptionError(f"The index is outside this value, which has bits 0 to {len(self) - 1}.")
         chosen = range(len(self))[index]
         return self._select([chosen] if isinstance(chosen, int) else chosen)
@@ -61,22 +67,24 @@ class Bits:
         return self ^ (1 << len(self)) - 1
 
     def __lshift__(self, count: int) -> "Bits":
-        return self._select([i - count if 0 <= i - count < len(self) else None for i in range(len(self))])
+        sources = (i - _whole(count) for i in range(len(self)))
+        return self._select([source if 0 <= source < len(self) else None for source in sources])
 
     def __rshift__(self, count: int) -> "Bits":
-        return self << -count
+        return self << -_whole(count)
 
     def rotl(self, count: int) -> "Bits":
         """Rotates toward the most significant bit."""
-        return self._select([(i - count) % len(self) for i in range(len(self))])
+        cut = -_whole(count) % len(self)
+        return self._select([*range(cut, len(self)), *range(cut)])
 
     def rotr(self, count: int) -> "Bits":
         """Rotates toward the least significant bit."""
-        return self.rotl(-count)
+        return self.rotl(-_whole(count))
 
     def split(self, width: int) -> list["Bits"]:
         """Parts of `width` bits from the left, most significant first. `cat` undoes it."""
-        if width <= 0 or len(self) % width:
+        if _whole(width) <= 0 or len(self) % width:
             raise DescriptionError(f"Cannot split {len(self)} bits into parts of {width}. Choose a divisor.")
         return [self[start : start + width] for start in reversed(range(0, len(self), width))]
 
@@ -96,6 +104,16 @@ class Bits:
 
     __bool__ = __index__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _unknown
 
+    def _arithmetic(self, *_: object) -> NoReturn:
+        raise DescriptionError("Bits have no arithmetic. Use XOR, masks, shifts, rotations and SBox.")
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __mod__ = __neg__ = _arithmetic
+
+    def __or__(self, _: object) -> NoReturn:
+        raise DescriptionError("Bits have no OR. Join parts with cat() or XOR, and rotate with rotl().")
+
+    __ror__ = __or__
+
     def _select(self, positions: Sequence[int | None], offset: int = 0) -> "Bits":
         return Bits(apply(Affine(_selection(tuple(positions), len(self)), offset), self._node))
 
@@ -103,12 +121,13 @@ class Bits:
         if not isinstance(value, int):
             raise DescriptionError(f"An int is needed here, not {value!r}. Only an SBox can be nonlinear.")
         if not 0 <= value < 1 << len(self):
-            raise DescriptionError(f"The constant {value:#x} does not fit in {len(self)} bits. Mask it.")
+            shown = f"{value:#x}" if value.bit_length() <= _SHOWN_BITS else f"of {value.bit_length()} bits"
+            raise DescriptionError(f"The constant {shown} does not fit in {len(self)} bits. Mask it.")
         return value
 
     def _permutation(self, given: Positions) -> list[int]:
         width = len(self)
-        positions = [given(i) for i in range(width)] if callable(given) else list(given)
+        positions = [_whole(each) for each in (map(given, range(width)) if callable(given) else given)]
         if len(positions) != width:
             fault = f"has {len(positions)} entries"
         elif outside := [position for position in positions if position not in range(width)]:
@@ -123,20 +142,36 @@ class Bits:
 def cat(*parts: Bits) -> Bits:
     """Joins values as they are written: the first becomes the most significant."""
     nodes = [node_of(part, "cat()") for part in reversed(parts)]
-    width = sum(node.width for node in nodes)
+    width = _checked_width(sum(node.width for node in nodes))
     return Bits(apply(Affine(_selection(tuple(range(width)), width)), *nodes))
 
 
 def constant(value: int, width: int) -> Bits:
     """A number as a value of `width` bits, for `cat`. XOR and AND take plain ints."""
-    return Bits(apply(Affine(Matrix((0,) * min(width, MAX_WIDTH + 1), 0)))) ^ value
+    return Bits(apply(Affine(Matrix((0,) * _checked_width(_whole(width)), 0)))) ^ value
 
 
 def node_of(value: object, taker: str) -> Node:
     if not isinstance(value, Bits):
+        if value is None:
+            raise DescriptionError(f"{taker} needs Bits, not None. Is a `return` missing?")
         remedy = "Use constant(value, width)." if isinstance(value, int) else "Join parts with cat(*parts)."
         raise DescriptionError(f"{taker} needs Bits, not {type(value).__name__}. {remedy}")
     return value._node
+
+
+def _whole(number: int) -> int:
+    """A count or a position. Bits refuse to be one, in their own words."""
+    try:
+        return operator.index(number)
+    except TypeError:
+        raise DescriptionError(f"A count or position must be an int, not {number!r}.") from None
+
+
+def _checked_width(width: int) -> int:
+    if not 0 < width <= MAX_WIDTH:
+        raise DescriptionError(f"A value of {width} bits. Values hold 1 to {MAX_WIDTH} bits.")
+    return width
 
 
 # Rounds repeat their operations, and equal matrices then share their cached forms.

@@ -1,5 +1,6 @@
 """A described cipher: its sizes, its graph, and the reference model that the graph is."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -126,14 +127,18 @@ def cipher(
 
     Each vector is a key, a plaintext and a ciphertext in hex. They are checked before anything else.
     """
-    if block not in BLOCK_SIZES:
+    if not isinstance(block, int) or block not in BLOCK_SIZES:
         raise DescriptionError(f"A block of {block!r} bits. Choose from {', '.join(map(str, BLOCK_SIZES))}.")
-    if key not in range(8, MAX_KEY_BITS + 1, 8):
+    if not isinstance(key, int) or key not in range(8, MAX_KEY_BITS + 1, 8):
         raise DescriptionError(f"A key of {key!r} bits. It must be whole bytes, {MAX_KEY_BITS} bits at most.")
     known = tuple(_vector(texts, (key, block, block)) for texts in vectors)
-    return lambda function: Description(
-        function, block, key, checked_title(title or function.__name__), known
-    )
+
+    def describe(function: Callable[[Bits, Bits], Bits]) -> Description:
+        if not inspect.isfunction(function):
+            raise DescriptionError(f"@cipher marks a function of the block and the key, not {function!r}.")
+        return Description(function, block, key, checked_title(title or function.__name__), known)
+
+    return describe
 
 
 def _vector(texts: tuple[str, str, str], widths: tuple[int, int, int]) -> Vector:
@@ -143,7 +148,7 @@ def _vector(texts: tuple[str, str, str], widths: tuple[int, int, int]) -> Vector
         values = []
     if tuple(8 * len(value) for value in values) != widths:
         raise DescriptionError(
-            f"A test vector is a key of {widths[0] // 4} hex digits, then a plaintext and a ciphertext of "
-            f"{widths[1] // 4}. This is not one: {texts!r}."
+            f"`vectors` is a list of triples: a key of {widths[0] // 4} hex digits, then a plaintext and a "
+            f"ciphertext of {widths[1] // 4}. This is not one: {texts!r}."
         )
     return Vector(*values)

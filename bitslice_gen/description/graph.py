@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bitslice_gen.gf2 import Matrix
 from bitslice_gen.sbox.tables import Table, inverse
@@ -36,9 +37,16 @@ class Lookup:
     table: Table
     inverted: bool = False
 
-    @property
+    @cached_property
     def applied(self) -> Table:
         return inverse(self.table) if self.inverted else self.table
+
+    def __call__(self, value: int, width: int) -> int:
+        return int(f"{value:0{width // SBOX_BITS}x}".translate(self._digits), 16)
+
+    @cached_property
+    def _digits(self) -> dict[int, str]:
+        return {ord(f"{nibble:x}"): f"{entry:x}" for nibble, entry in enumerate(self.applied)}
 
     def __str__(self) -> str:
         return self.name + ".inverse" * self.inverted
@@ -63,6 +71,8 @@ class Node:
     """Whether it depends on the block. If not, it belongs to the key schedule."""
     depth: int = 0
     """The most nonlinear operations on any path from the inputs."""
+    chain: int = 0
+    """The most operations of any kind on such a path."""
     serial: int = field(default_factory=_serials.__next__)
     """The order of creation, and so a topological one."""
 
@@ -74,7 +84,8 @@ def apply(operation: Affine | Lookup | Product, *sources: Node) -> Node:
     else:
         width = sum(source.width for source in sources) // (2 if isinstance(operation, Product) else 1)
         depth += 1
-    return Node(operation, sources, width, any(source.on_data for source in sources), depth)
+    chain = 1 + max((source.chain for source in sources), default=0)
+    return Node(operation, sources, width, any(source.on_data for source in sources), depth, chain)
 
 
 def ancestry(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
@@ -95,13 +106,14 @@ def evaluate(nodes: Iterable[Node], inputs: Mapping[Node, int]) -> dict[Node, in
         argument = 0
         for source in reversed(node.sources):
             argument = argument << source.width | values[source]
-        match node.operation:
-            case Affine(matrix, constant):
-                values[node] = matrix(argument) ^ constant
-            case Product():
-                values[node] = argument & argument >> node.width
-            case Lookup(applied=table):
-                values[node] = substitute([table] * (node.width // SBOX_BITS), argument)
+        # Validation spends its time here, and a `match` on classes is slow.
+        operation = node.operation
+        if isinstance(operation, Affine):
+            values[node] = operation.matrix(argument) ^ operation.constant
+        elif isinstance(operation, Lookup):
+            values[node] = operation(argument, node.width)
+        elif isinstance(operation, Product):
+            values[node] = argument & argument >> node.width
     return values
 
 

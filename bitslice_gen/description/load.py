@@ -62,10 +62,20 @@ def _descriptions(values: Iterable[object]) -> dict[str, Description]:
 
 
 @contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Lets a description import the modules beside it. They come last, so that none hides a library."""
+    usual, sys.path = sys.path, [*sys.path, str(folder.absolute())]
+    try:
+        yield
+    finally:
+        sys.path = usual
+
+
+@contextmanager
 def _blamed_on(path: Path, line: int | None) -> Iterator[None]:
     """Runs the author's code. What it prints is not a result, and what it raises is its mistake."""
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), _importing_from(path.parent):
             yield
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, DescriptionError) else f"{type(error).__name__}: {error}"

@@ -1,7 +1,8 @@
 """The two kinds of named step in a description: S-boxes and linear layers."""
 
+import reprlib
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from bitslice_gen.description.bits import Bits, cat, node_of
@@ -20,13 +21,14 @@ class SBox:
     """A 4-bit S-box, from 16 hex digits or 16 numbers. `name` tells a cipher's S-boxes apart."""
 
     def __init__(self, table: str | Sequence[int], name: str = "S") -> None:
-        entries: list[object] = list(table)
+        entries: list[object] = list(table) if isinstance(table, Iterable) else []
         if isinstance(table, str):
             entries = [int(char, 16) if char in string.hexdigits else char for char in "".join(table.split())]
         valid = tuple(entry for entry in entries if isinstance(entry, int) and 0 <= entry < _ENTRIES)
         if not len(valid) == len(entries) == _ENTRIES:
             raise DescriptionError(
-                f"An S-box needs {_ENTRIES} hex digits or numbers from 0 to 15, not {table!r}."
+                f"An S-box is a string of {_ENTRIES} hex digits, or a list of {_ENTRIES} numbers from 0 to "
+                f"{_ENTRIES - 1}. This is not one: {reprlib.repr(table)}."
             )
         self._lookup = Lookup(checked_title(name), valid)
 
@@ -96,6 +98,8 @@ class Layer:
 
 def layer(title: str) -> Callable[[Callable[[Bits], Bits]], Layer]:
     """Marks a function of one value as a linear layer, which the output shows under `title`."""
+    if callable(title):
+        raise DescriptionError('A layer needs a title, as in @layer("MixColumns").')
     checked_title(title)
     return lambda function: Layer(title, function)
 
