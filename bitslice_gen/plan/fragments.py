@@ -108,7 +108,9 @@ def _sbox_note(table: Table, kernel: Kernel) -> str:
 
 
 @lru_cache(maxsize=16384)
-def linear_fragment(layer: Linear, source: Layout, target: Layout, costs: Costs, thorough: bool) -> Fragment:
+def linear_fragment(
+    layer: Linear, source: Layout, target: Layout, costs: Costs, *, thorough: bool
+) -> Fragment:
     """Words that the layer leaves whole are renamed. The others fall into independent networks."""
     wanted, fresh = word_rows(layer.matrix, source, target), count(len(source.words))
     value = {rows: word for rows in wanted if (word := whole_word(rows)) is not None}

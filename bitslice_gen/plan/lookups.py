@@ -33,7 +33,9 @@ class Substituting(Linear):
 
 
 @lru_cache(maxsize=4096)
-def lookup_fragment(layer: Linear, source: Layout, target: Layout, costs: Costs, thorough: bool) -> Fragment:
+def lookup_fragment(
+    layer: Linear, source: Layout, target: Layout, costs: Costs, *, thorough: bool
+) -> Fragment:
     """Each component is either a sum of lookups, or a network after lookups of the S-boxes alone."""
     tables = layer.tables if isinstance(layer, Substituting) else ()
     boxes = [_boxes(word, tables) for word in source.anonymous]

@@ -69,6 +69,7 @@ class Rounds:
         reads = iter(zip(slots, [*starts[1:], None]))
 
         events: list[Event] = []
+        beside_keys: dict[int, tuple[int, ...]] = {}
         for event in self.events:
             if isinstance(event, Transform):
                 events.append((event, ()))
@@ -85,7 +86,14 @@ class Rounds:
             rest = tuple(
                 constant ^ folded.get(word, 0) for word, constant in zip(event.words, event.constants)
             )
-            events.append((AddValues(ADD_CONSTANT, len(rest), bool(event.slot)), rest))
+            if event.slot:
+                beside_keys[len(events)] = rest
+            events.append((AddValues(ADD_CONSTANT, len(rest)), rest))
+        # A zero among other constants keeps the rounds alike, but not before the first or after the last.
+        zeros = {i for i, rest in beside_keys.items() if not any(rest)}
+        if len(zeros) < len(beside_keys):
+            zeros &= {min(beside_keys), max(beside_keys)}
+        events = [event for i, event in enumerate(events) if i not in zeros]
         return Trace.of(events), starts[0] if starts else 0
 
 
@@ -103,7 +111,9 @@ def place_rounds(
         words = source.anonymous
         match layer:
             case Linear():
-                events.append(Transform(placement.strategy.fragment(layer, source, target, costs, True)))
+                events.append(
+                    Transform(placement.strategy.fragment(layer, source, target, costs, thorough=True))
+                )
             case Substitute():
                 events.append(Transform(sbox_fragment(layer, source, kernels)))
             case AddKey(key):

@@ -50,7 +50,7 @@ def placements(
         return total
 
     def synthesised(thorough: bool, each: Strategy, layer: Linear, source: Layout, target: Layout) -> int:
-        return each.fragment(layer, source, target, costs, thorough).cost
+        return each.fragment(layer, source, target, costs, thorough=thorough).cost
 
     found = [placement for each in layers_of for placement in periodic(rounds, each, blocks, lanes)]
     kept = _best(

@@ -48,8 +48,6 @@ class AddValues:
 
     title: str
     width: int
-    beside_key: bool = False
-    """Sets apart the constants that a stored key may have absorbed, so that they vanish if it has."""
 
 
 @dataclass(frozen=True)
