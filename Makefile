@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEBIAN := gcc-avr avr-libc simavr libsimavr-dev libelf-dev avra arduino-builder arduino-core-avr
+DEBIAN += clang libclang-rt-dev valgrind openssl libsimde-dev qemu-user gcc-powerpc-linux-gnu libc6-dev-powerpc-cross
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test test-slow lint debian catalogue results
+.PHONY: demo test test-slow lint debian catalogue results generated
 
 demo: .venv/built
 	$(BIN)/bsgen prince --target avr
@@ -24,6 +25,9 @@ lint: .venv/built
 
 results: .venv/built debian
 	$(BIN)/python benchmarks/results.py
+
+generated: .venv/built debian
+	$(BIN)/python -m tests.regenerate $(CIPHERS)
 
 catalogue: .venv/built
 	$(BIN)/python -m bitslice_gen.sbox.rebuild $(NAMES)
