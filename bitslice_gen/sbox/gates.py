@@ -51,3 +51,12 @@ def _immediate(function: int) -> int:
 # A function that ignores its third operand is a plain gate.
 KINDS = PLAIN | {f"{LUT3}_{_immediate(f):02x}": Kind(3, f) for f in range(256) if f >> 4 != f & 15}
 NAMES = {kind.function: name for name, kind in KINDS.items()}
+
+
+def is_complete(kinds: Sequence[Kind]) -> bool:
+    """Post's criterion. Among these gates, its tests for monotone and self-dual sets follow from the rest."""
+    return (
+        any(kind.function & 0x01 for kind in kinds)
+        and any(not kind.function & 0x80 for kind in kinds)
+        and any(not kind.is_linear for kind in kinds)
+    )

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from bitslice_gen.errors import InputError, unknown
 from bitslice_gen.sbox.circuit import Circuit, Kernel, Solution, as_circuit
-from bitslice_gen.sbox.gates import KINDS, LUT3, PLAIN
+from bitslice_gen.sbox.gates import KINDS, LUT3, PLAIN, is_complete
 from bitslice_gen.sbox.tables import Table, input_bits, output_bits, require_searchable
 
 Cost = Literal["gates", "avr", "avr-pair", "and", "depth"]
@@ -19,8 +19,9 @@ STANDARD_GATES: GateSet = (("and", 1), ("or", 1), ("xor", 1), ("not", 1))
 MAX_WEIGHT = 1000
 MAX_REGISTERS = 1000
 
-# Printed AVR code runs in r2 to r25, which leaves alone the compiler's r0 and r1 and the pointers.
-AVR_REGISTERS = range(2, 26)
+# Printed AVR code leaves alone the C compiler's r0 and r1.
+AVR_REGISTERS = range(2, 32)
+_POINTER_REGISTERS = 6
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,6 @@ class Goal:
     def width(self) -> int:
         """AVR registers for each bit."""
         return 2 if self.cost == "avr-pair" else 1
-
-    @property
-    def register_limit(self) -> int | None:
-        """`registers`, or all that the machine has."""
-        return self.registers or (len(AVR_REGISTERS) // self.width if self.is_avr else None)
 
     @property
     def weights(self) -> dict[str, int]:
@@ -67,6 +63,16 @@ class Goal:
             return "gates" if all(weight == 1 for _, weight in self.gates) else "units of weight"
         return {"and": "nonlinear gates", "depth": "levels"}.get(self.cost, "instructions")
 
+    def register_limit(self, table: Table) -> int | None:
+        """`registers`, or what the AVR has room for. Only six input bits are worth its pointer registers."""
+        if self.registers or not self.is_avr:
+            return self.registers
+        return (len(AVR_REGISTERS) - (_POINTER_REGISTERS if input_bits(table) < 6 else 0)) // self.width
+
+    @property
+    def _most_registers(self) -> int:
+        return len(AVR_REGISTERS) // self.width if self.is_avr else MAX_REGISTERS
+
     def check(self, table: Table) -> None:
         """Raises InputError unless the goal makes sense, and does so for this table."""
         require_searchable(table)
@@ -77,6 +83,8 @@ class Goal:
             raise InputError("--in-place is a rule for registers. Add --cost avr or --cost avr-pair.")
         if self.is_avr and self.gates != STANDARD_GATES:
             raise InputError("The AVR's gates are fixed. Leave out --gates, or choose another --cost.")
+        if not is_complete([KINDS[name] for name in self.weights]):
+            raise InputError("These gates cannot express every function. Add 'and' and 'not' to --gates.")
         if self.cost == "and" and self.arity == 3:
             raise InputError("--cost and counts gates of two operands. Take lut3 out of --gates.")
         if self.registers is not None and self.registers < max(inputs, outputs):
@@ -84,14 +92,13 @@ class Goal:
             raise InputError(
                 f"The table's own bits take {needed} registers. Give --registers {needed} or more."
             )
-        most = len(AVR_REGISTERS) // self.width if self.is_avr else MAX_REGISTERS
-        if (self.registers or 0) > most:
+        if (self.registers or 0) > (most := self._most_registers):
             raise InputError(f"Under --cost {self.cost} there is room for {most} values. Lower --registers.")
 
     def admits(self, solution: Solution) -> bool:
         if (solution.input_mask or solution.output_mask) and not self.free_nots:
             return False
-        if self.register_limit and solution.registers > self.register_limit:
+        if solution.registers > (self.registers or self._most_registers):
             return False
         if isinstance(solution, Kernel):
             return self.is_avr and (solution.in_place or not self.in_place)

@@ -75,15 +75,17 @@ def lower(table: Table, circuit: Circuit) -> Kernel:
     goal = Goal("avr", free_nots=True)
     native = _start(table, goal, Budget(), circuit)
     if native.best() is None:
-        raise InputError(
-            f"The circuit needs more than {goal.register_limit} registers. Search with --cost avr."
-        )
+        raise InputError(f"The circuit needs more registers than the AVR has. Search with --cost avr.")
     return cast(Kernel, _solution(table, goal, native))
 
 
 def too_few_registers(goal: Goal) -> LimitError:
-    remedy = "Allow more with --registers" if goal.registers else "Choose a cost with more room"
-    return LimitError(f"Found no circuit within {goal.register_limit} registers. {remedy}, or search longer.")
+    if goal.registers:
+        return LimitError(
+            f"Found no circuit within {goal.registers} registers. Allow more, or search longer."
+        )
+    remedy = "--cost avr" if goal.cost == "avr-pair" else "--cost gates"
+    return LimitError(f"Found no circuit that fits the AVR's registers. Search longer, or use {remedy}.")
 
 
 def improve(table: Table, goal: Goal, budget: Budget, known: Iterable[Solution] = ()) -> Iterator[Progress]:
@@ -118,22 +120,19 @@ def _start(table: Table, goal: Goal, budget: Budget, solution: Solution | None) 
         circuit = as_circuit(solution, input_bits(table))
         gates = [(KINDS[op].function, operands) for op, operands in circuit.gates]
         start = gates, circuit.outputs, circuit.input_mask, circuit.output_mask
-    try:
-        return SboxSearch(
-            table,
-            output_bits(table),
-            gates=[(KINDS[name].function, weight) for name, weight in goal.weights.items()],
-            objective=_OBJECTIVES[goal.cost],
-            free_nots=goal.free_nots,
-            in_place=goal.in_place,
-            registers=goal.register_limit,
-            seed=budget.seed % 2**64,
-            walks=budget.walks,
-            threads=min(budget.walks, cores()),
-            start=start,
-        )
-    except ValueError as error:
-        raise InputError(f"Cannot search: {error}. Add to --gates; 'and' with 'not' is enough.") from None
+    return SboxSearch(
+        table,
+        output_bits(table),
+        gates=[(KINDS[name].function, weight) for name, weight in goal.weights.items()],
+        objective=_OBJECTIVES[goal.cost],
+        free_nots=goal.free_nots,
+        in_place=goal.in_place,
+        registers=goal.register_limit(table),
+        seed=budget.seed % 2**64,
+        walks=budget.walks,
+        threads=min(budget.walks, cores()),
+        start=start,
+    )
 
 
 def _solution(table: Table, goal: Goal, native: SboxSearch) -> Solution:

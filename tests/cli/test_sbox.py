@@ -112,7 +112,7 @@ def test_runs_at_once_lose_nothing():
         ("present --time nan", 2, "not a number"),
         ("present --time -1", 2, "--time"),
         ("present --jobs 0", 2, "--jobs"),
-        ("present --gates xor,not", 2, "cannot express every function"),
+        ("present --gates not", 2, "cannot express every function"),
         ("present --cost avr --registers 4 --moves 1000", 1, "no circuit within 4 registers"),
         ("present -o .", 1, "it is a folder"),
         ("present --proof /dev/null/proofs", 1, "Cannot write proofs"),

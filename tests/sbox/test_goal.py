@@ -66,7 +66,7 @@ def test_a_bad_gate_set_is_refused(text, cause):
         (Goal("avr", gates=parse_gate_set("nand")), PRESENT, "gates are fixed"),
         (Goal("and", gates=parse_gate_set("lut3")), PRESENT, "two operands"),
         (Goal(registers=3), PRESENT, "--registers 4 or more"),
-        (Goal("avr-pair", registers=13), PRESENT, "room for 12"),
+        (Goal("avr-pair", registers=16), PRESENT, "room for 15"),
     ],
 )
 def test_a_goal_that_makes_no_sense_is_refused(goal, table, cause):

@@ -71,7 +71,7 @@ def test_five_and_six_bit_tables_get_small_circuits():
     assert cost(CHI, Goal(), 300_000) <= 13
     assert cost(CHI, Goal("and"), 100_000) == 5
     assert cost(DES_S1, Goal(), 200_000) <= 80
-    assert cost(DES_S1, Goal("avr"), 50_000) <= 135
+    assert cost(DES_S1, Goal("avr-pair"), 100_000) <= 200
 
 
 def test_each_cost_wins_on_its_own_measure():
@@ -105,9 +105,10 @@ def test_a_limit_that_nothing_meets_is_an_error():
         search(PRESENT, Goal("avr", registers=4), Budget(moves=10_000))
 
 
-def test_an_incomplete_gate_set_is_refused():
+@pytest.mark.parametrize("gates", ["and,or,xor", "not", "xor,xnor,not", "orn,xnor", "andn"])
+def test_an_incomplete_gate_set_is_refused(gates):
     with pytest.raises(InputError, match="cannot express every function"):
-        search(PRESENT, Goal(gates=parse_gate_set("and,or,xor")), Budget(moves=1))
+        search(PRESENT, Goal(gates=parse_gate_set(gates)), Budget(moves=1))
 
 
 def test_a_budget_in_moves_repeats_on_any_number_of_cores(monkeypatch):

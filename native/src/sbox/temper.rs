@@ -16,8 +16,6 @@ pub const NONLINEAR_GATE: u32 = gates(300);
 pub const LEVEL: u32 = gates(150);
 /// Each output's own depth counts too, or making all but one of them shallower would earn nothing.
 pub const OUTPUT_LEVEL: u32 = gates(60);
-/// Low, because the way to a good circuit within a limit leads through many beyond it.
-pub const REGISTER_OVER_LIMIT: u32 = gates(20);
 
 // Chances, in percent.
 pub const FLIP_MASK: usize = 8;
@@ -33,6 +31,13 @@ pub const OUTER_TRIES: usize = 6;
 /// Dead ends allowed in ordering a circuit. One move changes little, so the inherited order is nearly right.
 pub const ORDERS_AFTER_MOVE: usize = 2;
 pub const ORDERS_AFTER_START: usize = 200;
+
+/// The energy of a value beyond the limit on registers.
+pub fn register_over_limit(problem: &Problem) -> u32 {
+    // The way to a good circuit within a limit leads through many beyond it. But with six inputs, the
+    // hard part is to get within it at all.
+    gates(if problem.inputs < 6 { 20 } else { 80 })
+}
 
 /// The growth in energy that is accepted half of the time, at a circuit of this size.
 pub fn temperature(problem: &Problem, nodes: usize) -> u32 {

@@ -48,7 +48,7 @@ impl<W: Word> Walk<W> {
             } else {
                 0
             },
-            overflow: temper::REGISTER_OVER_LIMIT,
+            overflow: temper::register_over_limit(problem),
             registers: problem.register_limit(),
             in_place: problem.in_place && counts_copies,
         };
