@@ -163,11 +163,11 @@ def _derivation(
     packed = Layout(width, tuple(tuple(map(numbered, word)) for word in words))
     plain = natural(width, packed.blocks, state.lanes)
     derive, pack = Linear(matrix, _DERIVE), Linear(Matrix.identity(width), PACK, routes=True)
-    ways = [
-        [(derive, state, Layout(width, plain.anonymous), 0), (pack, plain, packed, kept)],
-        [(derive, state, Layout(width, words), 0)],
-    ]
-    best = min(
-        ways, key=lambda way: sum(linear_fragment(*leg[:3], costs, thorough=False).cost for leg in way)
+    packing = [(derive, state, Layout(width, plain.anonymous), 0), (pack, plain, packed, kept)]
+    direct = [(derive, state, Layout(width, words), 0)]
+    direct_cost, packing_cost = (
+        sum(linear_fragment(*leg[:3], costs, thorough=False).cost for leg in way) for way in (direct, packing)
     )
+    # Packing may share its code with other keys and with the rounds, so it is worth twice the cycles.
+    best = direct if 2 * direct_cost < packing_cost else packing
     return tuple(Transform(linear_fragment(*leg[:3], costs, thorough=True), leg[3], kept) for leg in best)
