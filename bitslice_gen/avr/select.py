@@ -84,6 +84,8 @@ class Selector:
                 ]
             case words.Xor(target, source):
                 return [ins("eor", word[target], word[source])]
+            case words.And(target, source):
+                return [ins("and", word[target], word[source])]
             case words.XorIf(target, source, flags, lane):
                 return [ins("sbrc+eor", word[flags], lane, word[target], word[source])]
             case words.Not(target):
@@ -98,10 +100,11 @@ class Selector:
                     Copy((pair[pointer].low,), (word[entry],)),
                     ins("lpm", word[target], Address(pair[pointer])),
                 ]
-            case words.Load(target, pointer, step):
-                return [ins("lpm" if pointer.in_table else "ld", word[target], Address(pair[pointer], step))]
-            case words.Store(pointer, source, step):
-                return [ins("st", Address(pair[pointer], step), word[source])]
+            case words.Load(target, pointer, step, offset):
+                mnemonic = "lpm" if pointer.in_table else "ldd" if offset else "ld"
+                return [ins(mnemonic, word[target], Address(pair[pointer], step, offset))]
+            case words.Store(pointer, source, step, offset):
+                return [ins("std" if offset else "st", Address(pair[pointer], step, offset), word[source])]
             case words.Advance(pointer, (low_half, high_half)):
                 return [
                     ins("add", pair[pointer].low, word[low_half]),

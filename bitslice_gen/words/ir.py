@@ -55,6 +55,11 @@ class Xor(NamedTuple):
     source: Word
 
 
+class And(NamedTuple):
+    target: Word
+    source: Word
+
+
 class XorIf(NamedTuple):
     """XORs only if one lane of `flags` is set, and takes as long either way."""
 
@@ -89,17 +94,19 @@ class Index(NamedTuple):
 
 
 class Load(NamedTuple):
-    """The pointer moves up after the access (step 1), down before it (-1), or stays."""
+    """The pointer moves up after the access (step 1), down before it (-1), or stays, with an offset."""
 
     target: Word
     pointer: Wide
     step: Literal[-1, 0, 1] = 1
+    offset: int = 0
 
 
 class Store(NamedTuple):
     pointer: Wide
     source: Word
     step: Literal[-1, 0, 1] = 1
+    offset: int = 0
 
 
 class Advance(NamedTuple):
@@ -168,7 +175,7 @@ class Call(NamedTuple):
 
 
 Op = (
-    Apply | Move | Set | Xor | XorIf | Not | Point | Page | Index | Load | Store | Advance
+    Apply | Move | Set | Xor | And | XorIf | Not | Point | Page | Index | Load | Store | Advance
     | SetCarry | AddCarry | Show | Label | Jump | Take | JumpIf | Repeat | Call
 )  # fmt: skip
 
