@@ -3,19 +3,21 @@
     python benchmarks/results.py
 
 It replaces what stands between `<!-- bench:NAME -->` and `<!-- /bench -->`, and leaves the rest as it is.
+It also says how long the run over all built-in ciphers took.
 """
 
 import json
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from bitslice_gen.bench.compare import compare
 from bitslice_gen.bench.formats import show
 from bitslice_gen.bench.merit import Metrics
 from bitslice_gen.bench.plot import picture
-from bitslice_gen.bench.published import published_rows
+from bitslice_gen.bench.published import data, published_rows
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.scenarios import SCENARIOS
 from bitslice_gen.description.load import built_in
@@ -28,19 +30,34 @@ BSGEN = [sys.executable, "-c", "from bitslice_gen.cli import main; main()"]
 # The ciphers with records in hand-written assembly for the two scenarios.
 HEADLINE = ("prince", "led-128", "rectangle-128", "present-80")
 FASTEST = ("--optimize", "speed", "--strategy", "auto")
+MOST_SECONDS = 300
+BRIEF = {
+    data()["caveats"][key]: phrase
+    for key, phrase in {
+        "bare": "no registers saved",
+        "c": "in C",
+        "no_ctr": "no counter",
+        "scheduled": "with key schedule",
+    }.items()
+}
 WORK = {1: "scenario 1", 2: "scenario 2", 0: "one block"}
 
 
 def commands() -> list[list[str]]:
     """The arguments of `bsgen bench`: first for the default builds, and then for the fastest."""
     with_records = {row["cipher"] for row in published_rows() if row["scenario"] == 0}
-    by_block = [name for name in built_in() if name in with_records]
+    # What is published for PRESENT-128 aims at size, so to beat its cycles would prove nothing.
+    by_block = [name for name in built_in() if name in with_records - {"present-128"}]
     return [[], [*HEADLINE, *FASTEST], [*by_block, "--scenario", "block", *FASTEST]]
 
 
 def measure(arguments: list[str]) -> list[Row]:
     command = [*BSGEN, "bench", *arguments, "--published", "none", "--json"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    began = time.monotonic()
+    rows = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    goal = "" if arguments else f", and the goal on two cores is {MOST_SECONDS} s"
+    print(f"That took {time.monotonic() - began:.0f} s{goal}.", file=sys.stderr)
+    return rows
 
 
 def headline(default: list[Row], fastest: list[Row]) -> str:
@@ -58,10 +75,15 @@ def headline(default: list[Row], fastest: list[Row]) -> str:
         usual = next((each for each in default if (each["cipher"], each["scenario"]) == work), None)
         rivals = [each for each in published_rows() if (each["cipher"], each["scenario"]) == work]
         record = min((each for each in rivals if each["comparable"]), key=lambda each: each["cycles"])
-        source = record["source"] + " (C)" * ("Written in C." in record["notes"])
+        source = ", ".join([record["source"], *(BRIEF[note] for note in record["notes"] if note in BRIEF)])
         cells = [row["cipher"], WORK[row["scenario"]], cell(usual), cell(row), cell(record), source]
         lines.append(f"| {' | '.join(cells)} | {record['cycles'] / row['cycles']:.2f} |")
-    return "\n".join([*lines, ""])
+    legend = (
+        "Cycles and bytes of flash. Scenario 1 is the key schedule and CBC both ways on 128 bytes, and "
+        "scenario 2 is CTR on 16 bytes.\nMeasured in simavr as an ATmega128, called from C. The published "
+        "figures are the fastest that we found."
+    )
+    return "\n".join([*lines, "", legend, ""])
 
 
 def made_from(runs: list[list[Row]]) -> tuple[dict[str, str], dict[Path, str]]:

@@ -10,7 +10,7 @@ from bitslice_gen.bench.run import Subject, measured_row, steps
 from bitslice_gen.bench.scenarios import Scenario
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.common import vectors
-from bitslice_gen.errors import InputError
+from bitslice_gen.errors import InputError, LimitError
 from bitslice_gen.options import Options
 from bitslice_gen.pipeline import AvrBuild, compile_avr
 from bitslice_gen.validate.interpreter import Interpreter
@@ -43,8 +43,8 @@ def measure_generated(cipher: Cipher, scenario: Scenario, options: Options) -> R
 def _add_aside(row: Row, cipher: Cipher, scenario: Scenario, options: Options) -> None:
     try:
         build = compile_avr(cipher, replace(options, operations=scenario.aside))
-    except InputError:
-        row["notes"].append("The cipher's decryption cannot be derived.")
+    except (InputError, LimitError) as error:
+        row["notes"].append(f"Decryption is left out. {error}")
         return
     interpreter = Interpreter(build.source, build.compiled.part)
     interpreted = Subject(cipher, build.api, interpreter, None, interpreter.program.flash_reached)

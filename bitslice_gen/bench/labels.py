@@ -49,8 +49,9 @@ class Sheet:
         if covered := outside + box.padded(_PADDING).count_overlaps([*self._marks, *self._labels]):
             return _COVERING * covered
         crosses = any(box.contains(*dot) for dot in self._lines)
+        obstacles = [*self._labels, *(mark for mark in others if not mark.contains(*point))]
         crossed = any(
-            each.contains(*dot) for dot in _dots(point, _nearest(box, point)) for each in self._labels
+            Bbox([dot, dot]).count_overlaps(obstacles) for dot in _dots(point, _nearest(box, point))
         )
         # A label that stands beside another point may be taken for that point's.
         return _CROSSING * (crosses + crossed) + _RIVAL * box.padded(_MARK_RADIUS).count_overlaps(others)
