@@ -7,7 +7,7 @@ Selection uses virtual registers, which may be assigned many times, and says wha
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bitslice_gen.avr.isa import Instruction, Reg
+from bitslice_gen.avr.isa import Instruction, Pair, Reg
 
 
 class Label(NamedTuple):
@@ -58,6 +58,13 @@ class Block:
     code: tuple[Item, ...]
 
 
+class Buffer(NamedTuple):
+    """Bytes of the stack that belong to a routine. It gets their address as if that were a parameter."""
+
+    pointer: Pair
+    size: int
+
+
 @dataclass(frozen=True)
 class Routine:
     name: str
@@ -67,3 +74,4 @@ class Routine:
     """The machine registers that hold values on entry."""
     blocks: tuple[Block, ...]
     """The last one ends with the only `Return`."""
+    buffer: Buffer | None = None

@@ -124,6 +124,13 @@ def ins(mnemonic: str, *operands: Operand) -> Instruction:
     return Instruction(mnemonic, operands)
 
 
+def add_to(pair: Pair, amount: int) -> list[Instruction]:
+    """Adds a number. If that is negative, the carry then tells whether the pair has wrapped."""
+    if abs(amount) < 64 and pair.low >= 24:
+        return [ins("adiw", pair, amount) if amount >= 0 else ins("sbiw", pair, -amount)]
+    return [ins("subi", pair.low, -amount & 0xFF), ins("sbci", pair.high, -amount >> 8 & 0xFF)]
+
+
 X, Y, Z = (Pair(Reg(low), Reg(low + 1)) for low in (26, 28, 30))
 
 CALL_SAVED = frozenset(map(Reg, (*range(2, 18), *Y)))

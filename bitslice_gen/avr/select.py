@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
-from bitslice_gen.avr.ir import Block, Call, Copy, Item, Label, Return, Routine
-from bitslice_gen.avr.isa import ZERO, Address, Pair, Reg, SymbolByte, X, Z, ins
+from bitslice_gen.avr.ir import Block, Buffer, Call, Copy, Item, Label, Return, Routine
+from bitslice_gen.avr.isa import ZERO, Address, Pair, Reg, SymbolByte, X, Z, add_to, ins
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.snippets import renamed, side_by_side
 from bitslice_gen.words import ir as words
@@ -16,8 +16,9 @@ STATE_WORDS = 16
 WORKING_WORDS = 22
 """The registers that pointers, counters and ZERO leave to the state and its temporaries."""
 
-_SMALL = 64
-"""`adiw` and `sbiw` take less than this."""
+_POINTERS = (X, Z, *(Pair(Reg(low), Reg(low + 1)) for low in (24, 22, 20, 18)))
+"""Where a subroutine's counts and addresses are, in order. One into a table is always in Z."""
+_BUFFER = words.Wide(-1)
 
 
 def select(routine: words.Routine, part: Part) -> Routine:
@@ -27,28 +28,34 @@ def select(routine: words.Routine, part: Part) -> Routine:
         left: tuple[Reg, ...] = ()
     else:
         given, left = _homes(routine.parameters, routine.results)
+    parameters, buffer = selector.registers(routine.parameters), None
+    for op in (op for block in routine.blocks for op in block.ops if isinstance(op, words.Reserve)):
+        assert buffer is None
+        buffer = Buffer(next(pair for pair in (Z, *_POINTERS) if pair.low not in given + left), op.words)
+        parameters, given = parameters + selector.registers([_BUFFER]), given + buffer.pointer
     blocks = [
-        Block("", "", routine.times, (Copy(selector.registers(routine.parameters), given),)),
+        Block("", "", routine.times, (Copy(parameters, given),)),
         *(Block(b.title, b.note, b.times, tuple(selector.code(b.ops))) for b in routine.blocks),
         Block("", "", routine.times, (Copy(left, selector.registers(routine.results)), Return(left))),
     ]
-    return Routine(routine.name, routine.exported, given, tuple(blocks))
+    return Routine(routine.name, routine.exported, given, tuple(blocks), buffer)
 
 
 def _homes(*sides: Sequence[words.Variable]) -> list[tuple[Reg, ...]]:
     """Where subroutines' arguments and results are. All agree, so that calls in a row need no moves."""
     most = max(sum(isinstance(variable, words.Word) for variable in side) for side in sides)
     first = 18 - (8 if most <= 8 else STATE_WORDS)
-    return [
-        tuple(
-            register
-            for i, variable in enumerate(side)
-            for register in (
-                [Reg(first + i)] if isinstance(variable, words.Word) else Z if variable.in_table else X
-            )
-        )
-        for side in sides
-    ]
+
+    def homes(side: Sequence[words.Variable]) -> Iterator[Reg]:
+        has_table = any(isinstance(variable, words.Wide) and variable.in_table for variable in side)
+        singles, pairs = map(Reg, count(first)), (pair for pair in _POINTERS if pair != Z or not has_table)
+        for variable in side:
+            if isinstance(variable, words.Word):
+                yield next(singles)
+            else:
+                yield from Z if variable.in_table else next(pairs)
+
+    return [tuple(homes(side)) for side in sides]
 
 
 class Selector:
@@ -93,6 +100,8 @@ class Selector:
             case words.Point(pointer, table):
                 low, high = pair[pointer]
                 return [ins("ldi", low, SymbolByte("lo8", table)), ins("ldi", high, SymbolByte("hi8", table))]
+            case words.Reserve(pointer):
+                return [Copy(pair[pointer], pair[_BUFFER])]
             case words.Page(pointer, table):
                 return [ins("ldi", pair[pointer].high, SymbolByte("hi8", table))]
             case words.Index(target, pointer, entry):
@@ -111,11 +120,7 @@ class Selector:
                     ins("adc", pair[pointer].high, word[high_half]),
                 ]
             case words.Advance(pointer, int(distance)):
-                return (
-                    [ins("adiw", pair[pointer], distance)]
-                    if 0 <= distance < _SMALL
-                    else self._less(pointer, -distance)
-                )
+                return add_to(pair[pointer], distance)
             case words.SetCarry(words.Wide() as amount, bound):
                 limit = next(self._fresh)
                 return [
@@ -134,7 +139,7 @@ class Selector:
             case words.Jump(label):
                 return [ins("rjmp", label)]
             case words.Take(amount, taken, otherwise):
-                return [*self._less(amount, taken), ins("brcs", otherwise)]
+                return [*add_to(pair[amount], -taken), ins("brcs", otherwise)]
             case words.JumpIf(amount, test, label):
                 low, high = pair[amount]
                 return [
@@ -144,7 +149,9 @@ class Selector:
                 ]
             case words.Repeat(counter, label):
                 less = (
-                    [ins("dec", word[counter])] if isinstance(counter, words.Word) else self._less(counter, 1)
+                    [ins("dec", word[counter])]
+                    if isinstance(counter, words.Word)
+                    else add_to(pair[counter], -1)
                 )
                 return [*less, ins("brne", label)]
             case words.Call(results, routine, arguments):
@@ -152,9 +159,3 @@ class Selector:
                 call = Call(routine, reads, writes)
                 return [Copy(reads, self.registers(arguments)), call, Copy(self.registers(results), writes)]
         raise AssertionError(op)
-
-    def _less(self, variable: words.Wide, amount: int) -> list[Item]:
-        pair = self._pair[variable]
-        if 0 <= amount < _SMALL:
-            return [ins("sbiw", pair, amount)]
-        return [ins("subi", pair.low, amount & 0xFF), ins("sbci", pair.high, amount >> 8 & 0xFF)]

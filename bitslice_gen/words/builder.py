@@ -24,6 +24,10 @@ class Builder:
         """The exported functions are those without results: they work in memory."""
         return Routine(self.name, not results, self.times, tuple(parameters), self.blocks, tuple(results))
 
+    def subroutine(self, parameters: Sequence[Variable], results: Sequence[Variable] = ()) -> Routine:
+        """A routine that is not exported, even if it has no results."""
+        return Routine(self.name, False, self.times, tuple(parameters), self.blocks, tuple(results))
+
     def word(self) -> Word:
         return Word(next(self._numbers))
 

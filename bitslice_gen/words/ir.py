@@ -78,6 +78,13 @@ class Point(NamedTuple):
     table: str
 
 
+class Reserve(NamedTuple):
+    """Points at a private buffer, which lasts until the routine returns. A routine has at most one."""
+
+    pointer: Wide
+    words: int
+
+
 class Page(NamedTuple):
     """Points at a lookup table, for `Index`."""
 
@@ -175,7 +182,7 @@ class Call(NamedTuple):
 
 
 Op = (
-    Apply | Move | Set | Xor | And | XorIf | Not | Point | Page | Index | Load | Store | Advance
+    Apply | Move | Set | Xor | And | XorIf | Not | Point | Reserve | Page | Index | Load | Store | Advance
     | SetCarry | AddCarry | Show | Label | Jump | Take | JumpIf | Repeat | Call
 )  # fmt: skip
 

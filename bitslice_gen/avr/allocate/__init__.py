@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bitslice_gen.avr.allocate.buffer import reserve
 from bitslice_gen.avr.allocate.check import check
 from bitslice_gen.avr.allocate.colour import Colouring, colour
 from bitslice_gen.avr.allocate.costs import ALLOCATABLE, Costs, register_prices
@@ -38,7 +39,7 @@ def allocate(
     blocks = (replace(block, code=tuple(lowered.code[index])) for index, block in enumerate(routine.blocks))
     allocated = enclose(replace(routine, blocks=tuple(blocks)), lowered, callees, part, costs.calls)
     check(routine, allocated, callees, part)
-    return allocated
+    return reserve(allocated, routine.buffer, part, costs) if routine.buffer else allocated
 
 
 def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs, effort: int) -> Colouring:

@@ -7,7 +7,7 @@ from bitslice_gen.avr.allocate.costs import preserved
 from bitslice_gen.avr.allocate.lower import Lowered
 from bitslice_gen.avr.allocate.result import Allocated
 from bitslice_gen.avr.ir import Block, Routine
-from bitslice_gen.avr.isa import SPH, SPL, SREG, ZERO, Instruction, Reg, Y, ins
+from bitslice_gen.avr.isa import SPH, SPL, SREG, ZERO, Instruction, Pair, Reg, Y, ins
 from bitslice_gen.avr.parts import Part
 
 MAX_SLOTS = 63
@@ -46,17 +46,16 @@ def _prologue(saved: Sequence[Reg], slots: int, scratch: Reg, part: Part) -> lis
     code = [ins("push", register) for register in saved]
     if not slots:
         return code
-    read_sp = [ins("in", Y.low, SPL), ins("in", Y.high, SPH) if _has_sph(part) else ins("clr", Y.high)]
     if _by_pushes(slots, part):
-        return [*code, *[ins("push", ZERO)] * slots, *read_sp]
-    return [*code, *read_sp, ins("sbiw", Y, slots), *_write_sp(scratch, part)]
+        return [*code, *[ins("push", ZERO)] * slots, *read_sp(Y, part)]
+    return [*code, *read_sp(Y, part), ins("sbiw", Y, slots), *write_sp(Y, scratch, part)]
 
 
 def _epilogue(saved: Sequence[Reg], slots: int, scratch: Reg, part: Part) -> list[Instruction]:
     if _by_pushes(slots, part):
         release = [ins("pop", Y.low)] * slots
     else:
-        release = [ins("adiw", Y, slots), *_write_sp(scratch, part)]
+        release = [ins("adiw", Y, slots), *write_sp(Y, scratch, part)]
     return [*release, *(ins("pop", register) for register in reversed(saved))]
 
 
@@ -66,12 +65,16 @@ def _has_sph(part: Part) -> bool:
 
 def _by_pushes(slots: int, part: Part) -> bool:
     """Whether a push for each slot is as quick as moving SP."""
-    return 2 * slots <= 2 + len(_write_sp(Reg(0), part))
+    return 2 * slots <= 2 + len(write_sp(Y, Reg(0), part))
 
 
-def _write_sp(scratch: Reg, part: Part) -> list[Instruction]:
+def read_sp(pair: Pair, part: Part) -> list[Instruction]:
+    return [ins("in", pair.low, SPL), ins("in", pair.high, SPH) if _has_sph(part) else ins("clr", pair.high)]
+
+
+def write_sp(pair: Pair, scratch: Reg, part: Part) -> list[Instruction]:
     if not _has_sph(part):
-        return [ins("out", SPL, Y.low)]
+        return [ins("out", SPL, pair.low)]
     # No interrupt may see SP half written. One more instruction always runs after the I flag is restored.
-    code = [ins("in", scratch, SREG), ins("cli"), ins("out", SPH, Y.high), ins("out", SREG, scratch)]
-    return [*code, ins("out", SPL, Y.low), *[ins("clr", ZERO)] * (scratch == ZERO)]
+    code = [ins("in", scratch, SREG), ins("cli"), ins("out", SPH, pair.high), ins("out", SREG, scratch)]
+    return [*code, ins("out", SPL, pair.low), *[ins("clr", ZERO)] * (scratch == ZERO)]

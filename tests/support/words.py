@@ -1,0 +1,26 @@
+"""Takes a word program that a test has made through the rest of the compiler, and validates it."""
+
+from types import SimpleNamespace
+
+from bitslice_gen.avr.assemble import Assembly, assemble
+from bitslice_gen.avr.parts import find_part
+from bitslice_gen.capi import Api
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.emit.avr import Compiled, render_source
+from bitslice_gen.emit.header import render_header
+from bitslice_gen.options import Options
+from bitslice_gen.validate import Validation, validate
+from bitslice_gen.words.ir import Program
+
+
+def validated(
+    program: Program, api: Api, cipher: Cipher, options: Options, byte_price: float
+) -> tuple[Assembly, Validation]:
+    part = find_part(options.mcu)
+    assembly = assemble(program, part, byte_price)
+    plan = SimpleNamespace(strategy="test", secret_lookups=False)
+    source = render_source(Compiled(cipher, options, part, api, plan, assembly, byte_price))
+    return assembly, validate(
+        source, render_header(cipher, api, options), api, part, cipher,
+        key=options.key, blocks=options.usual_blocks, require_simavr=False,
+    )  # fmt: skip
