@@ -8,7 +8,7 @@ from matplotlib.transforms import Bbox
 
 Point = tuple[float, float]
 
-_MARK_RADIUS, _PADDING = 4, 1
+_MARK_RADIUS, _PADDING = 4, (1.9, 1)
 _BESIDE = 6
 _DISTANCES = (_BESIDE, 12, 18, 26, 36, 48, 62, 80, 100, 130, 170, 220)
 _ANGLES = (0, 180, 90, 270, 30, 330, 150, 210, 60, 300, 120, 240, 15, 345, 165, 195)
@@ -46,7 +46,7 @@ class Sheet:
 
     def _harm(self, point: Point, box: Bbox, others: Sequence[Bbox]) -> float:
         outside = not (self._frame.contains(*box.min) and self._frame.contains(*box.max))
-        if covered := outside + box.padded(_PADDING).count_overlaps([*self._marks, *self._labels]):
+        if covered := outside + box.padded(*_PADDING).count_overlaps([*self._marks, *self._labels]):
             return _COVERING * covered
         crosses = any(box.contains(*dot) for dot in self._lines)
         obstacles = [*self._labels, *(mark for mark in others if not mark.contains(*point))]

@@ -2,7 +2,6 @@
 
 import io
 import math
-from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle
 
@@ -54,7 +53,7 @@ def draw(rows: Sequence[Row]) -> Figure:
     if not panels:
         raise InputError("No row has both cycles and flash, so there is nothing to plot. Leave out --plot.")
     scale = max(1, math.sqrt(max(map(len, panels)) / 30))
-    figure = Figure(figsize=(9 * scale, 5 * scale * len(panels)), dpi=_DPI, layout="constrained")
+    figure = Figure(figsize=(9 * scale, 6 * scale * len(panels)), dpi=_DPI, layout="constrained")
     FigureCanvasAgg(figure)
     for index, panel in enumerate(panels, 1):
         _draw_panel(figure.add_subplot(len(panels), 1, index), panel)
@@ -87,7 +86,7 @@ def _draw_panel(axes: Axes, rows: Sequence[Row]) -> None:
         x, y = zip(*corners)
         axes.plot(x, y, color=_FRONT, linewidth=1.2, alpha=0.7, label="Pareto front")
     axes.grid(color="#ececec")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=4, fontsize=_FONT + 1, frameon=False)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.09), ncols=4, fontsize=_FONT + 1, frameon=False)
 
 
 def _scale(axis: Axis, values: Sequence[int]) -> tuple[float, float]:
@@ -116,16 +115,22 @@ def _label(axes: Axes, rows: Sequence[Row]) -> None:
 
     points = [on_paper(_point(row)) for row in rows]
     sheet = Sheet(axes.bbox, points, [on_paper(corner) for corner in _staircase(axes, rows)])
-    alike = Counter((row["cipher"], row["source"]) for row in rows)
     for index in sheet.most_crowded_first():
         row, (x, y) = rows[index], points[index]
-        several = row["variant"] and alike[row["cipher"], row["source"]] > 1
-        label = _annotate(axes, row, f"{row['cipher']} ({row['variant']})" if several else row["cipher"])
+        label = _annotate(axes, row, _name(row, rows))
         box, leader = sheet.place(index, *label.get_window_extent().size)
         label.xyann = (box.x0 - x, box.y0 - y)
         if leader:
             line = axes.transData.inverted().transform([(x, y), leader])
             axes.plot(line[:, 0], line[:, 1], color=label.get_color(), linewidth=0.5, alpha=0.6, zorder=2)
+
+
+def _name(row: Row, rows: Sequence[Row]) -> str:
+    """The cipher, and those parts of the variant that tell it from its source's other rows."""
+    alike = [each for each in rows if (each["cipher"], each["source"]) == (row["cipher"], row["source"])]
+    shared = set.intersection(*(set(each["variant"].split(", ")) for each in alike))
+    own = ", ".join(part for part in row["variant"].split(", ") if part not in shared)
+    return f"{row['cipher']} ({own})" if own else row["cipher"]
 
 
 def _annotate(axes: Axes, row: Row, text: str) -> Annotation:

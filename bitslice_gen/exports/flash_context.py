@@ -89,10 +89,10 @@ def _moved(routine: ir.Routine, pointers: set[_Place]) -> ir.Routine:
 
 
 def _can_be_selected(routine: ir.Routine) -> bool:
-    """`lpm` only goes up, and a subroutine has one register for a pointer into flash."""
+    """`lpm` only goes up and takes no offset, and a subroutine has one register for a pointer into flash."""
     cursors = [each for each in routine.parameters if isinstance(each, ir.Wide) and each.in_table]
     loads = (op for op in _ops(routine) if isinstance(op, ir.Load) and op.pointer.in_table)
-    return len(cursors) <= 1 and all(load.step >= 0 for load in loads)
+    return len(cursors) <= 1 and all(load.step >= 0 and not load.offset for load in loads)
 
 
 def _agrees_with_model(changed: Compiled, build: AvrBuild) -> bool:
