@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bitslice_gen.description.graph import SBOX_BITS
-from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Substitute
+from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Multiply, Substitute
 from bitslice_gen.sbox.tables import Table
 
 
@@ -13,11 +13,12 @@ def gather_constants(rounds: Iterable[Layer], masks: Mapping[Table, tuple[int, i
     gap: list[Layer] = []
     after = 0
     for layer in rounds:
-        if not isinstance(layer, Substitute):
+        if not isinstance(layer, Substitute | Multiply):
             gap.append(layer)
             continue
+        tables = layer.tables if isinstance(layer, Substitute) else ()
         before, owed = (
-            sum(masks.get(table, (0, 0))[side] << SBOX_BITS * i for i, table in enumerate(layer.tables))
+            sum(masks.get(table, (0, 0))[side] << SBOX_BITS * i for i, table in enumerate(tables))
             for side in (0, 1)
         )
         result += [*_gathered(after, gap, before), layer]

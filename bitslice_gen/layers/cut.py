@@ -1,23 +1,23 @@
 """Cuts a graph into layers.
 
 Nodes run as early as they can. Affine ones only accumulate, until a barrier needs its operands in place:
-an S-box, and among the rounds also a key addition or a titled layer. The state there is every value
+an S-box or an AND, and among the rounds also a key addition or a titled layer. The state there is every value
 that is still needed, so rounds that the description wrote alike come out alike.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, product
 
 from bitslice_gen.description.forms import Form, fields, join, propagate
-from bitslice_gen.description.graph import SBOX_BITS, Affine, Lookup, Node, ancestry, apply
+from bitslice_gen.description.graph import SBOX_BITS, Affine, Lookup, Node, Product, ancestry, apply
 from bitslice_gen.gf2 import Matrix, Span, select_bits
-from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Substitute, Yield
+from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute, Yield
 
 Draft = Layer | Node
 """Until round keys have numbers, the node that computes one stands for its addition."""
 
-_SBOX, _KEY, _TITLED = "S-box", "key", "layer "
+_SBOX, _AND, _KEY, _TITLED = "S-box", "AND", "key", "layer "
 
 
 def cut_rounds(block: Node, output: Node) -> list[Draft]:
@@ -37,7 +37,7 @@ def cut_schedule(key: Node, round_keys: Sequence[Node]) -> tuple[list[Layer], li
         needed = ancestry([sink], done)
         done.update(needed)
         private = state.serving_only(needed)
-        state.advance([node for node in needed if node not in private], _sbox_barrier)
+        state.advance([node for node in needed if node not in private], _nonlinear_barrier)
         state.settle()
         form = propagate([node for node in needed if node in private], state.live, state.width)[sink]
         state.release(private)
@@ -46,16 +46,16 @@ def cut_schedule(key: Node, round_keys: Sequence[Node]) -> tuple[list[Layer], li
     return [draft for draft in state.drafts if not isinstance(draft, Node)], constants
 
 
-def _sbox_barrier(node: Node) -> str:
-    return _SBOX if isinstance(node.operation, Lookup) else ""
+def _nonlinear_barrier(node: Node) -> str:
+    return {Lookup: _SBOX, Product: _AND}.get(type(node.operation), "")
 
 
 def _round_barrier(node: Node) -> str:
+    if not isinstance(node.operation, Affine):
+        return _nonlinear_barrier(node)
     if not all(source.on_data for source in node.sources):
         return _KEY
-    if isinstance(node.operation, Affine) and node.operation.title:
-        return _TITLED + node.operation.title
-    return _sbox_barrier(node)
+    return node.operation.title and _TITLED + node.operation.title
 
 
 class _State:
@@ -83,6 +83,8 @@ class _State:
             group = list(members)
             if kind == _SBOX:
                 self._substitute(group)
+            elif kind == _AND:
+                self._multiply(group)
             elif kind == _KEY:
                 self._add_keys(group)
             elif kind:
@@ -101,7 +103,10 @@ class _State:
             Matrix(tuple(rest.matrix.rows[i] for i in kept), self.width), select_bits(rest.constant, kept)
         )
         form = join([*first.values(), basis], self.width)
-        self.drafts += [Linear(form.matrix, title), AddConstant(form.constant)]
+        widths = [node.width for node in first] + (
+            [len(kept)] if self._lean else [node.width for node in self.live]
+        )
+        self.drafts += [Linear(form.matrix, title, fields=tuple(widths)), AddConstant(form.constant)]
 
         self.width = len(form.matrix.rows)
         if not self._lean:
@@ -158,10 +163,39 @@ class _State:
         inverted = all(lookup.inverted for lookup, _ in lookups)
         self.drafts.append(Substitute(tables, "Inverse S-box" if inverted else "S-box"))
 
+    def _multiply(self, nodes: Sequence[Node]) -> None:
+        """An operand that is not part of the state, a key or a constant, is added to zeros."""
+        count = sum(node.width for node in nodes)
+        halves, outside = dict[Node, Form](), list[Node]()
+        for side, node in product((0, 1), nodes):
+            forms = join(
+                (self.live.get(each) or _zero(each.width, self.width) for each in node.sources), self.width
+            )
+            half = Affine(Matrix.selecting(range(side * node.width, (side + 1) * node.width), 2 * node.width))
+            halves[apply(half, *node.sources)] = forms.then(half)
+            outside += [each for each in node.sources if each not in self.live]
+        self.release(nodes)
+        self.settle(first=halves)
+        if outside:
+            self._add_key_parts(list(halves))
+        self.drafts.append(Multiply(count))
+
+        rest = {node: form for node, form in self.live.items() if node not in halves}
+        self.width -= count
+        self.live = {
+            node: Form(Matrix(form.matrix.rows, self.width)) for node, form in fields(nodes).items()
+        } | {
+            node: Form(Matrix(tuple(row >> count for row in form.matrix.rows), self.width), form.constant)
+            for node, form in rest.items()
+        }
+
     def _add_keys(self, nodes: Sequence[Node]) -> None:
         """Splits affine nodes into their data part, which joins the state, and one round key."""
         self._accumulate(nodes)
         self.settle()
+        self._add_key_parts(nodes)
+
+    def _add_key_parts(self, nodes: Sequence[Node]) -> None:
         keys = fields(
             dict.fromkeys(source for node in nodes for source in node.sources if not source.on_data)
         )

@@ -1,7 +1,7 @@
 """Layers: steps that each rewrite one flat vector of bits, the state."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from bitslice_gen.description.graph import SBOX_BITS, substitute
@@ -15,6 +15,8 @@ class Linear:
     title: str = ""
     routes: bool = False
     """A route carries bits to other places, so the layout may change with it. The rest mix in place."""
+    fields: tuple[int, ...] = field(default=(), kw_only=True)
+    """The widths of the description's values that make up the result, from the lowest up, where known."""
 
 
 @dataclass(frozen=True)

@@ -10,27 +10,31 @@ from dataclasses import replace
 from bitslice_gen.description.graph import Affine, Node, apply
 from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers.cut import Draft
-from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Substitute
+from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute
 
 PACK, UNPACK = "Pack", "Unpack"
 
 
 def gather_routes(drafts: Sequence[Draft], block_bits: int) -> list[Draft]:
-    """The same function, with a route at each end and at least one between any two S-box layers."""
+    """The same function, with a route at each end and at least one between any two nonlinear layers."""
     result: list[Draft] = []
     gap: list[Draft] = [Linear(Matrix.identity(block_bits), PACK, routes=True)]
     width = block_bits
     for draft in drafts:
-        if isinstance(draft, Substitute):
+        if isinstance(draft, Substitute | Multiply):
             result += [*_gathered(gap, width), draft]
-            gap = []
+            gap, width = [], width - draft.width + draft.results
         else:
             gap.append(draft)
             width = len(draft.matrix.rows) if isinstance(draft, Linear) else width
     # The last round looks like the others if it too ends in the coordinates that packing leads to.
     packing = result[0].matrix if result and isinstance(result[0], Linear) else Matrix.identity(block_bits)
     last = [draft for draft in _gathered([*gap, Linear(packing)], width) if not _is_idle(draft)]
-    return [*result, *last, Linear(_inverse(packing), UNPACK, routes=True)]
+    result += [*last, Linear(_inverse(packing), UNPACK, routes=True)]
+    if any(isinstance(draft, Multiply) for draft in result):
+        return result
+    # Fields matter only to ANDs, and would tell apart layers that do the same.
+    return [replace(draft, fields=()) if isinstance(draft, Linear) else draft for draft in result]
 
 
 def fuse_routes(rounds: Sequence[Layer]) -> list[Layer]:
@@ -52,7 +56,7 @@ def fuse_routes(rounds: Sequence[Layer]) -> list[Layer]:
 
 def _product(first: Linear, second: Linear) -> Linear:
     title = " and ".join(filter(None, [first.title, second.title]))
-    return Linear(second.matrix @ first.matrix, title, routes=True)
+    return Linear(second.matrix @ first.matrix, title, routes=True, fields=second.fields)
 
 
 def _gathered(gap: Sequence[Draft], width: int) -> list[Draft]:
@@ -77,10 +81,13 @@ def _gathered(gap: Sequence[Draft], width: int) -> list[Draft]:
             owed = _after(linear[i].matrix, owed)
         else:
             result.append(_restated(draft, _inverse(owed)) if owed else draft)
-    if owed:
-        tail = [_restated(draft, owed) for draft in result[last + 1 :]]
-        result[last:] = [replace(route, matrix=owed @ route.matrix), *tail]
-    return result
+    tail = [_restated(draft, owed) if owed else draft for draft in result[last + 1 :]]
+    widths = next((layer.fields for layer in reversed(linear.values()) if layer.fields), ())
+    return [
+        *result[:last],
+        replace(route, matrix=owed @ route.matrix if owed else route.matrix, fields=widths),
+        *tail,
+    ]
 
 
 def _restated(draft: Draft, permutation: Matrix) -> Draft:

@@ -11,9 +11,11 @@ import networkx as nx
 from bitslice_gen.gf2 import Matrix, combine, ones
 from bitslice_gen.layers.ir import Linear, Substitute
 from bitslice_gen.linear import Costs, Network, WordMap, synthesise
-from bitslice_gen.plan.layout import Layout, sbox_groups
-from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.plan.layout import Layout, first_bit, sbox_groups
+from bitslice_gen.sbox.circuit import Kernel, Step
 from bitslice_gen.sbox.tables import Table, to_hex
+
+_AND = Kernel((Step("and", 0, 1),), outputs=(0,), registers=2, input_mask=0, output_mask=0)
 
 Rows = tuple[int | None, ...]
 """For each lane of a word, the places of the source whose sum it is. None where any value will do."""
@@ -98,6 +100,19 @@ def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[Kernel, ...]
         outputs[words.start : words.stop : words.step] = pieces[-1].outputs
     note = "; ".join(_sbox_note(table, kernel) for table, kernel in kernels.items())
     return Fragment(layer.title, note, layout, layout, tuple(pieces), tuple(outputs))
+
+
+@lru_cache(maxsize=256)
+def and_fragment(count: int, source: Layout, target: Layout) -> Fragment:
+    size, pieces, outputs = len(source.words), [], []
+    for number, word in enumerate(source.words):
+        bit = first_bit(word)
+        if bit % source.width < count:
+            pieces.append(Piece(_AND, (number, source.places[bit + count] // source.lanes), (size + number,)))
+            outputs.append(size + number)
+        elif bit % source.width >= 2 * count:
+            outputs.append(number)
+    return Fragment("AND", "", source, target, tuple(pieces), tuple(outputs))
 
 
 def _sbox_note(table: Table, kernel: Kernel) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import product
+from itertools import accumulate, pairwise, product
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, ones, select_bits
@@ -56,6 +56,8 @@ class Demand:
 
     width: int
     tables: tuple[Table, ...]
+    fields: tuple[int, ...] = ()
+    """If given, each field must start a word, as the operands of an AND must."""
 
     @property
     def box_bits(self) -> int:
@@ -71,6 +73,34 @@ def chunks(bits: Sequence[int | None], lanes: int) -> list[Lanes]:
 def natural(width: int, blocks: int, lanes: int) -> Layout:
     """The bits in their own order, as memory has them."""
     return Layout(width, tuple(_in_order(0, width, blocks, lanes)))
+
+
+@lru_cache(maxsize=1024)
+def fielded(demand: Demand, blocks: int, lanes: int) -> Layout:
+    ends = pairwise(accumulate(demand.fields, initial=0))
+    spans = (
+        range(block * demand.width + start, block * demand.width + end)
+        for start, end in ends
+        for block in range(blocks)
+    )
+    return Layout(demand.width, tuple(word for span in spans for word in chunks(span, lanes)))
+
+
+@lru_cache(maxsize=1024)
+def multiplied(layout: Layout, count: int) -> Layout:
+    """The layout after the lowest `count` bits have taken their products with the next `count`."""
+
+    def renumbered(bit: int) -> int:
+        block, number = divmod(bit, layout.width)
+        return block * (layout.width - count) + number - count * (number >= count)
+
+    kept = (word for word in layout.words if not count <= first_bit(word) % layout.width < 2 * count)
+    words = (tuple(None if bit is None else renumbered(bit) for bit in word) for word in kept)
+    return Layout(layout.width - count, tuple(words))
+
+
+def first_bit(word: Lanes) -> int:
+    return next(bit for bit in word if bit is not None)
 
 
 @lru_cache(maxsize=4096)
@@ -114,7 +144,7 @@ def nibbled(demand: Demand, blocks: int, lanes: int, lane_bits: tuple[int, ...])
 
 def sbox_groups(layout: Layout, tables: Sequence[Table]) -> list[tuple[Table, range]]:
     """The words that go through an S-box together, from its bit 0 up, with their table."""
-    firsts = (next(bit for bit in word if bit is not None) for word in layout.anonymous)
+    firsts = map(first_bit, layout.anonymous)
     boxes = [bit // SBOX_BITS for bit in firsts if bit < SBOX_BITS * len(tables)]
     count = len(boxes) // SBOX_BITS
     return [(tables[boxes[group]], range(group, len(boxes), count)) for group in range(count)]

@@ -10,8 +10,8 @@ from functools import lru_cache, partial
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, ones
-from bitslice_gen.layers.ir import Layer, Linear, Substitute
-from bitslice_gen.plan.layout import Demand, Layout, following, natural
+from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
+from bitslice_gen.plan.layout import Demand, Layout, fielded, following, multiplied, natural
 from bitslice_gen.plan.strategies import Bitslice, Slicing, Strategy
 
 _MAX_PERIOD = 4
@@ -38,11 +38,15 @@ class Placement:
 
     def along(self, layers: Sequence[Layer]) -> Iterator[tuple[Layer, Layout, Layout]]:
         """Each layer with the layouts before and after it."""
-        stretch = 0
+        layouts = iter(self.layouts)
+        layout = next(layouts)
         for layer in layers:
-            source = self.layouts[stretch]
-            stretch += isinstance(layer, Linear) and layer.routes
-            yield layer, source, self.layouts[stretch]
+            source = layout
+            if isinstance(layer, Multiply):
+                layout = multiplied(layout, layer.count)
+            elif isinstance(layer, Linear) and layer.routes:
+                layout = next(layouts)
+            yield layer, source, layout
 
 
 def periodic(rounds: Sequence[Layer], strategy: Strategy, blocks: int, lanes: int) -> Iterator[Placement]:
@@ -51,10 +55,16 @@ def periodic(rounds: Sequence[Layer], strategy: Strategy, blocks: int, lanes: in
     memory = natural(routes[0].matrix.columns, blocks, lanes)
 
     def placed(*cycle: Slicing) -> Placement:
-        inner = (cycle[i % len(cycle)](demand) for i, demand in enumerate(demands))
+        inner = (
+            fielded(demand, blocks, lanes) if demand.fields else cycle[i % len(cycle)](demand)
+            for i, demand in enumerate(demands)
+        )
         return Placement(strategy, (memory, *inner, memory), len(cycle))
 
-    usual = Counter([demand for demand in demands if demand.tables] or demands).most_common(1)[0][0]
+    if not any(demand.tables for demand in demands):
+        yield placed(lambda demand: natural(demand.width, blocks, lanes))
+        return
+    usual = Counter(demand for demand in demands if demand.tables).most_common(1)[0][0]
     index_bits = max(demand.box_bits for demand in demands) + (blocks - 1).bit_length()
     slicing_of = {slicing(usual): slicing for slicing in strategy.slicings(usual, index_bits, blocks, lanes)}
     yield from map(placed, slicing_of.values())
@@ -92,14 +102,14 @@ def _demands(rounds: Sequence[Layer]) -> list[Demand]:
     demands: list[Demand] = []
     for layer in rounds:
         if isinstance(layer, Linear) and layer.routes:
-            demands.append(Demand(len(layer.matrix.rows), ()))
+            demands.append(Demand(len(layer.matrix.rows), (), layer.fields))
         elif isinstance(layer, Substitute):
             demands[-1] = Demand(demands[-1].width, layer.tables)
     for i, demand in enumerate(demands):
         neighbours = (
             each for each in demands[max(i - 1, 0) : i + 2] if each.tables and each.width == demand.width
         )
-        demands[i] = demand if demand.tables else next(neighbours, demand)
+        demands[i] = demand if demand.tables or demand.fields else next(neighbours, demand)
     return demands[:-1]
 
 

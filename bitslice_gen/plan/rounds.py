@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from bitslice_gen.gf2 import select_bits
 from bitslice_gen.layers.constants import gather_constants
-from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Substitute
+from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Multiply, Substitute
 from bitslice_gen.linear import Costs
 from bitslice_gen.plan.context import Slot
-from bitslice_gen.plan.fragments import sbox_fragment
+from bitslice_gen.plan.fragments import and_fragment, sbox_fragment
 from bitslice_gen.plan.layout import Lanes
 from bitslice_gen.plan.placement import Placement
 from bitslice_gen.plan.steps import (
@@ -116,6 +116,8 @@ def place_rounds(
                 )
             case Substitute():
                 events.append(Transform(sbox_fragment(layer, source, kernels)))
+            case Multiply(count):
+                events.append(Transform(and_fragment(count, source, target)))
             case AddKey(key):
                 after = gathered[i + 1]
                 constant = after.value if isinstance(after, AddConstant) else 0

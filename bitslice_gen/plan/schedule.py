@@ -8,13 +8,13 @@ from itertools import chain
 from operator import or_
 
 from bitslice_gen.gf2 import Matrix, select_bits
-from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Substitute, Yield
+from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Substitute, Yield
 from bitslice_gen.layers.routes import PACK
 from bitslice_gen.linear import Costs
 from bitslice_gen.plan.circuits import Circuits
 from bitslice_gen.plan.context import Context, Slot
-from bitslice_gen.plan.fragments import linear_fragment, sbox_fragment
-from bitslice_gen.plan.layout import Demand, Lanes, Layout, natural, staying
+from bitslice_gen.plan.fragments import and_fragment, linear_fragment, sbox_fragment
+from bitslice_gen.plan.layout import Demand, Lanes, Layout, fielded, multiplied, natural, staying
 from bitslice_gen.plan.rounds import spread
 from bitslice_gen.plan.steps import (
     ADD_CONSTANT,
@@ -97,6 +97,8 @@ def place_schedule(cipher: LayeredCipher, lanes: int, circuits: Circuits, costs:
                 events.append((Transform(fragment), ()))
             case Substitute():
                 events.append((Transform(sbox_fragment(layer, source, kernels)), ()))
+            case Multiply(count):
+                events.append((Transform(and_fragment(count, source, target)), ()))
             case AddConstant(value):
                 events.append((AddValues(ADD_CONSTANT, len(source.words)), spread(value, source.words)))
             case Yield(matrix):
@@ -133,16 +135,20 @@ def _along(layers: Sequence[Layer], layout: Layout) -> Iterator[tuple[Layer, Lay
         source = layout
         if isinstance(layer, Linear):
             ahead = next(each for each in layers[i + 1 : i + 3] if not isinstance(each, AddConstant))
-            layout = _next_layout(layer.matrix, source, ahead if isinstance(ahead, Substitute) else None)
+            layout = _next_layout(layer, source, ahead if isinstance(ahead, Substitute | Multiply) else None)
+        elif isinstance(layer, Multiply):
+            layout = multiplied(source, layer.count)
         yield layer, source, layout
 
 
 @lru_cache(maxsize=256)
-def _next_layout(route: Matrix, layout: Layout, ahead: Substitute | None) -> Layout:
-    width = len(route.rows)
+def _next_layout(layer: Linear, layout: Layout, ahead: Substitute | Multiply | None) -> Layout:
+    width = len(layer.matrix.rows)
+    if isinstance(ahead, Substitute):
+        return staying(layout, layer.matrix, Demand(width, ahead.tables))
     if ahead:
-        return staying(layout, route, Demand(width, ahead.tables))
-    return layout if route.is_identity else natural(width, 1, layout.lanes)
+        return fielded(Demand(width, (), layer.fields), 1, layout.lanes)
+    return layout if layer.matrix.is_identity else natural(width, 1, layout.lanes)
 
 
 @lru_cache(maxsize=1024)
