@@ -75,7 +75,7 @@ def lower(table: Table, circuit: Circuit) -> Kernel:
     goal = Goal("avr", free_nots=True)
     native = _start(table, goal, Budget(), circuit)
     if native.best() is None:
-        raise InputError(f"The circuit needs more registers than the AVR has. Search with --cost avr.")
+        raise InputError("The circuit needs more registers than the AVR has. Search with --cost avr.")
     return cast(Kernel, _solution(table, goal, native))
 
 
