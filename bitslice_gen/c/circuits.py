@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import networkx as nx
 
+from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, ones, select_bits
 from bitslice_gen.linear import Costs, WordMap, synthesise
 from bitslice_gen.linear.network import Assign, Xor
@@ -15,7 +16,7 @@ from bitslice_gen.sbox.circuit import Circuit, Gate, Solution, as_circuit
 from bitslice_gen.sbox.gates import LUT3
 from bitslice_gen.sbox.goal import STANDARD_GATES, GateSet, Goal
 from bitslice_gen.sbox.search import Budget, search
-from bitslice_gen.sbox.tables import Table, input_bits, masked, to_hex
+from bitslice_gen.sbox.tables import Table, input_bits, masked, output_bits, to_hex
 
 SSE_GATES: GateSet = (*STANDARD_GATES, ("andn", 1))
 TERNARY_GATES: GateSet = ((LUT3, 1),)
@@ -32,20 +33,22 @@ class SboxCircuits:
     progress: Progress
 
     def find(self, table: Table, gates: GateSet = STANDARD_GATES, free_nots: bool = False) -> Circuit:
-        """A richer set of gates starts from the best circuit of the standard ones."""
-        known = catalogue.shipped(table)
-        goal = Goal("gates", free_nots, gates=gates)
-        if gates != STANDARD_GATES:
-            known.append(self.find(table, STANDARD_GATES, free_nots))
-        elif shipped := goal.best(table, known):
-            return as_circuit(shipped, input_bits(table))
-        return self._search(table, goal, known)
+        return _padded(self._best(table, Goal("gates", free_nots, gates=gates)))
 
     def ternary(self, table: Table, circuit: Circuit) -> Circuit:
         """The circuit's own function, masks included, in gates of three inputs."""
         table = masked(table, circuit.input_mask, circuit.output_mask)
-        start = replace(circuit, input_mask=0, output_mask=0)
-        return self._search(table, Goal("gates", gates=TERNARY_GATES), [start])
+        start = Circuit(circuit.inputs, circuit.gates, circuit.outputs[: output_bits(table)])
+        return _padded(self._search(table, Goal("gates", gates=TERNARY_GATES), [start]))
+
+    def _best(self, table: Table, goal: Goal) -> Circuit:
+        """A richer set of gates starts from the best circuit of the standard ones."""
+        known = catalogue.shipped(table)
+        if goal.gates != STANDARD_GATES:
+            known.append(self._best(table, replace(goal, gates=STANDARD_GATES)))
+        elif shipped := goal.best(table, known):
+            return as_circuit(shipped, input_bits(table))
+        return self._search(table, goal, known)
 
     def _search(self, table: Table, goal: Goal, known: list[Solution]) -> Circuit:
         if (table, goal) not in _found:
@@ -53,6 +56,17 @@ class SboxCircuits:
             best = search(table, goal, Budget(moves=_MOVES[goal.gates]), known, progress)
             _found[table, goal] = as_circuit(best, input_bits(table))
         return _found[table, goal]
+
+
+def _padded(circuit: Circuit) -> Circuit:
+    """A table whose entries are all small has fewer outputs than a nibble has bits. The rest are zero."""
+    missing = SBOX_BITS - len(circuit.outputs)
+    if not missing:
+        return circuit
+    zero = circuit.inputs + len(circuit.gates)
+    return replace(
+        circuit, gates=(*circuit.gates, Gate("xor", (0, 0))), outputs=circuit.outputs + (zero,) * missing
+    )
 
 
 @dataclass(frozen=True)

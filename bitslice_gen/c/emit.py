@@ -18,7 +18,7 @@ _FORMAT = 1
 _VECTORS = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Emitted:
     cipher: Cipher
     options: Options

@@ -1,0 +1,45 @@
+"""Descriptions with what the built-in ciphers lack: other block sizes, odd keys, several and lossy S-boxes."""
+
+from bitslice_gen import SBox, cat, cipher
+
+A, B = SBox("C56B90AD3EF84712", name="A"), SBox("65CA1E79B03D8F42", name="B")
+LOSSY = SBox("0011223344556677", name="lossy")
+
+
+@cipher(block=32, key=40)
+def narrow(x, key):
+    for r in range(4):
+        x = A(x ^ key[:32]).scatter(lambda i: 8 * (i % 4) + i // 4)
+        key = cat(B(key[:4]), key[4:]) ^ r
+    return x ^ key[8:]
+
+
+@cipher(block=48, key=72)
+def uneven(x, key):
+    for r in range(5):
+        x ^= key[:48]
+        x = cat(A(x[24:40]), x[40:], B(x[:24])).rotl(7) ^ (0x1234567 * r)
+        key = key.rotl(13)
+    return x
+
+
+@cipher(block=128, key=256)
+def wide(x, key):
+    for r in range(3):
+        x = B(x ^ key[:128] ^ r).rotl(37)
+        x = cat(x[64:], x[:64] ^ x[64:].rotl(3))
+        key = cat(key[:100], A(key[248:]), key[100:248])
+    return x ^ key[128:]
+
+
+@cipher(block=128, key=64)
+def feistel(x, key):
+    left, right = x.split(64)
+    for r in range(5):
+        left, right = right ^ LOSSY(left ^ key.rotl(r)).rotl(5) ^ r, left
+    return cat(left, right)
+
+
+@cipher(block=64, key=64)
+def affine(x, key):
+    return (x ^ key).rotl(9) ^ 0x55
