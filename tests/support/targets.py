@@ -1,0 +1,68 @@
+"""The cycles that bsgen must reach on an ATmega128. Each lies below the published record beside it."""
+
+import json
+from dataclasses import dataclass
+
+from bitslice_gen.description.load import load
+from tests.support.avr import WORKS, Measurement, measure
+from tests.support.outputs import ROOT, compiled
+
+PINNED = ROOT / "tests/pinned.json"
+"""What each target measures today. `make generated` rewrites it."""
+
+
+@dataclass(frozen=True)
+class Target:
+    cipher: str
+    work: str
+    max_flash: int | None
+    max_cycles: int
+    strategy: str = "bitslice"
+
+    def __str__(self) -> str:
+        return f"{self.cipher}-{self.work}-{self.strategy}" + (f"-{self.max_flash}" if self.max_flash else "")
+
+
+TARGETS = (
+    Target("prince", "ctr16", 2642, 3650),  # Bao et al.: 4,236
+    Target("prince", "ctr16", None, 3150),
+    Target("prince", "cbc128", 2454, 78000),  # Bao et al.: 84,656
+    Target("prince", "cbc128", None, 62000),
+    Target("led-128", "ctr16", 1480, 11800),  # Bao et al.: 13,254
+    Target("led-128", "cbc128", 2374, 330000),  # Bao et al.: 362,889
+    Target("led-128", "cbc128", None, 260000),
+    Target("rectangle-128", "ctr16", None, 3100),  # Bao et al.: 3,405
+    Target("rectangle-128", "ctr16", 582, 4300),  # FELICS 2019: 4,307
+    Target("rectangle-128", "cbc128", None, 58000),  # Bao et al.: 60,298
+    Target("rectangle-128", "cbc128", 1200, 64000),  # FELICS 2019: 64,524
+    Target("present-80", "block", 2048, 3500),  # Kwon et al.: 4,041
+    Target("present-80", "ctr16", 3072, 6500),  # Kwon et al.: 7,811
+    Target("present-80", "cbc128", 4096, 125000),  # FELICS 2019: 244,960
+    Target("gift-64", "block", 2856, 3500),  # rweather/lightweight-crypto: 6,991
+)
+
+
+def measure_target(target: Target) -> Measurement:
+    work = WORKS[target.work]
+    key = bytes(range(1, 1 + load(target.cipher).key.width // 8)) if work.built_in_key else None
+    build = compiled(
+        target.cipher,
+        mcu="atmega128",
+        optimize="speed",
+        strategy=target.strategy,
+        max_flash=target.max_flash,
+        ops=work.operations,
+        key=key,
+        blocks=16 if target.work == "bulk128" else None,
+    )
+    return measure(build, target.work)
+
+
+def pinned() -> dict[str, Measurement]:
+    return {name: Measurement(*figures) for name, figures in json.loads(PINNED.read_text()).items()}
+
+
+def pinned_text(figures: dict[str, Measurement]) -> str:
+    """In the order of the targets, one on each line: its cycles, then its bytes of flash."""
+    rows = ((name, figures[name]) for name in map(str, TARGETS) if name in figures)
+    return "{\n" + ",\n".join(f'  "{name}": [{row.cycles}, {row.flash}]' for name, row in rows) + "\n}\n"
