@@ -1,0 +1,95 @@
+"""One direction of the cipher in memory and in loops: its buffers, its way through the context, its nest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, cast
+
+from bitslice_gen.avr.select import LANES
+from bitslice_gen.bulk.rounds import Run
+from bitslice_gen.bulk.tiles import Sweep
+from bitslice_gen.plan.context import Slot
+from bitslice_gen.plan.loops import Loop, Nest, shapes
+from bitslice_gen.plan.steps import Step, Trace
+
+
+class Pattern(NamedTuple):
+    """What runs must have in common to share their code."""
+
+    sweep: Sweep
+    key_bits: tuple[int, ...]
+    """For each addition, the bits that get a key."""
+    key_words: tuple[tuple[tuple[int, int], ...], ...]
+    """For each addition, its words that are in the context, each with its distance from the cursor."""
+
+
+@dataclass(frozen=True)
+class Direction:
+    name: str
+    runs: tuple[Run, ...]
+    block_bits: int
+    stored: bool
+    """Whether the round keys are in the context. If not, they are built in."""
+
+    @cached_property
+    def width(self) -> int:
+        """The words that each of the two buffers must hold."""
+        return max(max(run.sweep.addresses) + 1 for run in self.runs)
+
+    @property
+    def borrows_blocks(self) -> bool:
+        """The blocks' own memory can be the second buffer, if the state fits it and does not end there."""
+        return self.width <= self.block_bits and len(self.runs) % 2 == 0
+
+    @property
+    def scratch_words(self) -> int:
+        return self.width * (1 if self.borrows_blocks else 2)
+
+    @cached_property
+    def cursors(self) -> list[int | None]:
+        """Where in the context each run needs the cursor, and then None. One without a key looks ahead."""
+        cursors: list[int | None] = [None]
+        for run in reversed(self.runs):
+            addresses = (each.slot.address for each in run.summands if each.slot)
+            cursors.append(min(addresses, default=cursors[-1]))
+        return cursors[::-1]
+
+    @cached_property
+    def patterns(self) -> list[Pattern]:
+        def key_words(slot: Slot | None, cursor: int) -> Iterator[tuple[int, int]]:
+            if slot and self.stored:
+                for distance, word in enumerate(slot.words, slot.address - cursor):
+                    yield (word[0] or 0) // LANES, distance
+
+        return [
+            Pattern(
+                run.sweep,
+                tuple(each.key_bits for each in run.summands),
+                tuple(tuple(key_words(each.slot, cursor or 0)) for each in run.summands),
+            )
+            for run, cursor in zip(self.runs, self.cursors)
+        ]
+
+    @cached_property
+    def nest(self) -> Nest:
+        """The runs, rolled as far as they go. Rolling only compares steps, so patterns can stand for them."""
+        trace = Trace(cast(tuple[Step, ...], tuple(self.patterns)), ((),) * len(self.runs))
+        return shapes(trace)[:2][-1].nest
+
+    def __str__(self) -> str:
+        title = f"{self.name}: {LANES} per pass, with {self.scratch_words} words of scratch"
+        return "\n".join([title, *self._lines(self.nest, "    ")])
+
+    def _lines(self, nest: Nest, indent: str) -> Iterator[str]:
+        for node in nest:
+            if isinstance(node, Loop):
+                yield f"{indent}{node.count} times:"
+                yield from self._lines(node.head, f"{indent}    ")
+                yield from [f"{indent}  entered here:"] * bool(node.head)
+                yield from self._lines(node.tail, f"{indent}    ")
+            else:
+                sweep = self.runs[node.events[0]].sweep
+                yield (
+                    f"{indent}sweep: {len(sweep.tiles)} tiles of up to {sweep.pressure} words, "
+                    f"{sweep.traffic} loads and stores"
+                )

@@ -1,0 +1,158 @@
+"""One direction of a cipher as a sequence of sweeps, with what each run of them adds to the state."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from bitslice_gen.avr.select import LANES, STATE_WORDS
+from bitslice_gen.bulk.graph import Addition, WideLayer, widen
+from bitslice_gen.bulk.tiles import Sweep, sweep
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.gf2 import Matrix, select_bits
+from bitslice_gen.layers.constants import gather_constants
+from bitslice_gen.layers.ir import (
+    AddConstant,
+    AddKey,
+    Layer,
+    LayeredCipher,
+    Linear,
+    Mask,
+    Multiply,
+    Substitute,
+    Yield,
+)
+from bitslice_gen.linear import Costs
+from bitslice_gen.plan.circuits import Circuits
+from bitslice_gen.plan.context import Context, Slot
+from bitslice_gen.plan.layout import Demand, natural, sliced
+from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.sbox.tables import Table
+
+_WORKING_WORDS = 20
+"""The registers that the pointers leave to a tile and its temporaries."""
+
+
+class Summand(NamedTuple):
+    """What one `Addition` adds."""
+
+    constant: int
+    key_bits: int = 0
+    slot: Slot | None = None
+    """The round key, packed in its natural order, without the words that are always zero."""
+
+
+class Link(NamedTuple):
+    """A layer of the cipher, and its work on whole words."""
+
+    layer: Layer
+    wide: WideLayer
+    summand: Summand | None = None
+
+
+class Run(NamedTuple):
+    sweep: Sweep
+    summands: tuple[Summand, ...]
+
+
+def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, costs: Costs) -> list[Link]:
+    """The layers on whole words. A round key and the constant beside it are one addition."""
+    # Where the state widens, the S-boxes' results join bits that get no key to take their NOTs.
+    free_nots = all(layer.matrix.is_square for layer in layers if isinstance(layer, Linear))
+    kernels = _kernels(layers, circuits, free_nots)
+    masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
+    linearised = [_linearised(layer, width) for layer, width in _with_widths(layers, cipher.block_bits)]
+    gathered = list(_with_widths(gather_constants(linearised, masks), cipher.block_bits))
+    constant_bits: dict[int, int] = defaultdict(int)
+    for layer, width in gathered:
+        constant_bits[width] |= layer.value if isinstance(layer, AddConstant) else 0
+
+    links: list[Link] = []
+    for layer, width in gathered:
+        match layer:
+            case AddKey(key):
+                bits = cipher.key_masks[key]
+                words = tuple(word for word in natural(width, 1, LANES).words if select_bits(bits, word))
+                slot = Slot(key, words, (0,) * len(words))
+                links.append(Link(layer, Addition(bits | constant_bits[width]), Summand(0, bits, slot)))
+            case AddConstant(value) if links and (before := links[-1].summand):
+                links[-1] = links[-1]._replace(summand=before._replace(constant=before.constant ^ value))
+            case AddConstant(value) if constant_bits[width]:
+                links.append(Link(layer, Addition(constant_bits[width]), Summand(value)))
+            case Linear() | Substitute() | Multiply():
+                links.append(Link(layer, widen(layer, width, kernels, costs)))
+    return links
+
+
+def served(links: Sequence[Link], context: Context) -> tuple[Context, list[Link]]:
+    """A context that holds the round keys, and the chain with their addresses in it."""
+    wanted = [link.summand.slot for link in links if link.summand and link.summand.slot]
+    context, slots = context.serving(wanted, share=True)
+    placed = dict(zip(wanted, slots))
+    return context, [
+        link._replace(summand=summand._replace(slot=placed[summand.slot]))
+        if (summand := link.summand) and summand.slot
+        else link
+        for link in links
+    ]
+
+
+def cut(links: Sequence[Link], block_bits: int, depth: int) -> tuple[Run, ...]:
+    """Cuts the chain into sweeps of at most `depth` nonlinear layers.
+
+    Each cut depends only on the layers just ahead, so rounds that are alike give sweeps that are alike.
+    """
+    runs, addresses = [], tuple(range(block_bits))
+    while links:
+        fitting = dict(_fitting(links, addresses, depth))
+        # After a linear layer the copies of a bit are still equal, and are stored only once.
+        length = min(
+            fitting,
+            key=lambda n: (
+                n < len(links),
+                not isinstance(links[n - 1].layer, Linear),
+                fitting[n].traffic / n,
+            ),
+        )
+        runs.append(Run(fitting[length], tuple(link.summand for link in links[:length] if link.summand)))
+        links, addresses = links[length:], fitting[length].addresses
+    return tuple(runs)
+
+
+def _fitting(links: Sequence[Link], addresses: tuple[int, ...], depth: int) -> Iterator[tuple[int, Sweep]]:
+    """The sweeps of the first layers, with their number, while the tiles fit the registers."""
+    for length, link in enumerate(links, 1):
+        depth -= isinstance(link.layer, Substitute | Multiply)
+        if depth < 0:
+            return
+        found = sweep(tuple(link.wide for link in links[:length]), addresses, last=length == len(links))
+        if length > 1 and found.pressure > STATE_WORDS:
+            return
+        yield length, found
+
+
+def _kernels(layers: Sequence[Layer], circuits: Circuits, free_nots: bool) -> dict[Table, Kernel]:
+    """Each is chosen as for a full tile of that S-box."""
+    placed = []
+    for table in dict.fromkeys(t for layer in layers if isinstance(layer, Substitute) for t in layer.tables):
+        tables = (table,) * (STATE_WORDS // SBOX_BITS)
+        layout = sliced(Demand(STATE_WORDS, tables), 1, ())
+        placed.append((Substitute(tables, ""), layout, layout))
+    return replace(circuits, working_words=_WORKING_WORDS).choose(placed, free_nots=free_nots, in_place=False)
+
+
+def _with_widths(layers: Sequence[Layer], width: int) -> Iterator[tuple[Layer, int]]:
+    """Each layer with the width of the state before it."""
+    for layer in layers:
+        assert not isinstance(layer, Yield)
+        yield layer, width
+        if isinstance(layer, Linear):
+            width = len(layer.matrix.rows)
+        elif isinstance(layer, Multiply):
+            width -= layer.count
+
+
+def _linearised(layer: Layer, width: int) -> Layer:
+    if not isinstance(layer, Mask):
+        return layer
+    return Linear(Matrix(tuple(layer.value & 1 << bit for bit in range(width)), width))
