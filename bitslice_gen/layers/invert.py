@@ -20,7 +20,7 @@ def decryption(cipher: LayeredCipher) -> tuple[Layer, ...]:
             f"Cannot decrypt: {culprit} has no inverse. Encryption and CTR need none: use "
             "--ops encrypt,cbc-encrypt,ctr."
         )
-    return tuple(map(_undone, reversed(cipher.rounds)))
+    return tuple(map(undone, reversed(cipher.rounds)))
 
 
 def obstacle(rounds: Sequence[Draft]) -> str | None:
@@ -42,12 +42,12 @@ def obstacle(rounds: Sequence[Draft]) -> str | None:
     return next(iter(named + unnamed), None)
 
 
-def _undone(layer: Layer) -> Layer:
+def undone(layer: Layer) -> Layer:
     match layer:
         case Linear(matrix, title):
-            undone = matrix.inverse()
-            assert undone is not None
-            return replace(layer, matrix=undone, title=_title(title, undone == matrix))
+            back = matrix.inverse()
+            assert back is not None
+            return replace(layer, matrix=back, title=_title(title, back == matrix))
         case Substitute(tables, title):
             inverses = tuple(map(inverse, tables))
             return Substitute(inverses, _title(title, inverses == tables))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from bitslice_gen.capi import Operation
 from bitslice_gen.plan.loops import Loop, Nest, Shape
-from bitslice_gen.plan.steps import Step, Transform
+from bitslice_gen.plan.steps import Step, Transform, core
 from bitslice_gen.sbox.tables import Table
 
 
@@ -45,7 +45,7 @@ class Plan:
     @cached_property
     def lookup_tables(self) -> set[Table]:
         """Those that a secret indexes."""
-        steps = {step for _, shape in self.functions for step in shape.trace.distinct_steps}
+        steps = {step for _, shape in self.functions for step in shape.trace.cores}
         return {table for step in steps if isinstance(step, Transform) for table in step.fragment.tables}
 
     @property
@@ -76,7 +76,7 @@ class Plan:
                 lines += [f"{indent}{node.count} times:", *self._lines(node.head, depth + 1)]
                 lines += [*entry, *self._lines(node.tail, depth + 1)]
                 continue
-            step = node.step
+            step = core(node.step)
             marks = [", subroutine"] * (step in self.outlined) + [", looped"] * (step in self.looped)
             size = f": {len(step.fragment.pieces)} circuits" if isinstance(step, Transform) else ""
             lines.append(f"{indent}{step.title}{size}{''.join(marks)}")

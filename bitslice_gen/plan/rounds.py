@@ -1,8 +1,9 @@
 """The rounds in a placement, as the trace of a kernel."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from bitslice_gen.gf2 import select_bits
 from bitslice_gen.layers.constants import gather_constants
@@ -19,8 +20,10 @@ from bitslice_gen.plan.steps import (
     Event,
     ReadKey,
     Secret,
+    Step,
     Trace,
     Transform,
+    Within,
     distance,
 )
 from bitslice_gen.sbox.circuit import Kernel
@@ -34,6 +37,16 @@ class _Addition:
     words: tuple[Lanes, ...]
     constants: tuple[int, ...]
     slot: Slot | None
+
+
+class Supply(NamedTuple):
+    """How a kernel comes by one round key."""
+
+    events: list[Event]
+    """They add it to the block."""
+    slot: Slot
+    carried: int
+    """The words after the block that must then be kept for the next one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,35 +79,44 @@ class Rounds:
         steps = list(pairwise(slots))
         backward = sum(b.end == a.address for a, b in steps) > sum(b.address == a.end for a, b in steps)
         starts = [slot.end if backward else slot.address for slot in slots]
-        reads = iter(zip(slots, [*starts[1:], None]))
 
+        def supply(turn: int, block_words: int, targets: tuple[tuple[int, ...], ...]) -> Supply:
+            slot, following = slots[turn], starts[turn + 1] if turn + 1 < len(slots) else None
+            seek = distance(slot.address if backward else slot.end, following, len(slot.words[0]))
+            return Supply([(ReadKey(block_words, targets, backward), seek)], slot, 0)
+
+        return self.supplied(supply), starts[0] if starts else 0
+
+    def supplied(self, supply: Callable[[int, int, tuple[tuple[int, ...], ...]], Supply]) -> Trace:
+        """`supply` gets the addition's number, the block's words, and those that each key word goes to."""
         events: list[Event] = []
         beside_keys: dict[int, tuple[int, ...]] = {}
+        carried = 0
+
+        def add(step: Step, values: tuple[int, ...] = ()) -> None:
+            events.append((Within(step, 0, carried) if carried else step, values))
+
         for event in self.events:
             if isinstance(event, Transform):
-                events.append((event, ()))
+                add(event)
                 continue
-            folded: dict[Lanes, int] = {}
+            rest = event.constants
             if event.slot:
-                slot, following = next(reads)
-                targets = tuple(
-                    tuple(i for i, each in enumerate(event.words) if each == word) for word in slot.words
+                targets = (
+                    tuple(i for i, each in enumerate(event.words) if each == word)
+                    for word in event.slot.words
                 )
-                seek = distance(slot.address if backward else slot.end, following, len(event.words[0]))
-                events.append((ReadKey(len(event.words), targets, backward), seek))
+                adding, slot, carried = supply(len(beside_keys), len(event.words), tuple(targets))
+                events += adding
                 folded = dict(zip(slot.words, slot.constants))
-            rest = tuple(
-                constant ^ folded.get(word, 0) for word, constant in zip(event.words, event.constants)
-            )
-            if event.slot:
+                rest = tuple(constant ^ folded.get(word, 0) for word, constant in zip(event.words, rest))
                 beside_keys[len(events)] = rest
-            events.append((AddValues(ADD_CONSTANT, len(rest)), rest))
+            add(AddValues(ADD_CONSTANT, len(rest)), rest)
         # A zero among other constants keeps the rounds alike, but not before the first or after the last.
         zeros = {i for i, rest in beside_keys.items() if not any(rest)}
         if len(zeros) < len(beside_keys):
             zeros &= {min(beside_keys), max(beside_keys)}
-        events = [event for i, event in enumerate(events) if i not in zeros]
-        return Trace.of(events), starts[0] if starts else 0
+        return Trace.of([event for i, event in enumerate(events) if i not in zeros])
 
 
 def place_rounds(

@@ -1,13 +1,14 @@
 """The key schedule, as the trace of `_init`: it stores each round key in all the slots that want it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
-from itertools import chain
+from functools import cache, lru_cache, partial, reduce
+from itertools import chain, pairwise
 from operator import or_
 
 from bitslice_gen.gf2 import Matrix, select_bits
+from bitslice_gen.layers.invert import obstacle, undone
 from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Substitute, Yield
 from bitslice_gen.layers.routes import PACK
 from bitslice_gen.linear import Costs
@@ -28,6 +29,8 @@ from bitslice_gen.plan.steps import (
     WriteKey,
     distance,
 )
+from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.sbox.tables import Table
 
 _UPDATE, _DERIVE = "Update key state", "Derive round key"
 
@@ -46,6 +49,12 @@ class _Stage:
     """From the state after them to the round key."""
     keeps: bool
     """Whether the next stage needs the state."""
+    undo: Callable[[], tuple[Event, ...] | None] = lambda: None
+
+    @property
+    def undoing(self) -> tuple[Event, ...] | None:
+        """The steps back to the stage before, if there are any. They are found only when asked for."""
+        return self.undo()
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +85,7 @@ class Schedule:
             for words, alike in slots[key].items():
                 yield from () if stage.keeps else stage.events
                 yield from (
-                    (step, ()) for step in _derivation(stage.matrix, stage.layout, kept, words, self.costs)
+                    (step, ()) for step in derivation(stage.matrix, stage.layout, kept, words, self.costs)
                 )
                 yield from ((WriteKey(kept + len(words), kept), slot) for slot in alike)
 
@@ -87,24 +96,41 @@ def place_schedule(cipher: LayeredCipher, lanes: int, circuits: Circuits, costs:
         return Schedule(tuple(_afresh(matrix, start) for matrix in matrices), costs)
 
     placed = list(_along(cipher.schedule, start))
-    kernels = circuits.choose(placed, free_nots=False, in_place=False)
-    stages = []
-    events: list[Event] = [(LoadKey(tuple(reversed(range(len(start.words))))), ())]
-    for layer, source, target in placed:
-        match layer:
-            case Linear(matrix):
-                fragment = linear_fragment(Linear(matrix, _UPDATE), source, target, costs, thorough=True)
-                events.append((Transform(fragment), ()))
-            case Substitute():
-                events.append((Transform(sbox_fragment(layer, source, kernels)), ()))
-            case Multiply(count):
-                events.append((Transform(and_fragment(count, source, target)), ()))
-            case AddConstant(value):
-                events.append((AddValues(ADD_CONSTANT, len(source.words)), spread(value, source.words)))
-            case Yield(matrix):
-                stages.append(_Stage(tuple(events), source, matrix, keeps=True))
-                events = []
+
+    def events(placed: Sequence[tuple[Layer, Layout, Layout]]) -> tuple[Event, ...]:
+        kernels = circuits.choose(placed, free_nots=False, in_place=False)
+        return tuple(_event(*each, kernels, costs) for each in placed)
+
+    def undoing(placed: Sequence[tuple[Layer, Layout, Layout]]) -> tuple[Event, ...] | None:
+        if obstacle([layer for layer, _, _ in placed]):
+            return None
+        return events([(undone(layer), target, source) for layer, source, target in reversed(placed)])
+
+    stages, loading = list[_Stage](), ((LoadKey(tuple(reversed(range(len(start.words))))), ()),)
+    ends = [i for i, (layer, _, _) in enumerate(placed) if isinstance(layer, Yield)]
+    for before, end in pairwise([-1, *ends]):
+        leg, (layer, layout, _) = placed[before + 1 : end], placed[end]
+        assert isinstance(layer, Yield)
+        forward = events(leg) if stages else loading + events(leg)
+        stages.append(_Stage(forward, layout, layer.matrix, keeps=True, undo=cache(partial(undoing, leg))))
     return Schedule(tuple(stages), costs)
+
+
+def _event(
+    layer: Layer, source: Layout, target: Layout, kernels: Mapping[Table, Kernel], costs: Costs
+) -> Event:
+    match layer:
+        case Linear(matrix):
+            return Transform(
+                linear_fragment(Linear(matrix, _UPDATE), source, target, costs, thorough=True)
+            ), ()
+        case Substitute():
+            return Transform(sbox_fragment(layer, source, kernels)), ()
+        case Multiply(count):
+            return Transform(and_fragment(count, source, target)), ()
+        case AddConstant(value):
+            return AddValues(ADD_CONSTANT, len(source.words)), spread(value, source.words)
+    raise AssertionError(layer)
 
 
 def _of_the_key(layers: Sequence[Layer], width: int) -> list[Matrix] | None:
@@ -152,7 +178,7 @@ def _next_layout(layer: Linear, layout: Layout, ahead: Substitute | Multiply | N
 
 
 @lru_cache(maxsize=1024)
-def _derivation(
+def derivation(
     matrix: Matrix, state: Layout, kept: int, words: tuple[Lanes, ...], costs: Costs
 ) -> tuple[Transform, ...]:
     """Puts a round key after the kept words: directly, or in its natural order and then packed."""

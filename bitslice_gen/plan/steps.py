@@ -74,14 +74,44 @@ class WriteKey:
 
 @dataclass(frozen=True)
 class LoadKey:
-    """Makes these words of the user's key the state."""
+    """Makes these words of the user's key, or of a checkpoint in the context, the state."""
 
     addresses: tuple[int, ...]
     width: ClassVar[int] = 0
     title: ClassVar[str] = "Load key"
 
 
-Step = Transform | AddValues | ReadKey | WriteKey | LoadKey
+@dataclass(frozen=True)
+class MixKey:
+    """XORs each of the words from `start` on into the given words of the state, and drops them."""
+
+    start: int
+    targets: tuple[tuple[int, ...], ...]
+    title: ClassVar[str] = ADD_KEY
+
+    @property
+    def width(self) -> int:
+        return self.start + len(self.targets)
+
+
+@dataclass(frozen=True)
+class Within:
+    """A step on part of the state. Some words before it and some after it pass by."""
+
+    step: "Step"
+    before: int
+    after: int
+
+    @property
+    def width(self) -> int:
+        return self.before + self.step.width + self.after
+
+    @property
+    def title(self) -> str:
+        return self.step.title
+
+
+Step = Transform | AddValues | ReadKey | WriteKey | LoadKey | MixKey | Within
 """`width` is the number of the state's words that a step needs."""
 
 Event = tuple[Step, tuple[Value, ...]]
@@ -102,8 +132,8 @@ class Trace:
         return hash((self.steps, self.values))
 
     @cached_property
-    def distinct_steps(self) -> frozenset[Step]:
-        return frozenset(self.steps)
+    def cores(self) -> frozenset[Step]:
+        return frozenset(map(core, self.steps))
 
     @staticmethod
     def of(events: list[Event]) -> "Trace":
@@ -113,7 +143,16 @@ class Trace:
         return Trace(tuple(step for step, _ in events), tuple(values for _, values in events))
 
 
+def core(step: Step) -> Step:
+    """What a step does, apart from which words it does it to. Steps with one core can share code."""
+    if isinstance(step, Within):
+        return core(step.step)
+    return Transform(step.fragment) if isinstance(step, Transform) else step
+
+
 def _is_idle(step: Step, values: tuple[Value, ...]) -> bool:
+    if isinstance(step, Within):
+        return _is_idle(step.step, values)
     if isinstance(step, Transform):
         return step.start == step.keep and step.fragment.is_idle
     return isinstance(step, AddValues) and not any(values)

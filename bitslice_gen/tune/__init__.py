@@ -1,96 +1,155 @@
 """Chooses the plan: lists the candidates, estimates each, and really builds the few that might win."""
 
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from math import inf
 
+from bitslice_gen import bulk
 from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import LANES, WORKING_WORDS
 from bitslice_gen.capi import Api
 from bitslice_gen.errors import InputError, LimitError
+from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import LayeredCipher, Substitute
 from bitslice_gen.options import Optimize, Options
 from bitslice_gen.plan.circuits import Circuits, Progress
 from bitslice_gen.plan.plan import Plan
-from bitslice_gen.plan.strategies import STRATEGIES, Bitslice
-from bitslice_gen.tune.candidates import INIT_WEIGHT, Candidate, Figures, candidates
-from bitslice_gen.tune.choose import Built, Chooser, Field
-from bitslice_gen.tune.outlines import Outliner
+from bitslice_gen.plan.strategies import STRATEGIES, Tables
+from bitslice_gen.tune.candidates import INIT_WEIGHT, AnyPlan, Candidate, Figures, candidates
+from bitslice_gen.tune.choose import FREE, Built, Chooser, Field
+from bitslice_gen.tune.outlines import Outline, Outliner
+from bitslice_gen.words.ir import Program
 from bitslice_gen.words.program import write_program
 
 _COMFORT = 3 / 4
 """The share of a part's flash and RAM that a balanced build tries to stay within."""
 
 
-def tune(cipher: LayeredCipher, options: Options, part: Part, progress: Progress) -> Built:
-    # Plans are compared under a blank key, so that the real one cannot sway the choice.
-    blank = [0] * len(cipher.key_masks)
+class Tuner:
+    """The candidates for one cipher, part and set of functions. It builds each at most once."""
 
-    def build(candidate: Candidate) -> Built:
-        plan = candidate.plan
-        api = api_of(plan, cipher, options)
-        assembly = assemble(write_program(plan, api, LANES, blank), part, candidate.byte_price)
+    def __init__(self, cipher: LayeredCipher, options: Options, part: Part, progress: Progress) -> None:
+        if any(operation.decrypts for operation in options.operations):
+            decryption(cipher)  # Refuses at once what cannot be undone.
+        self._cipher, self._options, self._part = cipher, options, part
+        self._circuits = Circuits(options.circuits, WORKING_WORDS, progress)
+        self._outliner = Outliner(cipher, options, self._circuits, part)
+        self._failure: LimitError | None = None
+        self.fields, self._built = cache(self._fields), cache(self._build)
+
+    def choose(self, options: Options) -> Built:
+        """Of the options, only the strategy, the goal and the limits may differ from the tuner's own."""
+        chooser = Chooser([self.fields(strategy) for strategy in self.strategies(options.strategy)])
+        room, part = self._room(), self._part
+        given = (inf if limit is None else limit for limit in (None, options.max_flash, options.max_ram))
+        limits = Figures(*map(min, room, given))
+        comfortable = Figures(inf, _COMFORT * part.flash, _COMFORT * part.ram)
+        if built := chooser.choose(options.optimize, limits, comfortable):
+            return built
+        raise self._no_fit(chooser, limits)
+
+    def strategies(self, asked: str) -> list[str]:
+        """Those that `--strategy` stands for. `auto` passes over any that does not suit the cipher."""
+        suitable = []
+        for strategy in [*STRATEGIES, *self._planners()] if asked == "auto" else [asked]:
+            try:
+                self.fields(strategy)
+                suitable.append(strategy)
+            except InputError:
+                if asked != "auto":
+                    raise
+        return suitable
+
+    def _planners(self) -> dict[str, Callable[[], Sequence[AnyPlan]]]:
+        """The strategies whose state is in RAM. They offer so few plans that none needs an estimate."""
+        return {"bulk": partial(bulk.plans, self._cipher, self._options, self._circuits, self._part)}
+
+    def _fields(self, strategy: str) -> list[Field]:
+        if strategy not in STRATEGIES:
+            return [Field(cache(partial(self._measured, self._planners()[strategy]())), self._as_measured)]
+        if strategy == Tables.name and not any(
+            isinstance(layer, Substitute) for layer in self._cipher.rounds
+        ):
+            raise InputError(
+                "--strategy table needs S-boxes, and this cipher has none. Use bitslice or auto."
+            )
+        sources = (self._outliner.storing_keys, self._outliner.making_keys)
+        return [Field(cache(partial(self._estimated, source, strategy)), self._built) for source in sources]
+
+    def _estimated(self, source: Callable[[str], list[Outline]], strategy: str) -> list[Candidate]:
+        """Builds are ranked by the sum of the usual calls. A balanced one also holds each call to its own
+        best, so it needs candidates too in which every block counts alike, whatever its function."""
+        outlines, counts = source(strategy), self._options.usual_blocks.values()
+        weightings = [(1.0,) * len(counts)]
+        if self._options.optimize is Optimize.BALANCED:
+            weightings.append(tuple(max(counts) / count for count in counts))
+        found = (
+            each
+            for weights in dict.fromkeys(weightings)
+            for each in candidates(outlines, weights, self._part)
+        )
+        return list({each.plan: each for each in found}.values())
+
+    def _measured(self, plans: Sequence[AnyPlan]) -> list[Candidate]:
+        price = 1.0
+        builds = (self._build(Candidate(plan, price, FREE, ())) for plan in plans)
+        return [
+            Candidate(each.candidate.plan, price, each.figures, each.by_function) for each in builds if each
+        ]
+
+    @staticmethod
+    def _as_measured(candidate: Candidate) -> Built:
+        return Built(candidate, candidate.estimate, candidate.by_function)
+
+    def _build(self, candidate: Candidate) -> Built | None:
+        """Plans are compared under a blank key, so that the real one cannot sway the choice."""
+        plan, api = candidate.plan, api_of(candidate.plan, self._cipher, self._options)
+        try:
+            assembly = assemble(
+                program_of(plan, api, [0] * len(self._cipher.key_masks)), self._part, candidate.byte_price
+            )
+        except LimitError as error:  # Too much is live at once, which need not be so in other plans.
+            self._failure = error
+            return None
         each = tuple(assembly.cycles[api.symbol(operation)] for operation in api.operations)
         cycles = sum(each) + INIT_WEIGHT * assembly.cycles.get(api.init_symbol, 0)
         return Built(
-            candidate, Figures(cycles, assembly.flash, (plan.context_bytes or 0) + assembly.stack), each
+            candidate, Figures(cycles, assembly.flash, (api.context_bytes or 0) + assembly.stack), each
         )
 
-    outliner = Outliner(cipher, options, Circuits(options.circuits, WORKING_WORDS, progress), part)
-    fields = []
-    for strategy in _strategies(cipher, options):
-        outlines = outliner.outlines(strategy)
-        found = (each for weights in _weightings(options) for each in candidates(outlines, weights, part))
-        fields.append(Field(list({each.plan: each for each in found}.values()), build))
-    chooser, room = Chooser(fields), _room(cipher, part)
-    limits = Figures(inf, _least(room.flash, options.max_flash), _least(room.ram, options.max_ram))
-    comfortable = Figures(inf, int(_COMFORT * part.flash), int(_COMFORT * part.ram))
-    if built := chooser.choose(options.optimize, limits, comfortable):
-        return built
-    raise _no_fit(chooser, limits, room, part)
+    def _room(self) -> Figures:
+        """What the part has beside the least program that calls the code: start-up, a key, an IV, a block."""
+        part, buffers = self._part, (self._cipher.key_bits + 2 * self._cipher.block_bits) // 8
+        return Figures(inf, part.flash - (512 if part.has_call else 192), part.ram - buffers - 16)
+
+    def _no_fit(self, chooser: Chooser, limits: Figures) -> LimitError:
+        """Names the least flash that the limit on RAM allows, or else the least RAM of all."""
+        if built := chooser.smallest(limits._replace(flash=inf)):
+            what, flag, index = "flash", "--max-flash", Figures._fields.index("flash")
+        elif built := chooser.leanest(FREE):
+            what, flag, index = "RAM", "--max-ram", Figures._fields.index("ram")
+        else:
+            return self._failure or LimitError("No build fits the registers. Describe a narrower state.")
+        bound = flag if limits[index] < self._room()[index] else f"the room on {self._part.name}"
+        return LimitError(
+            f"No build fits: the smallest takes {built.figures[index]} bytes of {what}, and {bound} is "
+            f"{limits[index]}. Allow more, ask for fewer --ops, give a --key, or try --strategy auto."
+        )
 
 
-def api_of(plan: Plan, cipher: LayeredCipher, options: Options) -> Api:
+def tune(cipher: LayeredCipher, options: Options, part: Part, progress: Progress) -> Built:
+    return Tuner(cipher, options, part, progress).choose(options)
+
+
+def api_of(plan: AnyPlan, cipher: LayeredCipher, options: Options) -> Api:
     context = None if plan.context_bytes is None else max(plan.context_bytes, 1)
     return Api(
         options.name, cipher.block_bits // 8, cipher.key_bits // 8, tuple(options.usual_blocks), context
     )
 
 
-def _strategies(cipher: LayeredCipher, options: Options) -> list[str]:
-    has_sboxes = any(isinstance(layer, Substitute) for layer in cipher.rounds)
-    suitable = list(STRATEGIES) if has_sboxes else [Bitslice.name]
-    if options.strategy not in (*suitable, "auto"):
-        raise InputError(f"--strategy {options.strategy} needs a cipher with S-boxes. Use bitslice or auto.")
-    return suitable if options.strategy == "auto" else [options.strategy]
-
-
-def _weightings(options: Options) -> list[tuple[float, ...]]:
-    """Builds are ranked by the sum of the usual calls. A balanced one also holds each call to its own best,
-    so it needs candidates in which every block counts alike, whatever function it goes through."""
-    counts = options.usual_blocks.values()
-    plain, even = (1.0,) * len(counts), tuple(max(counts) / count for count in counts)
-    return [plain, even] if options.optimize is Optimize.BALANCED and plain != even else [plain]
-
-
-def _room(cipher: LayeredCipher, part: Part) -> Figures:
-    """What the part has beside the least program that can call the code: start-up, a key, an IV, a block."""
-    start_up = 512 if part.has_call else 192
-    return Figures(inf, part.flash - start_up, part.ram - (cipher.key_bits + 2 * cipher.block_bits) // 8 - 16)
-
-
-def _least(room: float, limit: int | None) -> float:
-    return room if limit is None else min(room, limit)
-
-
-def _no_fit(chooser: Chooser, limits: Figures, room: Figures, part: Part) -> LimitError:
-    least_flash, least_ram = (built.figures for built in chooser.smallest(limits))
-    causes = []
-    if least_flash.flash > limits.flash:
-        bound = "--max-flash" if limits.flash < room.flash else f"the room on {part.name}"
-        causes.append(f"the smallest takes {least_flash.flash} bytes of flash, and {bound} is {limits.flash}")
-    if least_ram.ram > limits.ram or not causes:
-        bound = "--max-ram" if limits.ram < room.ram else f"the room on {part.name}"
-        causes.append(f"the smallest takes {least_ram.ram} bytes of RAM, and {bound} is {limits.ram}")
-    return LimitError(
-        f"No build fits: {'; '.join(causes)}. Allow more, ask for fewer --ops, or fix the key with --key."
-    )
+def program_of(plan: AnyPlan, api: Api, round_keys: Sequence[int]) -> Program:
+    if isinstance(plan, Plan):
+        return write_program(plan, api, LANES, round_keys)
+    return plan.program(api, LANES, round_keys)

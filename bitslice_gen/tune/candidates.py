@@ -7,6 +7,7 @@ from math import frexp
 from typing import NamedTuple
 
 from bitslice_gen.avr.parts import Part
+from bitslice_gen.bulk import BulkPlan
 from bitslice_gen.plan.loops import Shape, shapes
 from bitslice_gen.plan.plan import Plan
 from bitslice_gen.plan.steps import Step, Trace
@@ -21,6 +22,9 @@ _PRICES = [2 ** (power // 2) * (1.5 if power % 2 else 1) for power in range(-22,
 """In cycles for each pass through a kernel. They span from all unrolled to all shared."""
 
 
+AnyPlan = Plan | BulkPlan
+
+
 class Figures(NamedTuple):
     cycles: float
     flash: float
@@ -29,7 +33,7 @@ class Figures(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    plan: Plan
+    plan: AnyPlan
     byte_price: float
     """For the allocator. It is rounded coarsely, so that candidates can share their routines."""
     estimate: Figures

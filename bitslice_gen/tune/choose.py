@@ -3,19 +3,24 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
-from operator import add, mul, sub
+from operator import add, le, mul, sub
 
 from bitslice_gen.options import Optimize
 from bitslice_gen.tune.candidates import Candidate, Figures
 
+FREE = Figures(inf, inf, inf)
+
 _BALANCE = 1.15
 _KILOBYTE_GAIN = 0.01
-_TRIES = 5
-"""The most candidates that are built for one question, once one has met its limits."""
-_PATIENCE = 24
-"""The most that are built in search of one that does."""
+_BOUND = Figures(1, 0.93, 1)
+"""No real build is below these fractions of its estimate."""
+_RUNG = 0.994
+_STACK = 80
+"""The most by which a stack outgrows its estimate."""
 _HOPE = Figures(0.995, 0.98, 0.9)
-"""A candidate is worth building if it would win with these fractions of its expected figures."""
+"""A candidate is worth trying if it would win with these fractions of its corrected estimate."""
+_TRIES, _PATIENCE = 3, 24
+"""The most tries once a candidate has met the limits, and before."""
 
 
 @dataclass(frozen=True)
@@ -28,93 +33,131 @@ class Built:
 Rank = Callable[[Figures], tuple[float, ...]]
 
 
-def _by_speed(figures: Figures) -> tuple[float, ...]:
+def by_speed(figures: Figures) -> tuple[float, ...]:
     """A kilobyte must gain a hundredth of the cycles."""
     return figures.cycles * (1 + _KILOBYTE_GAIN * figures.flash / 1024), figures.ram
 
 
-def _by_size(figures: Figures) -> tuple[float, ...]:
+def by_size(figures: Figures) -> tuple[float, ...]:
     return figures.flash, figures.cycles, figures.ram
 
 
-def _by_ram(figures: Figures) -> tuple[float, ...]:
+def by_ram(figures: Figures) -> tuple[float, ...]:
     return figures.ram, figures.flash
 
 
+def within(figures: Iterable[float], limits: Iterable[float]) -> bool:
+    return all(map(le, figures, limits))
+
+
+@dataclass(frozen=True)
 class Field:
-    """The candidates of one strategy. It is searched alike whether or not others compete with it."""
+    """Candidates of one kind. Each search starts afresh, so its answer depends on its question alone."""
 
-    def __init__(self, candidates: Sequence[Candidate], build: Callable[[Candidate], Built]) -> None:
-        self._candidates = candidates
-        self._build = build
-        self._built: dict[Candidate, Built] = {}
+    candidates: Callable[[], Sequence[Candidate]]
+    build: Callable[[Candidate], Built | None]
 
-    def best(self, rank: Rank, limits: Figures, by_function: tuple[float, ...] = ()) -> Built | None:
-        """`by_function` limits the cycles of each operation."""
-        bounds = (*limits, *by_function)
+    def fastest(self, limits: Figures) -> Built | None:
+        """Branch and bound. It finds the best rung that fits, so more flash never gives slower code."""
+        bounds = {each: Figures(*map(mul, each.estimate, _BOUND)) for each in self._ladder(limits.ram)}
+        leader = None
+        for candidate in sorted(bounds, key=lambda each: by_speed(bounds[each])):
+            if leader and by_speed(leader.figures) <= by_speed(bounds[candidate]):
+                break
+            if within(bounds[candidate], limits):
+                leader = _best([leader, self.build(candidate)], by_speed, limits)
+        return leader
 
-        def fits(figures: Iterable[float]) -> bool:
-            return all(figure <= bound for figure, bound in zip(figures, bounds))
+    def _ladder(self, ram: float) -> list[Candidate]:
+        """Leaves out each candidate that gains too little on a smaller one, if that is sure of its RAM."""
+        ladder, best = [], inf
+        for candidate in sorted(self.candidates(), key=lambda each: by_size(each.estimate)):
+            rank = by_speed(candidate.estimate)[0]
+            if rank < _RUNG * best:
+                ladder.append(candidate)
+                best = rank if candidate.estimate.ram + _STACK <= ram else best
+        return ladder
 
+    def least(self, rank: Rank, limits: Sequence[float]) -> Built | None:
+        """A few guided tries, since estimates of size are too loose to bound anything.
+
+        After those of `Figures`, the limits may go on with the cycles of each operation.
+        """
+        tried: dict[Candidate, Built | None] = {}
         tries = _PATIENCE
         while True:
-            fitting = (built for built in self._built.values() if fits((*built.figures, *built.by_function)))
-            leader = min(fitting, key=lambda built: rank(built.figures), default=None)
+            leader = _best(tried.values(), rank, limits)
             tries = min(tries, _TRIES if leader else _PATIENCE) - 1
-            worthy = {}
-            for candidate in (each for each in self._candidates if each not in self._built):
-                expected = self._expected(candidate)
+            worthy, known = {}, list(filter(None, tried.values()))
+            for candidate in (each for each in self.candidates() if each not in tried):
+                expected = _corrected(candidate, known)
                 hope = Figures(*map(mul, expected, _HOPE))
-                if fits((*hope, *expected[len(hope) :])) and not (
+                if within((*hope, *expected[len(hope) :]), limits) and not (
                     leader and rank(leader.figures) <= rank(hope)
                 ):
                     worthy[candidate] = rank(Figures(*expected[: len(hope)]))
             if not worthy or tries < 0:
                 return leader
             chosen = min(worthy, key=worthy.__getitem__)
-            self._built[chosen] = self._build(chosen)
+            tried[chosen] = self.build(chosen)
 
-    def _expected(self, candidate: Candidate) -> list[float]:
-        """The estimates, corrected by how far off the built candidate that is most like it turned out."""
 
-        def distance(built: Built) -> float:
-            return sum(abs(a - b) / (a + b) for a, b in zip(candidate.estimate, built.candidate.estimate))
+def _corrected(candidate: Candidate, known: Sequence[Built]) -> list[float]:
+    """The estimates, moved by how far off the built candidate that is most like it turned out."""
 
-        estimates = [*candidate.estimate, *candidate.by_function]
-        if not self._built:
-            return estimates
-        like = min(self._built.values(), key=distance)
-        errors = map(
-            sub, (*like.figures, *like.by_function), (*like.candidate.estimate, *like.candidate.by_function)
-        )
-        return list(map(add, estimates, errors))
+    def distance(built: Built) -> float:
+        return sum(abs(a - b) / (a + b) for a, b in zip(candidate.estimate, built.candidate.estimate))
+
+    estimates = [*candidate.estimate, *candidate.by_function]
+    if not known:
+        return estimates
+    like = min(known, key=distance)
+    errors = map(
+        sub, (*like.figures, *like.by_function), (*like.candidate.estimate, *like.candidate.by_function)
+    )
+    return list(map(add, estimates, errors))
+
+
+def _best(builds: Iterable[Built | None], rank: Rank, limits: Sequence[float]) -> Built | None:
+    fitting = (built for built in builds if built and within((*built.figures, *built.by_function), limits))
+    return min(fitting, key=lambda built: rank(built.figures), default=None)
 
 
 @dataclass(frozen=True)
 class Chooser:
-    fields: Sequence[Field]
+    strategies: Sequence[Sequence[Field]]
+    """Each is searched as it would be alone. It gets to its later fields only if the earlier have no fit."""
 
     def choose(self, optimize: Optimize, limits: Figures, comfortable: Figures) -> Built | None:
         """`comfortable` is what a balanced build tries to stay within."""
         if optimize is Optimize.SIZE:
-            return self._best(_by_size, limits)
-        fastest = self._best(_by_speed, limits)
+            return self.smallest(limits)
+        fastest = self._fastest(limits)
         if optimize is Optimize.SPEED or fastest is None:
             return fastest
         room = Figures(*map(min, limits, comfortable))
-        quick = tuple(_BALANCE * cycles for cycles in fastest.by_function)
-        return (
-            self._best(_by_size, room, quick) or self._best(_by_speed, room) or self._best(_by_size, limits)
+        quick = (*room, *(_BALANCE * cycles for cycles in fastest.by_function))
+        found = [fastest, *(fields[0].least(by_size, quick) for fields in self.strategies)]
+        return _best(found, by_size, quick) or self._fastest(room) or self.smallest(limits)
+
+    def smallest(self, limits: Figures) -> Built | None:
+        return self._search(lambda field: self._smallest_in(field, limits), by_size, limits)
+
+    def leanest(self, limits: Figures) -> Built | None:
+        """The build with the least RAM."""
+        return _best(
+            (field.least(by_ram, limits) for fields in self.strategies for field in fields), by_ram, limits
         )
 
-    def smallest(self, limits: Figures) -> tuple[Built, Built]:
-        """The builds with the least flash and the least RAM, each within the other's limit if any is."""
-        free = Figures(inf, inf, inf)
-        by_flash = self._best(_by_size, free._replace(ram=limits.ram)) or self._best(_by_size, free)
-        by_ram = self._best(_by_ram, free._replace(flash=limits.flash)) or self._best(_by_ram, free)
-        assert by_flash and by_ram
-        return by_flash, by_ram
+    def _fastest(self, limits: Figures) -> Built | None:
+        return self._search(lambda field: field.fastest(limits), by_speed, limits)
 
-    def _best(self, rank: Rank, limits: Figures, by_function: tuple[float, ...] = ()) -> Built | None:
-        leaders = filter(None, (field.best(rank, limits, by_function) for field in self.fields))
-        return min(leaders, key=lambda built: rank(built.figures), default=None)
+    @staticmethod
+    def _smallest_in(field: Field, limits: Figures) -> Built | None:
+        """The limit on flash does not steer the search, so the size that a refusal names can be had."""
+        return _best([field.least(by_size, limits._replace(flash=inf))], by_size, limits)
+
+    def _search(self, search: Callable[[Field], Built | None], rank: Rank, limits: Figures) -> Built | None:
+        return _best(
+            (next(filter(None, map(search, fields)), None) for fields in self.strategies), rank, limits
+        )

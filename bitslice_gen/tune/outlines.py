@@ -16,6 +16,7 @@ from bitslice_gen.layers.ir import Layer, LayeredCipher
 from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Circuits
 from bitslice_gen.plan.context import Context
+from bitslice_gen.plan.making import making, saving
 from bitslice_gen.plan.placement import Placement
 from bitslice_gen.plan.plan import Driver
 from bitslice_gen.plan.rounds import Rounds, place_rounds
@@ -46,20 +47,47 @@ class Outliner:
     def __init__(self, cipher: LayeredCipher, options: Options, circuits: Circuits, part: Part) -> None:
         self._cipher, self._usual_blocks, self._circuits = cipher, options.usual_blocks, circuits
         self._costs = idioms.costs(part)
-        if any(operation.decrypts for operation in self._usual_blocks):
-            decryption(cipher)  # Refuses at once what cannot be undone.
-        schedule = None if options.key else place_schedule(cipher, LANES, circuits, self._costs)
+        self._schedule = schedule = (
+            None if options.key else place_schedule(cipher, LANES, circuits, self._costs)
+        )
         # Outlines differ in one choice at a time, and so share most of their parts.
         self._filling = cache(schedule.filling) if schedule else None
         self._reading, self._built_in = cache(Rounds.reading), cache(Rounds.with_key_built_in)
         self._rounds, self._placements = cache(self._place_rounds), cache(self._sift)
 
-    def outlines(self, strategy: str) -> list[Outline]:
+    def storing_keys(self, strategy: str) -> list[Outline]:
         ways = list(starmap(_Keys, product(_SWITCH, _SWITCH)))
         choices = product(
             self._assignments(strategy), _SWITCH, _SWITCH[::-1], ways if self._filling else ways[:1]
         )
         return list(dict.fromkeys(starmap(partial(self._outline, strategy), choices)))
+
+    def making_keys(self, strategy: str) -> list[Outline]:
+        """The outlines that store no round keys. The key state leaves registers for one block only."""
+        choices = product(self._placements(self._cipher.rounds, strategy, 1), _SWITCH, _SWITCH[::-1])
+        found = starmap(partial(self._making_keys, strategy), choices)
+        return list(dict.fromkeys(filter(None, found)))
+
+    def _making_keys(
+        self, strategy: str, placement: Placement, free_nots: bool, in_place: bool
+    ) -> Outline | None:
+        if self._schedule is None:
+            return None
+        kernels = {}
+        for decrypts in dict.fromkeys(operation.decrypts for operation in self._usual_blocks):
+            if not (made := making(self._rounds(placement, decrypts, free_nots, in_place), self._schedule)):
+                return None
+            kernels[decrypts] = made
+        init, addresses, size = saving(self._schedule, [checkpoint for _, checkpoint in kernels.values()])
+        functions = []
+        for operation in self._usual_blocks:
+            trace, checkpoint = kernels[operation.decrypts]
+            functions.append((self._driver(operation, placement, addresses[checkpoint]), trace))
+        return Outline(strategy, tuple(functions), init, 0, size)
+
+    def _driver(self, operation: Operation, placement: Placement, key_offset: int | None) -> Driver:
+        words = self._cipher.block_bits // LANES
+        return Driver(operation, self._usual_blocks[operation], placement.blocks, words, key_offset)
 
     def _outline(
         self,
@@ -78,10 +106,7 @@ class Outliner:
                 trace, offset = self._reading(kernel, slots)
             else:
                 trace = self._built_in(kernel)
-            words = self._cipher.block_bits // LANES
-            functions.append(
-                (Driver(operation, self._usual_blocks[operation], placement.blocks, words, offset), trace)
-            )
+            functions.append((self._driver(operation, placement, offset), trace))
         if self._filling:
             return Outline(strategy, tuple(functions), *self._filling(context), context.size)
         return Outline(strategy, tuple(functions))

@@ -18,11 +18,10 @@ from bitslice_gen.plan.fragments import Circuit, Lookups
 from bitslice_gen.plan.loops import Loop, Shape, Site, walk
 from bitslice_gen.plan.operands import Operand, operands, row
 from bitslice_gen.plan.plan import Driver
-from bitslice_gen.plan.steps import LoadKey, Step, Transform, Value, WriteKey
+from bitslice_gen.plan.steps import LoadKey, MixKey, Step, Transform, Value, WriteKey, core
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import Apply, Block, Index, Move, Op
 from bitslice_gen.words.modes import write_function
-from bitslice_gen.words.program import callee_of
 from bitslice_gen.words.steps import StepWriter
 
 
@@ -69,9 +68,7 @@ def bills(shape: Shape, part: Part) -> tuple[Cost, dict[Step, Bill]]:
             )
             loops += each.times(times * node.count) + _LOOP_ENTRY.times(times, 1 + bool(node.head))
         else:
-            sites.setdefault(callee_of(node.step), []).append(
-                [shape.trace.values[event] for event in node.events]
-            )
+            sites.setdefault(core(node.step), []).append([shape.trace.values[event] for event in node.events])
     return loops, {step: _bill(step, runs, part) for step, runs in sites.items()}
 
 
@@ -99,7 +96,7 @@ def _bill(step: Step, sites: Sequence[Sequence[tuple[Value, ...]]], part: Part) 
 
 def _restoring(steps: Iterable[Step], part: Part) -> Cost:
     """The moves that undo what the steps' circuits do to the order of the registers."""
-    fragments = [step.fragment for step in steps if isinstance(step, Transform)]
+    fragments = [step.fragment for step in map(core, steps) if isinstance(step, Transform)]
     displaced = sum(_displaced(piece.circuit, part) for fragment in fragments for piece in fragment.pieces)
     moves = min(displaced, max((len(fragment.outputs) for fragment in fragments), default=0)) * 5 // 8
     return _MOVE.times(moves, moves)
@@ -114,7 +111,7 @@ def _displaced(circuit: Circuit | Lookups, part: Part) -> int:
 
 def _can_outline(step: Step) -> bool:
     results = len(step.fragment.outputs) if isinstance(step, Transform) else 0
-    return max(step.width, results) <= STATE_WORDS and not isinstance(step, LoadKey | WriteKey)
+    return max(step.width, results) <= STATE_WORDS and not isinstance(step, LoadKey | WriteKey | MixKey)
 
 
 @lru_cache(maxsize=16384)

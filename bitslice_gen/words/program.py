@@ -13,7 +13,7 @@ from bitslice_gen.plan.layout import Layout
 from bitslice_gen.plan.loops import Loop, Nest, Shape, Site, walk
 from bitslice_gen.plan.operands import Column, Flag, Operand, operands, row
 from bitslice_gen.plan.plan import Driver, Plan
-from bitslice_gen.plan.steps import ReadKey, Secret, Step, Transform, Value, WriteKey
+from bitslice_gen.plan.steps import ReadKey, Secret, Step, Transform, Value, Within, WriteKey, core
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
@@ -31,7 +31,7 @@ from bitslice_gen.words.ir import (
     Word,
 )
 from bitslice_gen.words.modes import write_function
-from bitslice_gen.words.steps import StepWriter
+from bitslice_gen.words.steps import StepWriter, within
 
 _ROW = 16
 
@@ -39,11 +39,6 @@ _ROW = 16
 def write_program(plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
     """`round_keys` are those of the built-in key, if there is one."""
     return _Writer(plan, api, lanes, round_keys).program()
-
-
-def callee_of(step: Step) -> Step:
-    """What an outlined step calls. Transforms of different words of the state share one subroutine."""
-    return Transform(step.fragment) if isinstance(step, Transform) else step
 
 
 class _Writer:
@@ -61,9 +56,9 @@ class _Writer:
         runs: dict[Step, list[tuple[Value, ...]]] = {}
         for shape, passes in (self.passes | ({plan.init: 1} if plan.init else {})).items():
             for step, values in zip(shape.trace.steps, shape.trace.values):
-                if callee_of(step) in plan.outlined:
-                    self.calls[callee_of(step)] += passes
-                    runs.setdefault(callee_of(step), []).append(values)
+                if core(step) in plan.outlined:
+                    self.calls[core(step)] += passes
+                    runs.setdefault(core(step), []).append(values)
         self.pooled = {step: operands(values) for step, values in runs.items()}
 
     def program(self) -> Program:
@@ -100,7 +95,7 @@ class _Writer:
         self, out: Builder, shape: Shape, state: list[Word], cursor: Wide | None, key: Wide | None = None
     ) -> list[Word]:
         steps = StepWriter.fresh(out, self._reveal, self._page)
-        steps = replace(steps, context=cursor or steps.context, key=key or steps.key)
+        steps = replace(steps, context=cursor or steps.context, key=key or cursor or steps.key)
         chosen = {node: self._operands(shape, node) for node, _ in walk(shape.nest) if isinstance(node, Site)}
         rows = {
             event: row(each, shape.trace.values[event], self.lanes)
@@ -111,7 +106,7 @@ class _Writer:
         if table:
             self.tables[f"{out.name}_table"] = table
             out.emit(Point(steps.table, f"{out.name}_table"))
-        return self._nest(steps, shape.nest, chosen, state)
+        return self._nest(steps, shape.nest, chosen, state)[: len(state)]
 
     def _nest(
         self, steps: StepWriter, nest: Nest, chosen: dict[Site, tuple[Operand, ...]], state: list[Word]
@@ -119,11 +114,18 @@ class _Writer:
         for node in nest:
             if isinstance(node, Loop):
                 state = self._loop(steps, node, chosen, state)
-            elif callee_of(node.step) in self.plan.outlined:
-                state = self._call(steps, node.step, state)
             else:
-                state = self._step(steps, node.step, chosen[node], state)
+                state = self._site(steps, chosen[node], node.step, state)
         return state
+
+    def _site(
+        self, steps: StepWriter, chosen: Sequence[Operand], step: Step, state: list[Word]
+    ) -> list[Word]:
+        if isinstance(step, Within):
+            return within(step, state, partial(self._site, steps, chosen))
+        if core(step) in self.plan.outlined:
+            return self._call(steps, step, state)
+        return self._step(steps, step, chosen, state)
 
     def _loop(
         self, steps: StepWriter, loop: Loop, chosen: dict[Site, tuple[Operand, ...]], state: list[Word]
@@ -154,11 +156,11 @@ class _Writer:
         steps.out.begin(step.title, self._note(step))
         if isinstance(step, Transform) and step.fragment.note:
             steps.out.emit(Show(tuple(state[step.start : step.width])))
-        return steps.write(step, chosen, state, looped=callee_of(step) in self.plan.looped)
+        return steps.write(step, chosen, state, looped=core(step) in self.plan.looped)
 
     def _call(self, steps: StepWriter, step: Step, state: list[Word]) -> list[Word]:
         start, keep = (step.start, step.keep) if isinstance(step, Transform) else (0, 0)
-        routine, cursors = self._subroutine(callee_of(step)), self._cursors(steps, callee_of(step))
+        routine, cursors = self._subroutine(core(step)), self._cursors(steps, core(step))
         results = steps.out.words(len(routine.results) - len(cursors))
         steps.out.begin(step.title)
         steps.out.emit(Call((*results, *cursors), routine.name, (*state[start : step.width], *cursors)))
@@ -178,8 +180,8 @@ class _Writer:
         return [steps.context] * isinstance(step, ReadKey | WriteKey) + [steps.table] * reads_table
 
     def _operands(self, shape: Shape, site: Site) -> tuple[Operand, ...]:
-        if callee_of(site.step) in self.pooled:
-            return self.pooled[callee_of(site.step)]
+        if core(site.step) in self.pooled:
+            return self.pooled[core(site.step)]
         return operands([shape.trace.values[event] for event in site.events])
 
     def _value(self, value: Value) -> int:

@@ -7,7 +7,17 @@ from itertools import groupby
 
 from bitslice_gen.plan.fragments import Circuit, Fragment, Lookups, Piece
 from bitslice_gen.plan.operands import Column, Flag, Operand
-from bitslice_gen.plan.steps import AddValues, LoadKey, ReadKey, Secret, Step, Transform, WriteKey
+from bitslice_gen.plan.steps import (
+    AddValues,
+    LoadKey,
+    MixKey,
+    ReadKey,
+    Secret,
+    Step,
+    Transform,
+    Within,
+    WriteKey,
+)
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
@@ -62,6 +72,14 @@ class StepWriter:
                 return list(state)
             case LoadKey(addresses):
                 return self._load_key(addresses)
+            case MixKey(start, targets):
+                mixed = self.out.copies(state[:start])
+                self.out.emit(
+                    *(Xor(mixed[i], word) for word, served in zip(state[start:], targets) for i in served)
+                )
+                return mixed
+            case Within():
+                return within(step, state, lambda inner, part: self.write(inner, operands, part, looped))
 
     def _transform(self, fragment: Fragment, inputs: Sequence[Word], looped: bool) -> list[Word]:
         values = dict(enumerate(inputs))
@@ -162,6 +180,17 @@ class StepWriter:
         elif low or high:
             half = 1 << 2 * self.out.lanes - 1
             self.out.emit(Advance(self.context, ((high << self.out.lanes | low) ^ half) - half))
+
+
+def within(
+    step: Within, state: Sequence[Word], write: Callable[[Step, list[Word]], list[Word]]
+) -> list[Word]:
+    end = step.width - step.after
+    return [
+        *state[: step.before],
+        *write(step.step, list(state[step.before : end])),
+        *state[end : step.width],
+    ]
 
 
 class _Row:
