@@ -149,7 +149,7 @@ def _blamed_on(path: Path) -> Iterator[None]:
         yield
     except CheckError as error:
         raise CheckError(
-            f"{path} gets no figure. {error} Correct the code, or check the cipher's name, --sbox and --key."
+            f"{path} gets no figure. {error}\nCorrect the code, or check the cipher's name, --sbox and --key."
         ) from None
     except LimitError as error:
         cause = str(error).rpartition(" Choose ")[0]
