@@ -41,11 +41,12 @@ def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
     for routine in selected:
         callees = tuple((name, allocated[name]) for name in _callees(routine))
         allocated[routine.name] = _allocate(routine, callees, part, byte_price)
+    exported = {routine.name for routine in program.routines if routine.exported}
     sections = {
-        name: [_expanded(allocated[each].routine) for each in members]
-        for name, members in _sections(selected).items()
+        name: [replace(_expanded(allocated[each].routine), exported=each in exported) for each in members]
+        for name, members in _sections(selected, exported).items()
     }
-    stack = max(allocated[routine.name].stack for routine in selected if routine.exported)
+    stack = max(allocated[name].stack for name in exported)
     linked, cycles = link(sections, part), dict[str, float]()
     final = {routine.name: routine for routines in linked.values() for routine in routines}
     for name in allocated:
@@ -66,8 +67,8 @@ def _expanded(routine: Routine) -> Routine:
 
     def real(item: Item) -> list[Item]:
         match item:
-            case Instruction("sbrc+eor", (flags, lane, target, source)):
-                return [ins("sbrc", flags, lane), ins("eor", target, source)]
+            case Instruction("sbrc+eor" | "sbrc+swap" as both, (flags, lane, *operands)):
+                return [ins("sbrc", flags, lane), ins(both.removeprefix("sbrc+"), *operands)]
             case Instruction("holds"):
                 return []
         return [item]
@@ -89,15 +90,14 @@ def _callees(routine: Routine) -> list[str]:
     return list(dict.fromkeys(calls))
 
 
-def _sections(routines: Sequence[Routine]) -> dict[str, list[str]]:
+def _sections(routines: Sequence[Routine], exported: set[str]) -> dict[str, list[str]]:
     """Routines that the same functions need share a section, so the linker can drop all that is unused."""
     calls: nx.DiGraph[str] = nx.DiGraph()
     for routine in routines:
         calls.add_node(routine.name)
         calls.add_edges_from((routine.name, callee) for callee in _callees(routine))
-    exported = {routine.name for routine in routines if routine.exported}
     members: dict[frozenset[str], list[str]] = {}
-    for routine in sorted(routines, key=lambda routine: not routine.exported):
+    for routine in sorted(routines, key=lambda routine: routine.name not in exported):
         users = exported & {routine.name, *nx.ancestors(calls, routine.name)}
         members.setdefault(frozenset(users), []).append(routine.name)
     return {names[0]: names for names in members.values()}

@@ -99,8 +99,9 @@ FORMS = {
         "rcall": Form((_K,), cycles=3),
         "call": Form((_K,), cycles=4, size=4),
         "ret": Form((), cycles=4),
-        # These two exist only until allocation is done. Nothing may come between a skip and what it skips.
+        # These exist only until allocation is done. Nothing may come between a skip and what it skips.
         "sbrc+eor": Form((_R, _K, _RW, _R), cycles=2, size=4),
+        "sbrc+swap": Form((_R, _K, _RW), cycles=2, size=4),
         "holds": Form((_R,), cycles=0, size=0),  # Asks where a word of the state is, for a comment.
     }.items()
     for mnemonic in mnemonics.split()

@@ -18,17 +18,17 @@ WORKING_WORDS = 22
 
 _POINTERS = (X, Z, *(Pair(Reg(low), Reg(low + 1)) for low in (24, 22, 20, 18)))
 """Where a subroutine's counts and addresses are, in order. One into a table is always in Z."""
+_SHARED = tuple(map(Reg, (14, 15, 12, 13, 10, 11)))
+"""Among the last that allocation gives out."""
 _BUFFER = words.Wide(-1)
 
 
 def select(routine: words.Routine, part: Part) -> Routine:
     selector = Selector(part)
-    if routine.exported:
-        given = tuple(Reg(24 - 2 * i + half) for i in range(len(routine.parameters)) for half in (0, 1))
-        left: tuple[Reg, ...] = ()
-    else:
-        given, left = _homes(routine.parameters, routine.results)
-    parameters, buffer = selector.registers(routine.parameters), None
+    linkage = words.Linkage.FOREIGN if routine.exported else routine.linkage
+    given, left = _homes(linkage, routine.parameters, routine.results)
+    given += _SHARED[: 2 * len(routine.shared)]
+    parameters, buffer = selector.registers(routine.parameters + routine.shared), None
     for op in (op for block in routine.blocks for op in block.ops if isinstance(op, words.Reserve)):
         assert buffer is None
         buffer = Buffer(next(pair for pair in (Z, *_POINTERS) if pair.low not in given + left), op.words)
@@ -38,13 +38,19 @@ def select(routine: words.Routine, part: Part) -> Routine:
         *(Block(b.title, b.note, b.times, tuple(selector.code(b.ops))) for b in routine.blocks),
         Block("", "", routine.times, (Copy(left, selector.registers(routine.results)), Return(left))),
     ]
-    return Routine(routine.name, routine.exported, given, tuple(blocks), buffer)
+    return Routine(routine.name, routine.is_foreign, given, tuple(blocks), buffer)
 
 
-def _homes(*sides: Sequence[words.Variable]) -> list[tuple[Reg, ...]]:
-    """Where subroutines' arguments and results are. All agree, so that calls in a row need no moves."""
+def _homes(linkage: words.Linkage, *sides: Sequence[words.Variable]) -> list[tuple[Reg, ...]]:
+    """Where routines' arguments and results are. All agree, so that calls in a row need no moves."""
+    if linkage is words.Linkage.FOREIGN:
+        widths = ([1 + isinstance(variable, words.Wide) for variable in side] for side in sides)
+        return [
+            tuple(Reg(24 - 2 * i + half) for i, n in enumerate(side) for half in range(n)) for side in widths
+        ]
     most = max(sum(isinstance(variable, words.Word) for variable in side) for side in sides)
-    first = 18 - (8 if most <= 8 else STATE_WORDS)
+    light = linkage is words.Linkage.LIGHT
+    first = 18 if light else 18 - (8 if most <= 8 else STATE_WORDS)
 
     def homes(side: Sequence[words.Variable]) -> Iterator[Reg]:
         has_table = any(isinstance(variable, words.Wide) and variable.in_table for variable in side)
@@ -91,8 +97,24 @@ class Selector:
                 ]
             case words.Xor(target, source):
                 return [ins("eor", word[target], word[source])]
-            case words.And(target, source):
+            case words.And(target, words.Word() as source):
                 return [ins("and", word[target], word[source])]
+            case words.And(target, int(mask)):
+                return [ins("andi", word[target], mask)]
+            case words.Or(target, mask):
+                return [ins("ori", word[target], mask)]
+            case words.Add(target, words.Word() as source):
+                return [ins("add", word[target], word[source])]
+            case words.Add(target, int(number)):
+                return [ins("subi", word[target], -number & 0xFF)]
+            case words.Subtract(target, source):
+                return [ins("sub", word[target], word[source])]
+            case words.ShiftRight(target, from_carry):
+                return [ins("ror" if from_carry else "lsr", word[target])]
+            case words.Swap(target, flags):
+                return [
+                    ins("sbrc+swap", word[flags], 0, word[target]) if flags else ins("swap", word[target])
+                ]
             case words.XorIf(target, source, flags, lane):
                 return [ins("sbrc+eor", word[flags], lane, word[target], word[source])]
             case words.Not(target):
@@ -119,6 +141,8 @@ class Selector:
                     ins("add", pair[pointer].low, word[low_half]),
                     ins("adc", pair[pointer].high, word[high_half]),
                 ]
+            case words.Advance(pointer, words.Word() as near):
+                return [ins("add", pair[pointer].low, word[near]), ins("adc", pair[pointer].high, ZERO)]
             case words.Advance(pointer, int(distance)):
                 return add_to(pair[pointer], distance)
             case words.SetCarry(words.Wide() as amount, bound):
@@ -147,15 +171,18 @@ class Selector:
                     ins("cpc", high, ZERO),
                     ins("breq" if test == "==" else "brne", label),
                 ]
-            case words.Repeat(counter, label):
+            case words.JumpIfCarry(carry, label):
+                return [ins("brcs" if carry else "brcc", label)]
+            case words.Repeat(counter, label, up):
                 less = (
-                    [ins("dec", word[counter])]
+                    [ins("inc" if up else "dec", word[counter])]
                     if isinstance(counter, words.Word)
                     else add_to(pair[counter], -1)
                 )
                 return [*less, ins("brne", label)]
-            case words.Call(results, routine, arguments):
-                reads, writes = _homes(arguments, results)
+            case words.Call(results, routine, arguments, linkage, shared):
+                reads, writes = _homes(linkage, arguments, results)
+                reads, arguments = reads + _SHARED[: 2 * len(shared)], arguments + shared
                 call = Call(routine, reads, writes)
                 return [Copy(reads, self.registers(arguments)), call, Copy(self.registers(results), writes)]
         raise AssertionError(op)

@@ -27,7 +27,7 @@ from bitslice_gen.words.ir import (
 )
 
 Kernel = Callable[[Wide, Wide, Wide | None], None]
-"""Writes the rounds, given pointers to the blocks, the scratch words and the context. It may move them."""
+"""Writes the rounds, given pointers to the blocks, the scratch words and the context."""
 
 
 def write_buffered_function(
@@ -40,12 +40,16 @@ def write_buffered_function(
     usual_blocks: int,
     scratch_words: int,
     kernel: Kernel,
+    keeps_pointers: bool = False,
 ) -> tuple[Wide, ...]:
-    """Asks for the kernel once, and returns the function's parameters."""
+    """Asks for the kernel once, and returns the function's parameters.
+
+    A kernel that `keeps_pointers` gets the function's own, and not copies to move.
+    """
     context = out.wide() if has_context else None
     scratch, chain, data, count = (out.wide() for _ in range(4))
     mode = _Mode(
-        out, kernel, blocks, block_words, usual_blocks, scratch_words,
+        out, kernel, keeps_pointers, blocks, block_words, usual_blocks, scratch_words,
         context, scratch, chain, data, count, out.label("pass"), out.label("done"),
     )  # fmt: skip
     needs_copy = blocks > 1 or operation in (Operation.CTR, Operation.CBC_DECRYPT)
@@ -68,6 +72,7 @@ def write_buffered_function(
 class _Mode:
     out: Builder
     kernel: Kernel
+    keeps_pointers: bool
     blocks: int
     block_words: int
     usual_blocks: int
@@ -222,5 +227,8 @@ class _Mode:
     def _rounds(self, blocks: Wide) -> None:
         out = self.out
         out.begin("Rounds")
-        self.kernel(out.copy(blocks), out.copy(self.scratch), self.context and out.copy(self.context))
+        if self.keeps_pointers:
+            self.kernel(blocks, self.scratch, self.context)
+        else:
+            self.kernel(out.copy(blocks), out.copy(self.scratch), self.context and out.copy(self.context))
         out.begin("")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 
-from bitslice_gen.words.ir import Block, Label, Move, Op, Repeat, Routine, Set, Variable, Wide, Word
+from bitslice_gen.words.ir import Block, Label, Linkage, Move, Op, Repeat, Routine, Set, Variable, Wide, Word
 
 
 class Builder:
@@ -24,9 +24,24 @@ class Builder:
         """The exported functions are those without results: they work in memory."""
         return Routine(self.name, not results, self.times, tuple(parameters), self.blocks, tuple(results))
 
-    def subroutine(self, parameters: Sequence[Variable], results: Sequence[Variable] = ()) -> Routine:
+    def subroutine(
+        self,
+        parameters: Sequence[Variable],
+        results: Sequence[Variable] = (),
+        linkage: Linkage = Linkage.STATE,
+        shared: Sequence[Wide] = (),
+    ) -> Routine:
         """A routine that is not exported, even if it has no results."""
-        return Routine(self.name, False, self.times, tuple(parameters), self.blocks, tuple(results))
+        return Routine(
+            self.name,
+            False,
+            self.times,
+            tuple(parameters),
+            self.blocks,
+            tuple(results),
+            linkage,
+            tuple(shared),
+        )
 
     def word(self) -> Word:
         return Word(next(self._numbers))

@@ -1,6 +1,7 @@
 """The word program. Variables may be assigned many times, and memory holds one word at each address."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from bitslice_gen.plan.fragments import Circuit
@@ -57,7 +58,40 @@ class Xor(NamedTuple):
 
 class And(NamedTuple):
     target: Word
+    source: Word | int
+
+
+class Or(NamedTuple):
+    target: Word
+    source: int
+
+
+class Add(NamedTuple):
+    """Adding a word leaves a carry."""
+
+    target: Word
+    source: Word | int
+
+
+class Subtract(NamedTuple):
+    """Leaves the borrow as the carry."""
+
+    target: Word
     source: Word
+
+
+class ShiftRight(NamedTuple):
+    """By one lane. The lowest becomes the carry, and the highest is zero or the carry before."""
+
+    target: Word
+    from_carry: bool = False
+
+
+class Swap(NamedTuple):
+    """Exchanges the halves of a word. With `flags`, only if their lowest lane is set, in the same time."""
+
+    target: Word
+    flags: Word | None = None
 
 
 class XorIf(NamedTuple):
@@ -117,10 +151,10 @@ class Store(NamedTuple):
 
 
 class Advance(NamedTuple):
-    """Adds a number, or the one whose low and high halves are in two words."""
+    """Adds a number, a word, or the number whose low and high halves are in two words."""
 
     pointer: Wide
-    distance: int | tuple[Word, Word]
+    distance: int | Word | tuple[Word, Word]
 
 
 class SetCarry(NamedTuple):
@@ -168,22 +202,42 @@ class JumpIf(NamedTuple):
     """Compares the count with zero."""
 
 
+class JumpIfCarry(NamedTuple):
+    carry: bool
+    label: str
+
+
 class Repeat(NamedTuple):
-    """Counts down by one, and jumps unless that leaves zero."""
+    """Counts down by one, or a word up, and jumps unless that leaves zero."""
 
     counter: Variable
     label: str
+    up: bool = False
+
+
+class Linkage(Enum):
+    """How a subroutine gets its arguments."""
+
+    STATE = auto()
+    """They are many words, which go from one call to the next."""
+    LIGHT = auto()
+    """They are a few pointers and constants, set for each call."""
+    FOREIGN = auto()
+    """As an exported function does. It also saves what that would, so that its callers need not."""
 
 
 class Call(NamedTuple):
     results: tuple[Variable, ...]
     routine: str
     arguments: tuple[Variable, ...]
+    linkage: Linkage = Linkage.STATE
+    shared: tuple[Wide, ...] = ()
 
 
 Op = (
     Apply | Move | Set | Xor | And | XorIf | Not | Point | Reserve | Page | Index | Load | Store | Advance
     | SetCarry | AddCarry | Show | Label | Jump | Take | JumpIf | Repeat | Call
+    | Or | Add | Subtract | ShiftRight | Swap | JumpIfCarry
 )  # fmt: skip
 
 
@@ -204,6 +258,13 @@ class Routine:
     parameters: tuple[Variable, ...]
     blocks: tuple[Block, ...]
     results: tuple[Variable, ...] = ()
+    linkage: Linkage = Linkage.STATE
+    shared: tuple[Wide, ...] = ()
+    """Up to three more parameters, which it only reads. They stay in place all the way down a chain of calls."""
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.exported or self.linkage is Linkage.FOREIGN
 
 
 @dataclass(frozen=True)

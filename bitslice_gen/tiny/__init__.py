@@ -1,0 +1,100 @@
+"""The strategy for the smallest code: the state stays in memory, and a few shared loops work on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar
+
+from bitslice_gen.avr.parts import find_part
+from bitslice_gen.capi import Api, Operation
+from bitslice_gen.layers.ir import LayeredCipher
+from bitslice_gen.options import Options
+from bitslice_gen.plan.loops import Loop, Nest
+from bitslice_gen.tiny.kernel import rolled
+from bitslice_gen.tiny.program import ProgramWriter
+from bitslice_gen.tiny.steps import Event, Gather, Lookup
+from bitslice_gen.tiny.traces import Keys, Tracer
+from bitslice_gen.words.ir import Program
+
+_MOST_RERUNS = 256
+"""One word counts the round keys."""
+
+
+@dataclass(frozen=True)
+class TinyPlan:
+    strategy: ClassVar[str] = "tiny"
+
+    cipher: LayeredCipher
+    usual_blocks: tuple[tuple[Operation, int], ...]
+    key: bytes | None = field(repr=False)
+    keys: Keys
+    progressions: bool
+    """A second subroutine for the permutations that need no table."""
+
+    @property
+    def context_bytes(self) -> int | None:
+        if self.key is not None:
+            return None
+        return self._blank.starts[-1] if self.keys is Keys.STORED else self.cipher.key_bits // 8
+
+    @property
+    def secret_lookups(self) -> bool:
+        return any(isinstance(event.step, Lookup) for events in self.traces.values() for event in events)
+
+    @cached_property
+    def traces(self) -> dict[str, list[Event]]:
+        ways = sorted({operation.decrypts for operation, _ in self.usual_blocks})
+        traces = {"decrypt" if way else "encrypt": self._blank.rounds(way) for way in ways}
+        if self.keys is Keys.RERUN or (self.keys is Keys.STORED and self.key is None):
+            traces["key schedule"] = self._blank.expansion()
+        return traces
+
+    def program(self, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
+        """`round_keys` are those of the built-in key, if there is one."""
+        tracer = Tracer(self.cipher, self.keys, self.key, round_keys)
+        return ProgramWriter(tracer, dict(self.usual_blocks), self.progressions, api, lanes).program()
+
+    @cached_property
+    def _blank(self) -> Tracer:
+        return Tracer(self.cipher, self.keys, self.key, [0] * len(self.cipher.key_masks))
+
+    def __str__(self) -> str:
+        lines = [f"strategy: {self.strategy}", f"round keys: {self.keys}"]
+        lines.append("bits gathered by " + "progressions or " * self.progressions + "tables")
+        for name, events in self.traces.items():
+            lines += [f"{name}:", *_lines(rolled(events), events, "    ")]
+        return "\n".join(lines)
+
+
+def plans(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
+    """Rerunning the schedule takes so long that it is only offered as a last resort for RAM."""
+    ways = {operation.decrypts for operation in options.operations}
+    choices = [Keys.STORED]
+    if all(map(Tracer(cipher, Keys.ON_THE_WAY, options.key).can_run, ways)):
+        choices.append(Keys.ON_THE_WAY)
+    elif options.key is None and _is_short_of_ram(cipher, options) and len(cipher.key_masks) <= _MOST_RERUNS:
+        choices.append(Keys.RERUN)
+
+    found = []
+    for keys in choices:
+        plan = TinyPlan(cipher, tuple(options.usual_blocks.items()), options.key, keys, False)
+        steps = (event.step for events in plan.traces.values() for event in events)
+        regular = {step.progression is not None for step in steps if isinstance(step, Gather)}
+        found += [replace(plan, progressions=each) for each in sorted(regular or {False})]
+    return found
+
+
+def _is_short_of_ram(cipher: LayeredCipher, options: Options) -> bool:
+    stored = Tracer(cipher, Keys.STORED, None).starts[-1]
+    return options.max_ram is not None or 2 * stored > find_part(options.mcu).ram
+
+
+def _lines(nest: Nest, events: Sequence[Event], indent: str) -> Iterator[str]:
+    for node in nest:
+        if isinstance(node, Loop):
+            yield f"{indent}{node.count} times:"
+            yield from _lines(node.head, events, indent + "    ")
+            yield from [f"{indent}  entered here:"] * bool(node.head)
+            yield from _lines(node.tail, events, indent + "    ")
+        elif title := events[node.events[0]].title:
+            yield indent + title

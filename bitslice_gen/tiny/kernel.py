@@ -1,0 +1,158 @@
+"""Writes a trace as loops of calls."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import cast
+
+from bitslice_gen.plan.loops import Loop, Nest, Site, shapes, walk
+from bitslice_gen.plan.steps import Step as PlannedStep
+from bitslice_gen.plan.steps import Trace
+from bitslice_gen.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Stop
+from bitslice_gen.tiny.subroutines import Argument, Called, Rows, Subroutine
+from bitslice_gen.words.builder import Builder
+from bitslice_gen.words.ir import (
+    Add,
+    Advance,
+    And,
+    Call,
+    Jump,
+    Label,
+    Linkage,
+    Load,
+    Point,
+    Repeat,
+    Set,
+    Store,
+    Variable,
+    Wide,
+    Word,
+    Xor,
+)
+
+_NEAR = 64
+"""Loads and stores reach less than this far from their pointer."""
+
+
+def rolled(events: Sequence[Event]) -> Nest:
+    """Rolling only asks which steps are equal."""
+    steps = cast(tuple[PlannedStep, ...], tuple(event.step for event in events))
+    return shapes(Trace(steps, ((),) * len(steps)))[:2][-1].nest
+
+
+class KernelWriter:
+    def __init__(
+        self,
+        out: Builder,
+        events: Sequence[Event],
+        bases: Mapping[Base, Wide],
+        subroutines: Mapping[Called, Subroutine],
+        tables: dict[str, Rows],
+        schedule: str,
+    ) -> None:
+        """Adds to `tables`. `schedule` names the routine that `Rerun` calls."""
+        self.out, self.events, self.subroutines = out, events, subroutines
+        self.tables, self.schedule = tables, schedule
+        self.shared, self.bases = tuple(bases.values()), dict(bases)
+        self.stream = out.wide(in_table=True)
+        self.counting: dict[Site, Word] = {}
+        """The sites whose value grows by the same amount each time, so that it needs no table."""
+        self.stops, self.end = out.word(), out.label("end")
+
+    def write(self) -> None:
+        out, nest = self.out, rolled(self.events)
+        sites = [node for node, _ in walk(nest) if isinstance(node, Site)]
+        streamed = sorted(event for site in sites if self._growth(site) is None for event in site.events)
+        if streamed:
+            self.tables[f"{out.name}_constants"] = tuple(self.events[i].values for i in streamed)
+            out.emit(Point(self.stream, f"{out.name}_constants"))
+        if any(isinstance(event.step, Seek) for event in self.events):
+            self.bases[Base.CONTEXT] = out.copy(self.bases[Base.CONTEXT])
+        for node in nest:
+            for site, _ in walk((node,)):
+                if isinstance(site, Site) and self._growth(site):
+                    self.counting[site] = out.word()
+                    out.emit(Set(self.counting[site], *self.events[site.events[0]].values))
+            self._nest((node,))
+        if any(isinstance(event.step, Stop) for event in self.events):
+            out.emit(Label(self.end))
+
+    def _growth(self, site: Site) -> int | None:
+        """From one of a site's values to the next, or None if they must come from the stream."""
+        if isinstance(self.events[site.events[0]].step, Constant):
+            return None
+        values = [value for i in site.events for value in self.events[i].values]
+        growth, *others = {(b - a) % 256 for a, b in pairwise(values)} or {0}
+        return None if others else growth
+
+    def _nest(self, nest: Nest) -> None:
+        for node in nest:
+            self._loop(node) if isinstance(node, Loop) else self._site(node)
+
+    def _loop(self, loop: Loop) -> None:
+        out = self.out
+        top, entry = out.label("round"), out.label("enter")
+        out.begin(f"Loop of {loop.count}")
+        counter = out.counter(loop.count)
+        if loop.head:
+            out.emit(Jump(entry))
+            with out.running(out.times * (loop.count - 1)):
+                out.emit(Label(top))
+                self._nest(loop.head)
+        with out.running(out.times * loop.count):
+            out.emit(Label(entry if loop.head else top))
+            self._nest(loop.tail)
+            out.begin("End of loop")
+            out.emit(Repeat(counter, top))
+
+    def _site(self, site: Site) -> None:
+        out, (title, step, _) = self.out, self.events[site.events[0]]
+        out.begin(title)
+        match step:
+            case Seek(distance):
+                out.emit(Advance(self.bases[Base.CONTEXT], distance))
+            case Poke(Place(base, offset), masks):
+                byte, value = out.word(), self._value(site)
+                pointer = self._pointer(Place(base, offset - offset % _NEAR))
+                out.emit(Load(byte, pointer, 0, offset % _NEAR), (And if masks else Xor)(byte, value))
+                out.emit(Store(pointer, byte, 0, offset % _NEAR))
+            case Rerun():
+                out.emit(Call((), self.schedule, (self._value(site),), Linkage.LIGHT, self.shared))
+            case Stop():
+                further = out.label("further")
+                out.emit(Repeat(self.stops, further), Jump(self.end), Label(further))
+            case _:
+                subroutine = self.subroutines[step]
+                routine = subroutine.routine
+                arguments = tuple(map(partial(self._argument, routine.name), subroutine.arguments[step]))
+                results, shared = (self.stream,) * len(routine.results), self.shared[: len(routine.shared)]
+                out.emit(Call(results, routine.name, arguments, Linkage.LIGHT, shared))
+        if site in self.counting:
+            out.emit(Add(self.counting[site], self._growth(site) or 0))
+
+    def _value(self, site: Site) -> Word:
+        if site in self.counting:
+            return self.counting[site]
+        word, (first,) = self.out.word(), self.events[site.events[0]].values
+        self.out.emit(Load(word, self.stream) if self._growth(site) is None else Set(word, first))
+        return word
+
+    def _argument(self, callee: str, argument: Argument) -> Variable:
+        match argument:
+            case None:
+                return self.stream
+            case Place():
+                return self._pointer(argument)
+            case int():
+                self.out.emit(Set(word := self.out.word(), argument))
+                return word
+        names = {rows: name for name, rows in self.tables.items() if name.startswith(callee)}
+        name = names.get(argument, f"{callee}_table{len(names)}")
+        self.tables[name] = argument
+        self.out.emit(Point(table := self.out.wide(in_table=True), name))
+        return table
+
+    def _pointer(self, place: Place) -> Wide:
+        pointer = self.out.copy(self.bases[place.base])
+        self.out.emit(*[Advance(pointer, place.offset)] * bool(place.offset))
+        return pointer
