@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import find_part
-from bitslice_gen.avr.select import LANES
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.avr import Compiled, listing, render_source
@@ -14,9 +13,8 @@ from bitslice_gen.emit.report import Report, make_report, render_report
 from bitslice_gen.layers import to_layers
 from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Progress
-from bitslice_gen.tune import api_of, tune
+from bitslice_gen.tune import api_of, program_of, tune
 from bitslice_gen.validate import Validation, validate
-from bitslice_gen.words.program import write_program
 
 Show = Callable[[str, Callable[[], str]], None]
 """Gets each stage's name, and a function that prints what the stage made."""
@@ -67,7 +65,7 @@ def compile_avr(
     show("plan", chosen.plan.__str__)
 
     api = api_of(chosen.plan, layers, options)
-    program = write_program(chosen.plan, api, LANES, layers.round_keys(options.key) if options.key else [])
+    program = program_of(chosen.plan, api, layers.round_keys(options.key) if options.key else [])
     show("words", program.__str__)
 
     assembly = assemble(program, part, chosen.byte_price)

@@ -13,8 +13,8 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.common import comment, summary
 from bitslice_gen.options import Options
 from bitslice_gen.plan.layout import Layout
-from bitslice_gen.plan.plan import Plan
 from bitslice_gen.render import render
+from bitslice_gen.tune.candidates import AnyPlan
 
 _TABLE_REACH = 1 << 16
 _FEATURES = {
@@ -35,7 +35,7 @@ class Compiled:
     options: Options
     part: Part
     api: Api
-    plan: Plan
+    plan: AnyPlan
     assembly: Assembly
     byte_price: float
 
