@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from bitslice_gen.plan.operands import Runs
 from bitslice_gen.plan.steps import Step, Trace
 
 _MAX_PERIOD = 96
@@ -39,6 +40,9 @@ Nest = tuple[Site | Loop, ...]
 class Shape:
     trace: Trace
     nest: Nest
+
+    def runs(self, site: Site) -> Runs:
+        return tuple(self.trace.values[event] for event in site.events)
 
 
 class _Run(NamedTuple):

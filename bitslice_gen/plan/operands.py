@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bitslice_gen.plan.steps import Secret, Value
 
@@ -27,10 +28,14 @@ class Flag:
     offset: int
 
 
+Runs = tuple[tuple[Value, ...], ...]
+"""The values of each run of one piece of code."""
+
 Operand = int | Secret | Column | Flag
 
 
-def operands(runs: Sequence[tuple[Value, ...]]) -> tuple[Operand, ...]:
+@lru_cache(maxsize=16384)
+def operands(runs: Runs) -> tuple[Operand, ...]:
     """Values that change in the same way share their column or their flag."""
     columns: dict[tuple[Value, ...], tuple[int, int]] = {}
     flags: dict[tuple[bool, ...], int] = {}

@@ -4,6 +4,7 @@ What allocation will add is guessed: the saves, the spills, and the moves that p
 registers at the end of a loop or a subroutine.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -16,9 +17,9 @@ from bitslice_gen.avr.select import LANES, STATE_WORDS, Selector
 from bitslice_gen.avr.snippets import side_by_side
 from bitslice_gen.plan.fragments import Circuit, Lookups
 from bitslice_gen.plan.loops import Loop, Shape, Site, walk
-from bitslice_gen.plan.operands import Operand, operands, row
+from bitslice_gen.plan.operands import Operand, Runs, operands, row
 from bitslice_gen.plan.plan import Driver
-from bitslice_gen.plan.steps import LoadKey, MixKey, Step, Transform, Value, WriteKey, core
+from bitslice_gen.plan.steps import LoadKey, MixKey, Step, Transform, WriteKey, core
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import Apply, Block, Index, Move, Op
 from bitslice_gen.words.modes import write_function
@@ -60,7 +61,7 @@ _OVERHEAD = 9
 def bills(shape: Shape, part: Part) -> tuple[Cost, dict[Step, Bill]]:
     """The cost of one run of the shape: of its loops themselves, and of each different step."""
     loops = Cost()
-    sites: dict[Step, list[list[tuple[Value, ...]]]] = {}
+    sites: dict[Step, list[Runs]] = {}
     for node, times in walk(shape.nest):
         if isinstance(node, Loop):
             each = _LOOP + _restoring(
@@ -68,30 +69,34 @@ def bills(shape: Shape, part: Part) -> tuple[Cost, dict[Step, Bill]]:
             )
             loops += each.times(times * node.count) + _LOOP_ENTRY.times(times, 1 + bool(node.head))
         else:
-            sites.setdefault(core(node.step), []).append([shape.trace.values[event] for event in node.events])
+            sites.setdefault(core(node.step), []).append(shape.runs(node))
     return loops, {step: _bill(step, runs, part) for step, runs in sites.items()}
 
 
-def _bill(step: Step, sites: Sequence[Sequence[tuple[Value, ...]]], part: Part) -> Bill:
-    def code_and_table(runs: Sequence[tuple[Value, ...]], looped: bool) -> tuple[Cost, Cost]:
-        chosen = operands(runs)
-        return _step(step, chosen, looped, part).times(len(runs)), Cost(
-            0, len(runs) * len(row(chosen, runs[0], LANES))
-        )
-
+def _bill(step: Step, sites: Sequence[Runs], part: Part) -> Bill:
     bill = {}
-    runs = [run for site in sites for run in site]
+    runs = sum(sites, ())
     for looped in (False, True) if isinstance(step, Transform) else (False,):
+        alike = Counter(sites).items()
         bill[Way(False, looped)] = (
-            sum((cost for site in sites for cost in code_and_table(site, looped)), Cost()),
+            sum((_site(step, site, looped, part).times(n, n) for site, n in alike), Cost()),
             0,
         )
         if _can_outline(step):
-            code, table = code_and_table(runs, looped)
-            code += _restoring([step] * (not looped), part).times(len(runs))
-            calls = _CALL.times(len(runs), len(sites)) + _RETURN.times(len(runs), 0)
-            bill[Way(True, looped)] = calls + table + Cost(code.cycles), code.flash + _RETURN.flash
+            code, table = _step(step, operands(runs), looped, part), _table(runs)
+            code += _restoring([step] * (not looped), part) + _RETURN
+            calls = _CALL.times(len(runs), len(sites)) + code.times(len(runs), 0)
+            bill[Way(True, looped)] = calls + table, code.flash
     return bill
+
+
+@lru_cache(maxsize=16384)
+def _site(step: Step, runs: Runs, looped: bool, part: Part) -> Cost:
+    return _step(step, operands(runs), looped, part).times(len(runs)) + _table(runs)
+
+
+def _table(runs: Runs) -> Cost:
+    return Cost(0, len(runs) * len(row(operands(runs), runs[0], LANES)))
 
 
 def _restoring(steps: Iterable[Step], part: Part) -> Cost:
@@ -145,6 +150,7 @@ def _blocks(blocks: Iterable[Block], part: Part) -> Cost:
     return sum((_op(op, part).times(block.times) for block in blocks for op in block.ops), Cost())
 
 
+@lru_cache(maxsize=16384, typed=True)
 def _op(op: Op, part: Part) -> Cost:
     match op:
         case Apply(_, circuit, arguments):

@@ -59,7 +59,7 @@ class _Writer:
                 if core(step) in plan.outlined:
                     self.calls[core(step)] += passes
                     runs.setdefault(core(step), []).append(values)
-        self.pooled = {step: operands(values) for step, values in runs.items()}
+        self.pooled = {step: operands(tuple(values)) for step, values in runs.items()}
 
     def program(self) -> Program:
         for shape, drivers in self.plan.kernels.items():
@@ -182,7 +182,7 @@ class _Writer:
     def _operands(self, shape: Shape, site: Site) -> tuple[Operand, ...]:
         if core(site.step) in self.pooled:
             return self.pooled[core(site.step)]
-        return operands([shape.trace.values[event] for event in site.events])
+        return operands(shape.runs(site))
 
     def _value(self, value: Value) -> int:
         return self._reveal(value) if isinstance(value, Secret) else value or 0

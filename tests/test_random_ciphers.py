@@ -1,0 +1,64 @@
+"""Ciphers that nobody tuned for. Compiling one validates it against its model, in simavr too."""
+
+from random import Random
+
+import pytest
+
+from bitslice_gen.capi import Operation
+from bitslice_gen.errors import InputError
+from bitslice_gen.options import STRATEGIES, Optimize, Options
+from bitslice_gen.pipeline import compile_avr
+from tests.support.random_ciphers import SHAPES, random_cipher
+
+FORCED = [strategy for strategy in STRATEGIES["avr"] if strategy != "auto"]
+FORWARD = (Operation.ENCRYPT, Operation.CBC_ENCRYPT, Operation.CTR)
+BACKWARD = (Operation.DECRYPT, Operation.CBC_DECRYPT)
+
+
+def compiled(cipher, seed, **given):
+    """With one function each way, and for every third seed a built-in key."""
+    rng = Random(seed)
+    key = rng.randbytes(cipher.key.width // 8) if seed % 3 == 2 else None
+    operations = (rng.choice(FORWARD), rng.choice(BACKWARD))
+    options = Options("random", operations=operations, key=key, require_simavr=True, **given)
+    build = compile_avr(cipher, options)
+    assert build.validation.simavr_ran
+    return build
+
+
+def seeds(quick, slow):
+    return [
+        *range(quick),
+        *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, quick + slow)),
+    ]
+
+
+@pytest.mark.parametrize("seed", seeds(1, 2))
+@pytest.mark.parametrize("strategy", FORCED)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_compiles_under_every_strategy(shape, strategy, seed):
+    seed = seed * len(FORCED) + FORCED.index(strategy)
+    cipher = random_cipher(shape, seed)
+    if strategy == "table" and shape == "shift register":
+        with pytest.raises(InputError, match="needs S-boxes"):
+            compiled(cipher, seed, strategy=strategy)
+    else:
+        assert compiled(cipher, seed, strategy=strategy).report["strategy"] == strategy
+
+
+@pytest.mark.parametrize("seed", seeds(1, 2))
+def test_random_sboxes_compile_under_every_goal(seed):
+    cipher = random_cipher("spn", seed, block=(32, 64, 48)[seed], new_sboxes=True)
+    flash = {goal: compiled(cipher, seed, optimize=goal).report["flash"] for goal in Optimize}
+    assert flash[Optimize.SIZE] <= flash[Optimize.BALANCED] <= flash[Optimize.SPEED]
+
+
+@pytest.mark.parametrize("block", [32, 48, 64, 128])
+def test_every_block_size_compiles(block):
+    assert compiled(random_cipher("spn", block, block=block), block).report["block_bits"] == block
+
+
+@pytest.mark.slow
+def test_a_loop_of_more_than_255_rounds_counts_in_two_words():
+    build = compiled(random_cipher("spn", 1, block=32, rounds=300), 1, optimize=Optimize.SIZE)
+    assert "Loop of 30" in build.source

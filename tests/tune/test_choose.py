@@ -1,0 +1,68 @@
+from random import Random
+
+import pytest
+
+from bitslice_gen.options import Optimize
+from bitslice_gen.tune.candidates import Candidate, Figures
+from bitslice_gen.tune.choose import FREE, Built, Chooser, Field
+
+
+def field(*points, error=lambda: 1):
+    """Each point is cycles, flash and RAM. A real build is off its estimate by `error`."""
+    builds = {}
+    for point in points:
+        candidate = Candidate(None, 1, Figures(*point), point[:1])
+        real = Figures(*(figure * error() for figure in point))
+        builds[candidate] = Built(candidate, real, real[:1])
+    return Field(lambda: list(builds), builds.__getitem__)
+
+
+def chosen(chooser, optimize, comfortable=FREE, **limits):
+    built = chooser.choose(optimize, FREE._replace(**limits), comfortable)
+    return built and built.figures
+
+
+CURVE = Chooser(
+    [[field((9950, 9000, 20), (10000, 4000, 20), (11400, 2000, 20), (11600, 1500, 20), (20000, 900, 20))]]
+)
+
+
+def test_speed_spends_no_kilobyte_that_gains_less_than_a_hundredth():
+    assert chosen(CURVE, Optimize.SPEED).flash == 4000
+
+
+def test_balanced_is_the_smallest_within_15_percent_of_speed():
+    assert chosen(CURVE, Optimize.BALANCED).flash == 2000
+
+
+def test_balanced_falls_back_on_the_fastest_that_leaves_room_on_the_part():
+    assert chosen(CURVE, Optimize.BALANCED, FREE._replace(flash=1800)).flash == 1500
+
+
+def test_size_is_the_least_flash_and_a_limit_below_that_finds_nothing():
+    assert chosen(CURVE, Optimize.SIZE).flash == 900
+    assert [chosen(CURVE, optimize, flash=899) for optimize in Optimize] == [None] * 3
+
+
+def test_a_later_field_is_used_only_when_the_first_has_no_fit():
+    chooser = Chooser([[field((1000, 900, 280)), field((3000, 800, 40))]])
+    assert chosen(chooser, Optimize.SIZE).ram == 280
+    assert chosen(chooser, Optimize.SPEED, ram=100).ram == 40
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_more_flash_never_gives_slower_code_and_more_strategies_never_worse(seed):
+    rng = Random(seed)
+
+    def noisy():
+        sizes = (rng.randrange(500, 6000) for _ in range(40))
+        points = ((3000 + 2e6 / size * rng.uniform(1, 1.1), size, 30) for size in sizes)
+        return [field(*points, error=lambda: rng.uniform(1, 1.15))]
+
+    first, second = noisy(), noisy()
+    found = [chosen(Chooser([first, second]), Optimize.SPEED, flash=limit) for limit in range(1200, 7000, 50)]
+    cycles = [figures.cycles for figures in found]
+    assert cycles == sorted(cycles, reverse=True)
+    assert len(set(cycles)) > 3
+    sizes = [chosen(Chooser(each), Optimize.SIZE).flash for each in ([first, second], [first], [second])]
+    assert sizes[0] == min(sizes[1:])
