@@ -77,7 +77,9 @@ def plans(cipher: LayeredCipher, options: Options, circuits: Circuits, part: Par
     context, chains = Context(), {}
     for name in dict.fromkeys(map(_name, options.usual_blocks)):
         layers = decryption(cipher) if name == Operation.DECRYPT else cipher.rounds
-        context, chains[name] = served(chain(layers, cipher, circuits, costs), context)
+        chains[name] = chain(layers, cipher, circuits, costs)
+        if stored:
+            context, chains[name] = served(chains[name], context)
 
     keying = Plan(BulkPlan.strategy, (), None, 0, None, frozenset(), frozenset())
     if stored:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from bitslice_gen.avr.select import LANES, STATE_WORDS
+from bitslice_gen.avr.select import LANES
 from bitslice_gen.bulk.graph import Addition, WideLayer, widen
 from bitslice_gen.bulk.tiles import Sweep, sweep
-from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, select_bits
 from bitslice_gen.layers.constants import gather_constants
 from bitslice_gen.layers.ir import (
@@ -29,8 +28,8 @@ from bitslice_gen.plan.layout import Demand, natural, sliced
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table
 
-_WORKING_WORDS = 20
-"""The registers that the pointers leave to a tile and its temporaries."""
+_TILE_WORDS, _TEMPORARIES = 18, 4
+"""How the registers that the pointers leave are shared out."""
 
 
 class Summand(NamedTuple):
@@ -85,16 +84,28 @@ def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, co
 
 
 def served(links: Sequence[Link], context: Context) -> tuple[Context, list[Link]]:
-    """A context that holds the round keys, and the chain with their addresses in it."""
-    wanted = [link.summand.slot for link in links if link.summand and link.summand.slot]
-    context, slots = context.serving(wanted, share=True)
+    """A context that holds each round key once, and the chain that reads it.
+
+    A key that is new to the context takes in the constant beside its first use. Other uses make up for it.
+    """
+    wanted: dict[int, Slot] = {}
+    for constant, key_bits, slot in filter(None, (link.summand for link in links)):
+        if slot:
+            constants = tuple(select_bits(constant & key_bits, word) for word in slot.words)
+            wanted.setdefault(slot.key, replace(slot, constants=constants))
+    context, slots = context.serving([*wanted.values()], share=True)
     placed = dict(zip(wanted, slots))
-    return context, [
-        link._replace(summand=summand._replace(slot=placed[summand.slot]))
-        if (summand := link.summand) and summand.slot
-        else link
-        for link in links
-    ]
+
+    def reading(link: Link) -> Link:
+        if not (link.summand and link.summand.slot):
+            return link
+        slot = placed[link.summand.slot.key]
+        folded = sum(constant << (word[0] or 0) for word, constant in zip(slot.words, slot.constants))
+        return link._replace(
+            summand=link.summand._replace(constant=link.summand.constant ^ folded, slot=slot)
+        )
+
+    return context, list(map(reading, links))
 
 
 def cut(links: Sequence[Link], block_bits: int, depth: int) -> tuple[Run, ...]:
@@ -126,19 +137,21 @@ def _fitting(links: Sequence[Link], addresses: tuple[int, ...], depth: int) -> I
         if depth < 0:
             return
         found = sweep(tuple(link.wide for link in links[:length]), addresses, last=length == len(links))
-        if length > 1 and found.pressure > STATE_WORDS:
+        if length > 1 and found.pressure > _TILE_WORDS:
             return
         yield length, found
 
 
 def _kernels(layers: Sequence[Layer], circuits: Circuits, free_nots: bool) -> dict[Table, Kernel]:
-    """Each is chosen as for a full tile of that S-box."""
-    placed = []
-    for table in dict.fromkeys(t for layer in layers if isinstance(layer, Substitute) for t in layer.tables):
-        tables = (table,) * (STATE_WORDS // SBOX_BITS)
-        layout = sliced(Demand(STATE_WORDS, tables), 1, ())
-        placed.append((Substitute(tables, ""), layout, layout))
-    return replace(circuits, working_words=_WORKING_WORDS).choose(placed, free_nots=free_nots, in_place=False)
+    """Each is chosen for two side by side, if a layer has that many."""
+    chosen: dict[Table, Kernel] = {}
+    for layer in dict.fromkeys(layer for layer in layers if isinstance(layer, Substitute)):
+        for table in (table for table in layer.tables if table not in chosen):
+            boxes = Substitute((table,) * min(layer.tables.count(table), 2), layer.title)
+            layout = sliced(Demand(boxes.width, boxes.tables), 1, ())
+            tight = replace(circuits, working_words=boxes.width + _TEMPORARIES)
+            chosen |= tight.choose([(boxes, layout, layout)], free_nots=free_nots, in_place=False)
+    return chosen
 
 
 def _with_widths(layers: Sequence[Layer], width: int) -> Iterator[tuple[Layer, int]]:

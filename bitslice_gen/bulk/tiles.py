@@ -15,7 +15,7 @@ from bitslice_gen.sbox.circuit import Kernel
 
 
 class Group(NamedTuple):
-    """Nodes that run side by side, with the loads before them and the stores after."""
+    """Loads, or else nodes that run side by side, and then the stores of what is finished."""
 
     loads: tuple[int, ...]
     """A value that comes from memory has its address for a number."""
@@ -80,11 +80,11 @@ def sweep(layers: tuple[WideLayer, ...], addresses: tuple[int, ...], *, last: bo
 
     tiles = []
     for tile in _tiles(nodes, in_memory):
-        groups, unloaded = [], set(in_memory)
+        groups, unloaded = list[Group](), set(in_memory)
         for members in _side_by_side(tile):
             loads = unloaded.intersection(value for node in members for value in node.inputs)
             unloaded -= loads
-            groups.append(group(sorted(loads), members))
+            groups += group(sorted(loads), ()), group((), members)
         tiles.append(tuple(groups))
     if passing := sorted(unstored):
         tiles.append(tuple(group(loads, ()) for loads in batches(passing, LANES)))
@@ -92,7 +92,7 @@ def sweep(layers: tuple[WideLayer, ...], addresses: tuple[int, ...], *, last: bo
 
 
 def _tiles(nodes: Sequence[Node], in_memory: set[int]) -> list[list[Node]]:
-    """Always finishes the result that lacks the fewest nodes. A tile ends when that needs new loads."""
+    """Always finishes the result that lacks the fewest nodes. A tile ends when several of those must load."""
     cones: list[int] = []
     cone_of: dict[int, int] = {}
     needed = loading = 0
@@ -107,7 +107,8 @@ def _tiles(nodes: Sequence[Node], in_memory: set[int]) -> list[list[Node]]:
     tiles: list[int] = []
     while waiting:
         cone = min(waiting, key=int.bit_count)
-        tiles.append(cone if cone & loading or not tiles else cone | tiles.pop())
+        joins = tiles and (cone.bit_count() == 1 or not cone & loading)
+        tiles.append(cone | tiles.pop() if joins else cone)
         waiting = [other & ~cone for other in waiting if other != cone]
     return [[nodes[i] for i in ones(tile)] for tile in tiles]
 
