@@ -24,6 +24,8 @@ TERNARY_GATES: GateSet = ((LUT3, 1),)
 _MOVES = {STANDARD_GATES: 600_000, SSE_GATES: 200_000, TERNARY_GATES: 100_000}
 # A copy costs nothing here, but a network without any needs no more registers than it has inputs.
 _COSTS = Costs(copy=1, clear=1, xor=8)
+# A core overlaps only so many S-boxes, so a circuit this much deeper is as slow as one with another gate.
+_LEVELS_PER_GATE = 3
 
 _found: dict[tuple[Table, Goal], Circuit] = {}
 
@@ -44,11 +46,12 @@ class SboxCircuits:
     def _best(self, table: Table, goal: Goal) -> Circuit:
         """A richer set of gates starts from the best circuit of the standard ones."""
         known = catalogue.shipped(table)
-        if goal.gates != STANDARD_GATES:
-            known.append(self._best(table, replace(goal, gates=STANDARD_GATES)))
-        elif shipped := goal.best(table, known):
-            return as_circuit(shipped, input_bits(table))
-        return self._search(table, goal, known)
+        if goal.gates == STANDARD_GATES:
+            shipped = goal.best(table, known)
+            return as_circuit(shipped, input_bits(table)) if shipped else self._search(table, goal, known)
+        standard = self._best(table, replace(goal, gates=STANDARD_GATES))
+        richer = self._search(table, goal, [*known, standard])
+        return min(richer, standard, key=lambda each: len(each.gates) + each.depth / _LEVELS_PER_GATE)
 
     def _search(self, table: Table, goal: Goal, known: list[Solution]) -> Circuit:
         if (table, goal) not in _found:

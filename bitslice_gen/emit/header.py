@@ -11,4 +11,7 @@ def render_header(cipher: Cipher, api: Api, options: Options) -> str:
     (vector,) = vectors(cipher, 1)
     if options.key:
         vector = vector._replace(key=b"", ciphertext=cipher.encrypt(options.key, vector.plaintext))
-    return render("api.h.j2", api=api, title=comment(cipher.title), summary=summary(cipher), vector=vector)
+    # A lookup's time depends on its index only where there is a cache.
+    leaks = options.target == "x86" and options.strategy == "table"
+    title = comment(cipher.title)
+    return render("api.h.j2", api=api, title=title, summary=summary(cipher), vector=vector, leaks=leaks)
