@@ -11,7 +11,7 @@ from pathlib import Path
 from bitslice_gen.errors import BsgenError
 
 
-def replace_files(texts: Mapping[Path, str]) -> None:
+def replace_files(texts: Mapping[Path, str | bytes]) -> None:
     """Writes every text beside its path first, and only then renames them all into place."""
     drafts = {path: path.parent / f".{uuid.uuid4().hex}.tmp" for path in texts}
     try:
@@ -19,7 +19,7 @@ def replace_files(texts: Mapping[Path, str]) -> None:
             if path.is_dir():
                 raise BsgenError(f"Cannot write {path}: it is a folder. Move it, or choose another place.")
             path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path].write_bytes(text.encode())
+            drafts[path].write_bytes(text.encode() if isinstance(text, str) else text)
         with _interrupts_deferred():
             for path, draft in drafts.items():
                 os.replace(draft, path)

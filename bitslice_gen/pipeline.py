@@ -10,11 +10,15 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.avr import Compiled, listing, render_source
 from bitslice_gen.emit.header import render_header
 from bitslice_gen.emit.report import Report, make_report, render_report
+from bitslice_gen.errors import BsgenError
 from bitslice_gen.layers import to_layers
+from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Progress
-from bitslice_gen.tune import api_of, program_of, tune
+from bitslice_gen.tune import Tuner, api_of, program_of
+from bitslice_gen.tune.candidates import Candidate
 from bitslice_gen.validate import Validation, validate
+from bitslice_gen.validate.toolchain import why_no_simavr
 
 Show = Callable[[str, Callable[[], str]], None]
 """Gets each stage's name, and a function that prints what the stage made."""
@@ -55,27 +59,34 @@ def compile_avr(
     progress: Progress = lambda task, done: None,
     show: Show = lambda stage, text: None,
 ) -> AvrBuild:
+    if options.require_simavr and (missing := why_no_simavr()):
+        raise BsgenError(missing)
     part = find_part(options.mcu)
     show("description", cipher.__str__)
 
     layers = to_layers(cipher)
     show("layers", layers.__str__)
 
-    chosen = tune(layers, options, part, progress).candidate
+    chosen = Tuner(layers, options, part, progress).choose(options).candidate
     show("plan", chosen.plan.__str__)
 
-    api = api_of(chosen.plan, layers, options)
-    program = program_of(chosen.plan, api, layers.round_keys(options.key) if options.key else [])
-    show("words", program.__str__)
+    compiled = lower(cipher, layers, chosen, options)
+    show("words", compiled.assembly.program.__str__)
+    show("selection", lambda: listing(compiled.assembly.selected))
+    show("allocation", lambda: listing(compiled.assembly.routines))
 
-    assembly = assemble(program, part, chosen.byte_price)
-    show("selection", lambda: listing(assembly.selected))
-    show("allocation", lambda: listing(assembly.routines))
-
-    compiled = Compiled(cipher, options, part, api, chosen.plan, assembly, chosen.byte_price)
+    api = compiled.api
     source, header = render_source(compiled), render_header(cipher, api, options)
     validation = validate(
         source, header, api, part, cipher,
         key=options.key, blocks=options.usual_blocks, require_simavr=options.require_simavr,
     )  # fmt: skip
     return AvrBuild(compiled, source, header, make_report(compiled, validation), validation)
+
+
+def lower(cipher: Cipher, layers: LayeredCipher, chosen: Candidate, options: Options) -> Compiled:
+    """From a plan through the word program to linked instructions, with the user's key if there is one."""
+    part, api = find_part(options.mcu), api_of(chosen.plan, layers, options)
+    program = program_of(chosen.plan, api, layers.round_keys(options.key) if options.key else [])
+    assembly = assemble(program, part, chosen.byte_price)
+    return Compiled(cipher, options, part, api, chosen.plan, assembly, chosen.byte_price)

@@ -1,9 +1,7 @@
 """`bsgen bench`: measures ciphers, and prints them beside the published figures."""
 
 import json
-import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import product
@@ -21,6 +19,7 @@ from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in, load
 from bitslice_gen.errors import BsgenError, InputError, unknown
+from bitslice_gen.files import replace_files
 from bitslice_gen.options import ALL_STRATEGIES, Optimize, Options, read_options
 from bitslice_gen.sbox.tables import Table
 
@@ -267,13 +266,4 @@ def _check_plot(path: Path) -> None:
 def _write_plot(path: Path, rows: Sequence[Row]) -> None:
     from bitslice_gen.bench.plot import picture
 
-    content, draft = picture(rows, path.suffix.lower()[1:]), path.with_name(f".{os.getpid()}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        raise BsgenError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    replace_files({path: picture(rows, path.suffix.lower()[1:])})

@@ -83,6 +83,9 @@ _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 )
 @click.option("--templates", type=path_type(), metavar="DIR", help="Use these templates before the shipped.")
 @click.option("--dump", type=click.Choice(_STAGES), help="Print an intermediate form, and write nothing.")
+@click.option(
+    "--explore", is_flag=True, help="Print the best trades of cycles, flash and RAM, and write nothing."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the report instead of the summary.")
 @click.pass_context
 def generate(
@@ -94,6 +97,7 @@ def generate(
     key: str | None,
     templates: Path | None,
     dump: str | None,
+    explore: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -103,6 +107,15 @@ def generate(
     options = replace(options, circuits=dict(_circuit(path, cipher) for path in circuits))
     if dump and as_json:
         raise InputError("--dump prints text, not JSON. Leave out --json.")
+    if explore:
+        options.require_avr("--explore")
+        if dump:
+            raise InputError("--explore and --dump print different things. Give one of them.")
+
+        from bitslice_gen.cli.explore import print_front
+
+        print_front(cipher, replace(options, strategy=given["strategy"] or "auto"), as_json)
+        return
 
     from bitslice_gen.build import make_build
 

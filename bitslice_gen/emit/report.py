@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from bitslice_gen.avr.assemble import Assembly, size
 from bitslice_gen.emit.avr import Compiled
 from bitslice_gen.emit.common import vectors
 from bitslice_gen.sbox.tables import to_hex
@@ -45,11 +46,18 @@ def make_report(compiled: Compiled, validation: Validation) -> Report:
         "ram": context + validation.static_ram + max(cost.stack for cost in validation.functions.values()),
         "context": context,
         "functions": functions,
+        "symbols": _symbols(compiled.assembly),
         "vectors": [
             {part: value.hex() for part, value in vector._asdict().items()}
             for vector in vectors(cipher, _VECTORS)
         ],
     }
+
+
+def _symbols(assembly: Assembly) -> dict[str, int]:
+    """The bytes of each routine and table by itself, which sets a kernel apart from its wrappers."""
+    routines = {routine.name: sum(map(size, routine.blocks)) for routine in assembly.routines}
+    return routines | {name: sum(map(len, rows)) for name, rows in assembly.program.tables.items()}
 
 
 def render_report(report: Report) -> str:

@@ -1,10 +1,11 @@
 """Chooses the plan: lists the candidates, estimates each, and really builds the few that might win."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from math import inf
 
-from bitslice_gen import bulk
+from bitslice_gen import bulk, tiny
 from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import LANES, WORKING_WORDS
@@ -22,6 +23,8 @@ from bitslice_gen.tune.outlines import Outline, Outliner
 from bitslice_gen.words.ir import Program
 from bitslice_gen.words.program import write_program
 
+_SIZE_FIRST = 1000.0
+"""The cycles that a byte is worth to the strategy for the smallest code."""
 _COMFORT = 3 / 4
 """The share of a part's flash and RAM that a balanced build tries to stay within."""
 
@@ -63,7 +66,11 @@ class Tuner:
 
     def _planners(self) -> dict[str, Callable[[], Sequence[AnyPlan]]]:
         """The strategies whose state is in RAM. They offer so few plans that none needs an estimate."""
-        return {"bulk": partial(bulk.plans, self._cipher, self._options, self._circuits, self._part)}
+        cipher, options = self._cipher, self._options
+        return {
+            "bulk": partial(bulk.plans, cipher, options, self._circuits, self._part),
+            "tiny": partial(tiny.plans, cipher, options),
+        }
 
     def _fields(self, strategy: str) -> list[Field]:
         if strategy not in STRATEGIES:
@@ -92,10 +99,12 @@ class Tuner:
         return list({each.plan: each for each in found}.values())
 
     def _measured(self, plans: Sequence[AnyPlan]) -> list[Candidate]:
-        price = 1.0
-        builds = (self._build(Candidate(plan, price, FREE, ())) for plan in plans)
+        prices = {plan: _SIZE_FIRST if isinstance(plan, tiny.TinyPlan) else 1.0 for plan in plans}
+        builds = (self._build(Candidate(plan, price, FREE, ())) for plan, price in prices.items())
         return [
-            Candidate(each.candidate.plan, price, each.figures, each.by_function) for each in builds if each
+            replace(each.candidate, estimate=each.figures, by_function=each.by_function)
+            for each in builds
+            if each
         ]
 
     @staticmethod
@@ -136,10 +145,6 @@ class Tuner:
             f"No build fits: the smallest takes {built.figures[index]} bytes of {what}, and {bound} is "
             f"{limits[index]}. Allow more, ask for fewer --ops, give a --key, or try --strategy auto."
         )
-
-
-def tune(cipher: LayeredCipher, options: Options, part: Part, progress: Progress) -> Built:
-    return Tuner(cipher, options, part, progress).choose(options)
 
 
 def api_of(plan: AnyPlan, cipher: LayeredCipher, options: Options) -> Api:

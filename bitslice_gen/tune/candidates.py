@@ -11,6 +11,7 @@ from bitslice_gen.bulk import BulkPlan
 from bitslice_gen.plan.loops import Shape, shapes
 from bitslice_gen.plan.plan import Plan
 from bitslice_gen.plan.steps import Step, Trace
+from bitslice_gen.tiny import TinyPlan
 from bitslice_gen.tune.outlines import Outline
 from bitslice_gen.tune.prices import Way, bills, driver_cost, frame_cost
 
@@ -22,7 +23,7 @@ _PRICES = [2 ** (power // 2) * (1.5 if power % 2 else 1) for power in range(-22,
 """In cycles for each pass through a kernel. They span from all unrolled to all shared."""
 
 
-AnyPlan = Plan | BulkPlan
+AnyPlan = Plan | BulkPlan | TinyPlan
 
 
 class Figures(NamedTuple):

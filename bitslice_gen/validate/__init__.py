@@ -82,10 +82,7 @@ def validate(
                     harness.check(case)
 
     counts: dict[str, int | None] = {} if api.context_bytes is None else {api.init_symbol: None}
-    for operation in api.operations:
-        counts[api.symbol(operation)] = blocks[operation] * (
-            api.block_bytes if operation is Operation.CTR else 1
-        )
+    counts |= {api.symbol(operation): _count(api, operation, blocks) for operation in api.operations}
     functions = {
         symbol: Cost(
             harness.cycles(symbol, count),
@@ -95,6 +92,21 @@ def validate(
         for symbol, count in counts.items()
     }
     return Validation(interpreter.flash, interpreter.static_ram, functions, missing)
+
+
+def usual_cycles(
+    source: str, api: Api, part: Part, model: Model, key: bytes | None, blocks: Mapping[Operation, int]
+) -> int:
+    """The cycles of one call of each operation, from one checked run in the interpreter."""
+    harness = Harness(api, [Interpreter(source, part)])
+    for operation in api.operations:
+        harness.check(next(cases(api, operation, blocks[operation] * api.block_bytes, model.encrypt, key)))
+    return sum(harness.cycles(api.symbol(each), _count(api, each, blocks)) for each in api.operations)
+
+
+def _count(api: Api, operation: Operation, blocks: Mapping[Operation, int]) -> int:
+    """The last argument of the usual call."""
+    return blocks[operation] * (api.block_bytes if operation is Operation.CTR else 1)
 
 
 def _check_same_size(interpreter: Machine, simavr: Machine) -> None:

@@ -72,3 +72,14 @@ def test_summary_report_and_source_all_say_when_a_secret_indexes_a_table(tmp_pat
     assert "strategy table, secrets index tables" in outcome.out
     assert (report["strategy"], report["secret_lookups"]) == ("table", True)
     assert "Strategy: table. Secrets index tables" in (tmp_path / "mini.S").read_text()
+
+
+@pytest.mark.slow
+def test_the_flags_of_an_explored_point_give_that_build(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    front = json.loads(command(MINI, "--ops", "encrypt", "--explore", "--json").out)
+    assert len(front) > 1 and not list(tmp_path.iterdir())
+    for point in (front[0], front[len(front) // 2], front[-1]):
+        report = json.loads(command(MINI, "--ops", "encrypt", *point["flags"].split(), "--json").out)
+        assert all(report[key] == point[key] for key in ("flash", "ram", "strategy"))
+        assert report["functions"]["mini_encrypt"]["cycles"] == point["cycles"]
