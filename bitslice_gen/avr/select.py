@@ -1,7 +1,7 @@
 """Instruction selection: from the word program to two-operand AVR code on virtual registers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 
 from bitslice_gen.avr.ir import Block, Buffer, Call, Copy, Item, Label, Return, Routine
@@ -18,27 +18,30 @@ WORKING_WORDS = 22
 
 _POINTERS = (X, Z, *(Pair(Reg(low), Reg(low + 1)) for low in (24, 22, 20, 18)))
 """Where a subroutine's counts and addresses are, in order. One into a table is always in Z."""
-_SHARED = tuple(map(Reg, (14, 15, 12, 13, 10, 11)))
-"""Among the last that allocation gives out."""
+_SHARED = tuple(Pair(Reg(low), Reg(low + 1)) for low in (14, 12, 10))
 _BUFFER = words.Wide(-1)
 
 
 def select(routine: words.Routine, part: Part) -> Routine:
-    selector = Selector(part)
+    ops = [op for block in routine.blocks for op in block.ops]
+    passed = [routine.shared, *(op.shared for op in ops if isinstance(op, words.Call))]
+    pinned = {pointer: home for shared in passed for pointer, home in zip(shared, _SHARED)}
+    assert len(set(pinned.values())) == len(pinned)
+    selector = Selector(part, pinned)
     linkage = words.Linkage.FOREIGN if routine.exported else routine.linkage
     given, left = _homes(linkage, routine.parameters, routine.results)
-    given += _SHARED[: 2 * len(routine.shared)]
-    parameters, buffer = selector.registers(routine.parameters + routine.shared), None
-    for op in (op for block in routine.blocks for op in block.ops if isinstance(op, words.Reserve)):
+    kept = tuple(half for pair in _SHARED for half in pair if linkage is words.Linkage.LIGHT)
+    parameters, buffer = selector.registers(routine.parameters), None
+    for op in (op for op in ops if isinstance(op, words.Reserve)):
         assert buffer is None
         buffer = Buffer(next(pair for pair in (Z, *_POINTERS) if pair.low not in given + left), op.words)
         parameters, given = parameters + selector.registers([_BUFFER]), given + buffer.pointer
     blocks = [
         Block("", "", routine.times, (Copy(parameters, given),)),
         *(Block(b.title, b.note, b.times, tuple(selector.code(b.ops))) for b in routine.blocks),
-        Block("", "", routine.times, (Copy(left, selector.registers(routine.results)), Return(left))),
+        Block("", "", routine.times, (Copy(left, selector.registers(routine.results)), Return(left + kept))),
     ]
-    return Routine(routine.name, routine.is_foreign, given, tuple(blocks), buffer)
+    return Routine(routine.name, routine.is_foreign, given + kept, tuple(blocks), buffer)
 
 
 def _homes(linkage: words.Linkage, *sides: Sequence[words.Variable]) -> list[tuple[Reg, ...]]:
@@ -65,11 +68,12 @@ def _homes(linkage: words.Linkage, *sides: Sequence[words.Variable]) -> list[tup
 
 
 class Selector:
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: Part, pinned: Mapping[words.Wide, Pair] | None = None) -> None:
         self._part = part
         self._fresh = map(Reg, count(32))
         self._word: dict[words.Word, Reg] = defaultdict(self._fresh.__next__)
         self._pair: dict[words.Wide, Pair] = defaultdict(lambda: Pair(next(self._fresh), next(self._fresh)))
+        self._pair.update(pinned or {})
 
     def registers(self, variables: Iterable[words.Variable]) -> tuple[Reg, ...]:
         parts = (
@@ -144,7 +148,10 @@ class Selector:
             case words.Advance(pointer, words.Word() as near):
                 return [ins("add", pair[pointer].low, word[near]), ins("adc", pair[pointer].high, ZERO)]
             case words.Advance(pointer, int(distance)):
-                return add_to(pair[pointer], distance)
+                if pair[pointer] not in _SHARED:
+                    return add_to(pair[pointer], distance)
+                moved = Pair(next(self._fresh), next(self._fresh))  # Only upper registers take numbers.
+                return [Copy(moved, pair[pointer]), *add_to(moved, distance), Copy(pair[pointer], moved)]
             case words.SetCarry(words.Wide() as amount, bound):
                 limit = next(self._fresh)
                 return [
@@ -182,7 +189,6 @@ class Selector:
                 return [*less, ins("brne", label)]
             case words.Call(results, routine, arguments, linkage, shared):
                 reads, writes = _homes(linkage, arguments, results)
-                reads, arguments = reads + _SHARED[: 2 * len(shared)], arguments + shared
-                call = Call(routine, reads, writes)
+                call = Call(routine, reads + self.registers(shared), writes)
                 return [Copy(reads, self.registers(arguments)), call, Copy(self.registers(results), writes)]
         raise AssertionError(op)

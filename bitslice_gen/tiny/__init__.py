@@ -1,5 +1,6 @@
 """The strategy for the smallest code: the state stays in memory, and a few shared loops work on it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,15 +8,18 @@ from typing import ClassVar
 
 from bitslice_gen.avr.parts import find_part
 from bitslice_gen.capi import Api, Operation
+from bitslice_gen.errors import InputError
 from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.options import Options
 from bitslice_gen.plan.loops import Loop, Nest
-from bitslice_gen.tiny.kernel import rolled
+from bitslice_gen.tiny.groups import rolled
 from bitslice_gen.tiny.program import ProgramWriter
-from bitslice_gen.tiny.steps import Event, Gather, Lookup
-from bitslice_gen.tiny.traces import Keys, Tracer
+from bitslice_gen.tiny.steps import Event, Gather, Lookup, Step
+from bitslice_gen.tiny.traces import Keys, Tracer, steps_run
 from bitslice_gen.words.ir import Program
 
+_MOST_BITS = 32_000
+"""At some 55 cycles for each, a block stays within the two million that validation waits for."""
 _MOST_RERUNS = 256
 """One word counts the round keys."""
 
@@ -39,15 +43,15 @@ class TinyPlan:
 
     @property
     def secret_lookups(self) -> bool:
-        return any(isinstance(event.step, Lookup) for events in self.traces.values() for event in events)
+        return any(isinstance(step, Lookup) for steps in self.steps.values() for step in steps)
 
     @cached_property
     def traces(self) -> dict[str, list[Event]]:
-        ways = sorted({operation.decrypts for operation, _ in self.usual_blocks})
-        traces = {"decrypt" if way else "encrypt": self._blank.rounds(way) for way in ways}
-        if self.keys is Keys.RERUN or (self.keys is Keys.STORED and self.key is None):
-            traces["key schedule"] = self._blank.expansion()
-        return traces
+        return self._blank.traces(sorted({operation.decrypts for operation, _ in self.usual_blocks}))
+
+    @cached_property
+    def steps(self) -> dict[str, Counter[Step]]:
+        return {name: steps_run(self.traces, name) for name in self.traces}
 
     def program(self, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
         """`round_keys` are those of the built-in key, if there is one."""
@@ -78,10 +82,20 @@ def plans(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
     found = []
     for keys in choices:
         plan = TinyPlan(cipher, tuple(options.usual_blocks.items()), options.key, keys, False)
-        steps = (event.step for events in plan.traces.values() for event in events)
-        regular = {step.progression is not None for step in steps if isinstance(step, Gather)}
-        found += [replace(plan, progressions=each) for each in sorted(regular or {False})]
+        if max(map(_bits_gathered, plan.steps.values())) <= _MOST_BITS:
+            gathers = (step for steps in plan.steps.values() for step in steps if isinstance(step, Gather))
+            regular = {step.progression is not None for step in gathers} or {False}
+            found += [replace(plan, progressions=each) for each in sorted(regular)]
+    if not found:
+        raise InputError(
+            "--strategy tiny moves one bit at a time, and this cipher's linear layers have "
+            f"over {_MOST_BITS} terms in all, which is too slow to validate. Use bitslice or auto."
+        )
     return found
+
+
+def _bits_gathered(steps: Counter[Step]) -> int:
+    return sum(n * sum(map(len, step.sums)) for step, n in steps.items() if isinstance(step, Gather))
 
 
 def _is_short_of_ram(cipher: LayeredCipher, options: Options) -> bool:

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import cast
 
-from bitslice_gen.plan.loops import Loop, Nest, Site, shapes, walk
-from bitslice_gen.plan.steps import Step as PlannedStep
-from bitslice_gen.plan.steps import Trace
-from bitslice_gen.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Stop
-from bitslice_gen.tiny.subroutines import Argument, Called, Rows, Subroutine
+from bitslice_gen.plan.loops import Loop, Nest, Site, walk
+from bitslice_gen.tiny.groups import rolled
+from bitslice_gen.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Step, Stop
+from bitslice_gen.tiny.subroutines import Argument, Subroutine
+from bitslice_gen.tiny.tables import Rows
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Add,
@@ -34,19 +33,13 @@ _NEAR = 64
 """Loads and stores reach less than this far from their pointer."""
 
 
-def rolled(events: Sequence[Event]) -> Nest:
-    """Rolling only asks which steps are equal."""
-    steps = cast(tuple[PlannedStep, ...], tuple(event.step for event in events))
-    return shapes(Trace(steps, ((),) * len(steps)))[:2][-1].nest
-
-
 class KernelWriter:
     def __init__(
         self,
         out: Builder,
         events: Sequence[Event],
         bases: Mapping[Base, Wide],
-        subroutines: Mapping[Called, Subroutine],
+        subroutines: Mapping[Step, Subroutine],
         tables: dict[str, Rows],
         schedule: str,
     ) -> None:

@@ -1,14 +1,17 @@
 """Writes the whole word program: subroutines, kernels, and the exported functions around them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from typing import TypeVar
 
 from bitslice_gen.capi import Api, Operation
+from bitslice_gen.tiny.gather import GatherWriter
+from bitslice_gen.tiny.groups import bases_of
 from bitslice_gen.tiny.kernel import KernelWriter
-from bitslice_gen.tiny.steps import Base, Combine, Constant, Event, Gather, Lookup, Rerun, Stop
-from bitslice_gen.tiny.subroutines import Called, LoopWriter, Rows, Subroutine
-from bitslice_gen.tiny.traces import Keys, Tracer
+from bitslice_gen.tiny.steps import Base, Combine, Constant, Event, Gather, Group, Lookup, Rerun, Step
+from bitslice_gen.tiny.subroutines import Called, CombineWriter, LookupWriter, Subroutine
+from bitslice_gen.tiny.tables import Rows
+from bitslice_gen.tiny.traces import SCHEDULE, Keys, Tracer, direction, steps_run
 from bitslice_gen.words.buffered import write_buffered_function
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
@@ -29,7 +32,7 @@ from bitslice_gen.words.ir import (
 )
 
 _BOTH_WAYS = (Operation.ENCRYPT, Operation.DECRYPT)
-_KINDS = {Combine: "combine", Constant: "constant", Lookup: "substitute", Gather: "gather"}
+_Kind = TypeVar("_Kind", bound=Called)
 
 
 class ProgramWriter:
@@ -40,26 +43,19 @@ class ProgramWriter:
         self.api, self.lanes = api, lanes
         self.routines: list[Routine] = []
         self.tables: dict[str, Rows] = {}
-        self.subroutines: dict[Called, Subroutine] = {}
+        self.subroutines: dict[Step, Subroutine] = {}
 
         self.passes = Counter[bool]()
         for operation, count in usual_blocks.items():
             self.passes[operation.decrypts] += count
-        self.rounds = {decrypts: tracer.rounds(decrypts) for decrypts in self.passes}
+        self.traces = tracer.traces(self.passes)
         self.expands = tracer.keys is Keys.STORED and api.context_bytes is not None
-        self.expansion = tracer.expansion() if self.expands or tracer.keys is Keys.RERUN else []
-
-        runs = Counter(event.step for event in self.expansion * self.expands)
-        self.reruns = 0
-        stops = [i for i, event in enumerate(self.expansion) if isinstance(event.step, Stop)]
+        runs = Counter[Step]()
+        if self.expands:
+            runs.update(steps_run(self.traces, SCHEDULE))
         for decrypts, passes in self.passes.items():
-            for _, step, values in self.rounds[decrypts]:
-                runs[step] += passes
-                if isinstance(step, Rerun):
-                    self.reruns += passes
-                    for event in islice(self.expansion, stops[(values[0] - 1) % 256]):
-                        runs[event.step] += passes
-        self.calls = {step: count for step, count in runs.items() if isinstance(step, Called)}
+            runs.update({step: passes * n for step, n in steps_run(self.traces, direction(decrypts)).items()})
+        self.runs = runs
 
         self.kept = max([*map(tracer.scratch, self.passes), self.expands * tracer.register_bytes])
         """The scratch bytes before those in which bits are gathered."""
@@ -67,10 +63,13 @@ class ProgramWriter:
 
     def program(self) -> Program:
         self._write_subroutines()
-        if self.reruns:
-            self._write_kernel("schedule", self.expansion, self.reruns, stops=True)
-        for decrypts, events in self.rounds.items():
-            self._write_kernel(_direction(decrypts), events, self.passes[decrypts])
+        for step in self.runs:
+            if isinstance(step, Group):
+                self._write_group(step)
+        if Rerun() in self.runs:
+            self._write_kernel(SCHEDULE, self.runs[Rerun()])
+        for decrypts, passes in self.passes.items():
+            self._write_kernel(direction(decrypts), passes)
         both = set(_BOTH_WAYS) <= self.usual_blocks.keys()
         if both:
             self._write_both_ways()
@@ -83,29 +82,50 @@ class ProgramWriter:
         return Program(tuple(self.routines), self.tables, {}, {})
 
     def _write_subroutines(self) -> None:
-        kinds: dict[str, dict[Called, int]] = defaultdict(dict)
-        for step, count in self.calls.items():
-            strides = isinstance(step, Gather) and self.progressions and step.progression
-            kinds["stride" if strides else _KINDS[type(step)]][step] = count
-        for kind, calls in kinds.items():
-            writer = LoopWriter(Builder(self._name(kind), self.lanes, sum(calls.values())), calls)
-            if kind in ("stride", "gather"):
-                subroutine = writer.gather(kind == "stride", self.kept)
-            else:
-                subroutine = writer.lookup() if kind == "substitute" else writer.combine()
-            self.routines.append(subroutine.routine)
-            self.subroutines |= dict.fromkeys(calls, subroutine)
-            if subroutine.table:
-                self.tables[f"{subroutine.routine.name}_table"] = subroutine.table
+        def start(name: str, calls: Mapping[_Kind, int]) -> tuple[Builder, Mapping[_Kind, int]]:
+            return Builder(self._name(name), self.lanes, sum(calls.values())), calls
 
-    def _write_kernel(self, name: str, events: Sequence[Event], times: int, stops: bool = False) -> None:
+        def calls_of(kind: type[_Kind]) -> dict[_Kind, int]:
+            return {step: count for step, count in self.runs.items() if isinstance(step, kind)}
+
+        copies: dict[Combine | Constant, int]
+        for name, kind in {"combine": Combine, "constant": Constant}.items():
+            if copies := calls_of(kind):
+                self._add(CombineWriter(*start(name, copies)).write())
+        if lookups := calls_of(Lookup):
+            self._add(LookupWriter(*start("substitute", lookups)).write())
+        for name, regular in {"stride": True, "gather": False}.items():
+            gathers = {
+                step: count
+                for step, count in calls_of(Gather).items()
+                if regular == bool(self.progressions and step.progression)
+            }
+            if gathers:
+                self._add(GatherWriter(*start(name, gathers)).write(regular, self.kept))
+
+    def _add(self, subroutine: Subroutine) -> None:
+        self.routines.append(subroutine.routine)
+        self.subroutines |= dict.fromkeys(subroutine.arguments, subroutine)
+        if subroutine.table:
+            self.tables[f"{subroutine.routine.name}_table"] = subroutine.table
+
+    def _write_group(self, group: Group) -> None:
+        number = sum(isinstance(step, Group) for step in self.subroutines)
+        out = Builder(self._name(f"steps{number}"), self.lanes, self.runs[group])
+        last = max(base.value for event in group.events for base in bases_of(event.step))
+        writer = self._steps(out, group.events, {base: out.wide() for base in Base if base.value <= last})
+        self._add(Subroutine(out.subroutine((), (), Linkage.LIGHT, writer.shared), {group: ()}))
+
+    def _write_kernel(self, name: str, times: int) -> None:
         out = Builder(self._name(name), self.lanes, times)
         bases = {base: out.wide() for base in Base if base is not Base.CONTEXT or self.tracer.key is None}
-        writer = self._steps(out, events, bases)
-        self.routines.append(out.subroutine([writer.stops] * stops, (), Linkage.LIGHT, writer.shared))
+        writer = self._steps(out, self.traces[name], bases)
+        self.routines.append(
+            out.subroutine([writer.stops] * (name == SCHEDULE), (), Linkage.LIGHT, writer.shared)
+        )
 
     def _steps(self, out: Builder, events: Sequence[Event], bases: Mapping[Base, Wide]) -> KernelWriter:
-        writer = KernelWriter(out, events, bases, self.subroutines, self.tables, self._name("schedule"))
+        writer = KernelWriter(out, events, bases, self.subroutines, self.tables, self._name(SCHEDULE))
         writer.write()
         return writer
 
@@ -125,14 +145,12 @@ class ProgramWriter:
     def _mode(self, out: Builder, operation: Operation, decrypts: bool | Word) -> tuple[Wide, ...]:
         def kernel(block: Wide, scratch: Wide, context: Wide | None) -> None:
             shared = (scratch, block, *filter(None, [context]))
-            calls = [
-                Call((), self._name(_direction(way)), (), Linkage.LIGHT, shared) for way in (False, True)
-            ]
+            calls = [Call((), self._name(direction(way)), (), Linkage.LIGHT, shared) for way in (False, True)]
             if isinstance(decrypts, bool):
                 out.emit(calls[decrypts])
                 return
             backward, done = out.label("decrypt"), out.label("joined")
-            out.emit(ShiftRight(*out.copies([decrypts])), JumpIfCarry(True, backward))
+            out.emit(ShiftRight(out.copies([decrypts])[0]), JumpIfCarry(True, backward))
             with out.running(out.times // 2):
                 out.emit(calls[False], Jump(done), Label(backward), calls[True])
             out.emit(Label(done))
@@ -148,7 +166,7 @@ class ProgramWriter:
         context, key, scratch = out.wide(), out.wide(), out.wide()
         if self.expands:
             out.emit(Reserve(scratch, self.scratch))
-            self._steps(out, self.expansion, dict(zip(Base, (scratch, key, context))))
+            self._steps(out, self.traces[SCHEDULE], dict(zip(Base, (scratch, key, context))))
         else:
             out.begin("Copy key")
             with out.repeating(self.api.key_bytes):
@@ -158,7 +176,3 @@ class ProgramWriter:
     def _name(self, name: str) -> str:
         """A local symbol. The two underscores keep it apart from the exported ones."""
         return f"{self.api.name}__{name}"
-
-
-def _direction(decrypts: bool) -> str:
-    return "decrypt_block" if decrypts else "encrypt_block"

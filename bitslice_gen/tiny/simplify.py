@@ -1,4 +1,4 @@
-"""Rewrites layers so that few kinds remain, and few linear layers, each of which costs a pass over the bits."""
+"""Rewrites layers so that few kinds remain, and few linear ones: each costs a pass over the bits."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -5,7 +5,7 @@ numbered from the highest of the first byte.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import reduce
@@ -20,6 +20,8 @@ from bitslice_gen.tiny.simplify import UNCHANGED
 
 KEEP, REPLACE = 0xFF, 0x00
 """Steps that write AND the old bytes with one of these, and XOR the new ones in."""
+_ZERO = (7, 7)
+"""The sum of a bit and itself."""
 _MOST_POKES = 4
 """A constant with more bytes than this is added in a loop."""
 
@@ -113,7 +115,14 @@ class Stop:
     pass
 
 
-Step = Combine | Constant | Poke | Gather | Lookup | Seek | Rerun | Stop
+@dataclass(frozen=True)
+class Group:
+    """Steps that stand in several places, and so have a subroutine."""
+
+    events: tuple["Event", ...]
+
+
+Step = Combine | Constant | Poke | Gather | Lookup | Seek | Rerun | Stop | Group
 
 
 class Event(NamedTuple):
@@ -175,7 +184,7 @@ def applying(matrix: Matrix, wanted: range, target: Place, source: Place, keep: 
     """Writes some bytes of a matrix's result."""
     rows = (matrix.rows + (0,) * 7)[8 * wanted.start : 8 * wanted.stop]
     bits = 8 * bytes_of(matrix.columns)
-    sums = tuple(tuple(bits - 1 - bit for bit in ones(row)) for row in rows)
+    sums = tuple(tuple(bits - 1 - bit for bit in ones(row)) or _ZERO for row in rows)
     progression = _progression(sums, bits)
     if progression and progression.stride == 1 and target != source:
         first = progression.start + 1 - len(sums)
@@ -196,7 +205,7 @@ def _progression(sums: Sequence[Sequence[int]], bits: int) -> Progression | None
     return None
 
 
-def _alike(sites: Sequence[Hashable], values: Sequence[int]) -> list[list[int]]:
+def _alike(sites: Sequence[object], values: Sequence[int]) -> list[list[int]]:
     """The bytes to touch for each value. Inside a loop, all turns must touch the same."""
     members = defaultdict(list)
     for site, value in zip(sites, values):

@@ -1,6 +1,7 @@
 """Every step that a kernel takes, in order: the rounds, with their keys fetched or made on the way."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -8,6 +9,7 @@ from itertools import accumulate
 
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, LayeredCipher, Linear, Yield
+from bitslice_gen.tiny.groups import grouped
 from bitslice_gen.tiny.schedule import Schedule, regular_schedule
 from bitslice_gen.tiny.simplify import simplified
 from bitslice_gen.tiny.steps import (
@@ -17,10 +19,12 @@ from bitslice_gen.tiny.steps import (
     Combine,
     Constant,
     Event,
+    Group,
     Handover,
     Place,
     Rerun,
     Seek,
+    Step,
     Stop,
     applying,
     bytes_of,
@@ -28,6 +32,7 @@ from bitslice_gen.tiny.steps import (
     span,
 )
 
+SCHEDULE = "schedule"
 _BLOCK, _CONTEXT = Place(Base.BLOCK), Place(Base.CONTEXT)
 _REGISTER = Place(Base.SCRATCH)
 """The state of the key schedule."""
@@ -67,7 +72,14 @@ class Tracer:
         """The bytes that the rounds keep there: the key register, a round key, and too wide a state."""
         return self._key_room + self._state_room(decrypts)
 
-    def rounds(self, decrypts: bool) -> list[Event]:
+    def traces(self, ways: Iterable[bool]) -> dict[str, list[Event]]:
+        """By name: the rounds in each direction, and the schedule if it runs apart from them."""
+        traces = {direction(decrypts): self._rounds(decrypts) for decrypts in ways}
+        if self.keys is Keys.RERUN or (self.keys is Keys.STORED and self.key is None):
+            traces[SCHEDULE] = self._expansion()
+        return grouped(traces)
+
+    def _rounds(self, decrypts: bool) -> list[Event]:
         layers, size = self._layers(decrypts), self.cipher.block_bits // 8
         state = Place(Base.SCRATCH, self._key_room) if self._state_room(decrypts) else _BLOCK
         events = list(self._with_keys(lowered(layers, self.cipher.block_bits, state), state))
@@ -76,7 +88,7 @@ class Tracer:
         load, store = Combine(state, _BLOCK, size, REPLACE), Combine(_BLOCK, state, size, REPLACE)
         return [Event("Load block", load), *events, Event("Store block", store)]
 
-    def expansion(self) -> list[Event]:
+    def _expansion(self) -> list[Event]:
         """The whole schedule. It fills the context from the key at `BLOCK`, or serves `Rerun`."""
         stored = self.keys is Keys.STORED
         events = [self._load_key(_BLOCK if stored else _CONTEXT)]
@@ -165,6 +177,26 @@ class Tracer:
             if distance := self.starts[number] - self.starts[max(previous, 0)]:
                 yield Event("Find round key", Seek(distance))
             yield Event(_ADD_KEY, Combine(target, _CONTEXT, count, KEEP))
+
+
+def direction(decrypts: bool) -> str:
+    return "decrypt_block" if decrypts else "encrypt_block"
+
+
+def steps_run(traces: Mapping[str, Sequence[Event]], name: str) -> Counter[Step]:
+    """How often each step runs in one trace, with all that it calls."""
+
+    def run(events: Iterable[Event], stops: int = -1) -> Iterator[Step]:
+        for _, step, values in events:
+            yield step
+            if isinstance(step, Group):
+                yield from run(step.events)
+            elif isinstance(step, Rerun):
+                yield from run(traces[SCHEDULE], values[0] or 256)
+            elif isinstance(step, Stop) and not (stops := stops - 1):
+                return
+
+    return Counter(run(traces[name]))
 
 
 def _widest(layers: Iterable[Layer], width: int) -> int:

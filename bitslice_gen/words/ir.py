@@ -260,7 +260,8 @@ class Routine:
     results: tuple[Variable, ...] = ()
     linkage: Linkage = Linkage.STATE
     shared: tuple[Wide, ...] = ()
-    """Up to three more parameters, which it only reads. They stay in place all the way down a chain of calls."""
+    """Up to three more parameters of a `LIGHT` routine, which it only reads. They never move, so all of a
+    routine's calls must name the same ones, or the first of them."""
 
     @property
     def is_foreign(self) -> bool:
