@@ -8,7 +8,7 @@ from bitslice_gen.capi import Api, Operation
 from bitslice_gen.tiny.gather import GatherWriter
 from bitslice_gen.tiny.groups import bases_of
 from bitslice_gen.tiny.kernel import KernelWriter
-from bitslice_gen.tiny.steps import Base, Combine, Constant, Event, Gather, Group, Lookup, Rerun, Step
+from bitslice_gen.tiny.steps import Base, Combine, Constant, Event, Gather, Group, Lookup, Rerun, Step, Stop
 from bitslice_gen.tiny.subroutines import Called, CombineWriter, LookupWriter, Subroutine
 from bitslice_gen.tiny.tables import Rows
 from bitslice_gen.tiny.traces import SCHEDULE, Keys, Tracer, direction, steps_run
@@ -119,7 +119,10 @@ class ProgramWriter:
     def _write_kernel(self, name: str, times: int) -> None:
         out = Builder(self._name(name), self.lanes, times)
         bases = {base: out.wide() for base in Base if base is not Base.CONTEXT or self.tracer.key is None}
-        writer = self._steps(out, self.traces[name], bases)
+        if name == SCHEDULE:  # A rerun ends part of the way through.
+            times = -(-self.runs[Stop()] // len(self.tracer.spans))
+        with out.running(times):
+            writer = self._steps(out, self.traces[name], bases)
         self.routines.append(
             out.subroutine([writer.stops] * (name == SCHEDULE), (), Linkage.LIGHT, writer.shared)
         )

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
-from itertools import chain
+from itertools import chain, pairwise
 from operator import or_
 
 from bitslice_gen.description.graph import SBOX_BITS
-from bitslice_gen.gf2 import combine, ones
+from bitslice_gen.gf2 import ones
 from bitslice_gen.layers.invert import decryption, obstacle
 from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Mask, Substitute, Yield
 from bitslice_gen.tiny.simplify import UNCHANGED, simplified
+from bitslice_gen.tiny.symbolic import Symbols, derived, undone_like_feistel
 
 Stage = tuple[Layer, ...]
 """From one round key to the next. It ends with the `Yield`."""
@@ -34,17 +35,43 @@ def regular_schedule(cipher: LayeredCipher) -> Schedule:
         stages[-1:] = [(*stages[-1], layer), *[()] * isinstance(layer, Yield)]
     stages, offsets = _with_regular_tail(stages[:-1], cipher.key_bits)
     stages = min(stages, list(map(_constant_first, stages)), key=_constant_bytes)
-    forward = tuple(chain(*stages))
-    between = forward[len(stages[0]) - 1 :] if stages else ()
-    reversible = not obstacle(between) and not any(isinstance(layer, Mask) for layer in between)
-    backward = decryption(replace(cipher, rounds=between, solved=())) if reversible else None
-    return Schedule(forward, backward, offsets)
+    backward = _backward(cipher, stages)
+    if backward is None and (direct := _from_the_key(cipher)):
+        return direct
+    return Schedule(tuple(chain(*stages)), backward, offsets)
+
+
+def _backward(cipher: LayeredCipher, stages: Sequence[Stage]) -> tuple[Layer, ...] | None:
+    layers: list[Layer] = [stage[-1] for stage in stages[-1:]]
+    for (*_, earlier), (*stage, _) in reversed(list(pairwise(stages))):
+        assert isinstance(earlier, Yield)
+        if not obstacle(stage) and not any(isinstance(layer, Mask) for layer in stage):
+            layers += decryption(replace(cipher, rounds=tuple(stage), solved=()))
+        elif undone := undone_like_feistel(stage, earlier.matrix.columns):
+            layers += simplified(undone, earlier.matrix.columns)
+        else:
+            return None
+        layers.append(earlier)
+    return tuple(layers)
+
+
+def _from_the_key(cipher: LayeredCipher) -> Schedule | None:
+    """A schedule without S-boxes needs no state but the key."""
+    symbols = Symbols(cipher.key_bits)
+    _, keys = symbols.run(simplified(cipher.schedule, cipher.key_bits))
+    maps = [found for key in keys if (found := derived(key, symbols.inputs))]
+    yields = tuple(Yield(matrix) for matrix, _ in maps)
+    return (
+        Schedule(yields, yields[::-1], tuple(offset for _, offset in maps))
+        if len(maps) == len(keys)
+        else None
+    )
 
 
 def _with_regular_tail(stages: list[Stage], width: int) -> tuple[list[Stage], tuple[int, ...]]:
     """The last stages drop what no later key needs. Running on as before may give the same keys."""
-    unknowns: dict[object, int] = {}
-    wanted = _yields(stages, width, unknowns)
+    symbols = Symbols(width)
+    _, wanted = symbols.run(chain(*stages))
     for kept in range(max(2, len(stages) - _LONGEST_TAIL), len(stages)):
         shape = _shape(stages[kept - 1])
         if shape != _shape(stages[kept - 2]) or shape == _shape(stages[kept]):
@@ -52,7 +79,7 @@ def _with_regular_tail(stages: list[Stage], width: int) -> tuple[list[Stage], tu
         longer = stages[:kept]
         while len(longer) < len(stages):
             longer.append(_following(longer))
-        found = _yields(longer, width, unknowns)
+        _, found = symbols.run(chain(*longer))
         if [[form >> 1 for form in key] for key in found] == [[form >> 1 for form in key] for key in wanted]:
             return longer, tuple(
                 sum((a ^ b) << i for i, (a, b) in enumerate(zip(*keys))) for keys in zip(found, wanted)
@@ -75,30 +102,6 @@ def _following(stages: Sequence[Stage]) -> Stage:
     if following & ~reduce(or_, constants, 0):
         return stages[-1]
     return tuple(AddConstant(following) if layer == AddConstant(last) else layer for layer in stages[-1])
-
-
-def _yields(stages: Iterable[Stage], width: int, unknowns: dict[object, int]) -> list[list[int]]:
-    """Each bit of each round key as a sum: of one (bit 0), the key's bits, and results of S-boxes."""
-    state, keys = [2 << i for i in range(width)], []
-    for layer in chain(*stages):
-        match layer:
-            case Linear(matrix):
-                state = [combine(row, state) for row in matrix.rows]
-            case Yield(matrix):
-                keys.append([combine(row, state) for row in matrix.rows])
-            case AddConstant(value):
-                state = [form ^ value >> i & 1 for i, form in enumerate(state)]
-            case Mask(value):
-                state = [form * (value >> i & 1) for i, form in enumerate(state)]
-            case Substitute(tables):
-                for i, table in enumerate(tables):
-                    if table != UNCHANGED:
-                        nibble = slice(SBOX_BITS * i, SBOX_BITS * (i + 1))
-                        first = width + SBOX_BITS * unknowns.setdefault(
-                            (table, *state[nibble]), len(unknowns)
-                        )
-                        state[nibble] = [2 << first + j for j in range(SBOX_BITS)]
-    return keys
 
 
 def _constant_first(stage: Stage) -> Stage:

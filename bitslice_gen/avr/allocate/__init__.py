@@ -34,6 +34,9 @@ def allocate(
     steps = flatten(routine, {name: callee.clobbers for name, callee in callees.items()})
     colouring = _place(steps, register_prices(steps, routine.exported, costs), costs, effort)
     lowered = lower(colouring)
+    # A copy of a parameter that is returned as it came may share its register, but changes nothing there.
+    untouched = set(steps[-1].reads).difference(*(step.writes for step in steps))
+    lowered = replace(lowered, written=lowered.written - untouched)
     if lowered.slots > MAX_SLOTS:
         raise _too_many_values(routine, colouring)
     blocks = (replace(block, code=tuple(lowered.code[index])) for index, block in enumerate(routine.blocks))
