@@ -72,7 +72,8 @@ class KernelWriter:
 
     def _growth(self, site: Site) -> int | None:
         """From one of a site's values to the next, or None if they must come from the stream."""
-        if isinstance(self.events[site.events[0]].step, Constant):
+        step = self.events[site.events[0]].step
+        if isinstance(step, Constant) or step == Seek(None):
             return None
         values = [value for i in site.events for value in self.events[i].values]
         growth, *others = {(b - a) % 256 for a, b in pairwise(values)} or {0}
@@ -102,7 +103,11 @@ class KernelWriter:
         out, (title, step, _) = self.out, self.events[site.events[0]]
         out.begin(title)
         match step:
-            case Seek(distance):
+            case Seek(None):
+                low, high = out.words(2)
+                out.emit(Load(low, self.stream), Load(high, self.stream))
+                out.emit(Advance(self.bases[Base.CONTEXT], (low, high)))
+            case Seek(int(distance)):
                 out.emit(Advance(self.bases[Base.CONTEXT], distance))
             case Poke(Place(base, offset), masks):
                 byte, value = out.word(), self._value(site)

@@ -100,9 +100,9 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Seek:
-    """Moves the pointer into the context."""
+    """Moves the pointer into the context, by `distance` or else by the event's low and high byte."""
 
-    distance: int
+    distance: int | None
 
 
 @dataclass(frozen=True)

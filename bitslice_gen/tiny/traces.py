@@ -37,6 +37,8 @@ _BLOCK, _CONTEXT = Place(Base.BLOCK), Place(Base.CONTEXT)
 _REGISTER = Place(Base.SCRATCH)
 """The state of the key schedule."""
 _ADD_KEY = "Add round key"
+_MOST_DISTANCES = 4
+"""A less regular order of the stored round keys goes into a table, so that the rounds are alike."""
 
 
 class Keys(StrEnum):
@@ -83,6 +85,10 @@ class Tracer:
         layers, size = self._layers(decrypts), self.cipher.block_bits // 8
         state = Place(Base.SCRATCH, self._key_room) if self._state_room(decrypts) else _BLOCK
         events = list(self._with_keys(lowered(layers, self.cipher.block_bits, state), state))
+        distances = {event.step for event in events if isinstance(event.step, Seek)}
+        if len(distances) > _MOST_DISTANCES:
+            events = list(map(_with_streamed_distance, events))
+        events = [event for event in events if event.step != Seek(0)]
         if state == _BLOCK:
             return events
         load, store = Combine(state, _BLOCK, size, REPLACE), Combine(_BLOCK, state, size, REPLACE)
@@ -174,8 +180,7 @@ class Tracer:
             values = (self.round_keys[number] >> 8 * wanted.start).to_bytes(count)
             yield Event(_ADD_KEY, Constant(target, count, KEEP), tuple(values))
         else:
-            if distance := self.starts[number] - self.starts[max(previous, 0)]:
-                yield Event("Find round key", Seek(distance))
+            yield Event("Find round key", Seek(self.starts[number] - self.starts[max(previous, 0)]))
             yield Event(_ADD_KEY, Combine(target, _CONTEXT, count, KEEP))
 
 
@@ -197,6 +202,13 @@ def steps_run(traces: Mapping[str, Sequence[Event]], name: str) -> Counter[Step]
                 return
 
     return Counter(run(traces[name]))
+
+
+def _with_streamed_distance(event: Event) -> Event:
+    match event.step:
+        case Seek(int(distance)):
+            return Event(event.title, Seek(None), (distance & 0xFF, distance >> 8 & 0xFF))
+    return event
 
 
 def _widest(layers: Iterable[Layer], width: int) -> int:
