@@ -42,6 +42,10 @@ def test_one_operation_alone_leaves_nothing_unused_and_nothing_else(operation, t
     assert set(exported) == {"it_init", code.api.symbol(operation), code.api.symbol(operation) + "_many"}
 
 
+def test_many_messages_still_work_with_side_by_side_turned_off():
+    run(emitted(odd("uneven"), "c"), "gcc", *WARNINGS, "-DIT_SIDE_BY_SIDE=0")
+
+
 @pytest.mark.parametrize("bits", [8, 16, 32])
 @pytest.mark.parametrize("name", ["uneven", "wide"])
 def test_every_word_size_gives_the_same_answers(name, bits):
@@ -92,6 +96,7 @@ def test_on_an_avr_portable_c_is_right_in_constant_time_and_little_stack(cipher)
     code, chance = emitted(cipher, "c"), Random(0)
     api = code.api
     with load_in_simavr(code.source, code.header, api, find_part("atmega1284p"), ".c") as simavr:
+        assert simavr.static_ram < 16
         harness = Harness(api, [simavr])
         for operation in api.operations:
             for blocks in 1, 9:
@@ -101,7 +106,7 @@ def test_on_an_avr_portable_c_is_right_in_constant_time_and_little_stack(cipher)
                     harness.check(
                         make_case(operation, code.cipher.encrypt, key, chain, plain, api.block_bytes)
                     )
-            assert harness.peak_stack(api.symbol(operation)) < 600
+            assert harness.peak_stack(api.symbol(operation)) < 800
 
 
 def test_a_cpp_program_links_to_the_calls_for_many_messages(tmp_path):

@@ -1,4 +1,4 @@
-"""Descriptions with what the built-in ciphers lack: other block sizes, odd keys, several and lossy S-boxes."""
+"""Descriptions with what the built-in ciphers lack: odd sizes, several S-boxes, and a lossy one."""
 
 from bitslice_gen import SBox, cat, cipher
 
