@@ -71,7 +71,7 @@ class KernelWriter:
         self._transpose(self._target if direction.borrows_blocks else blocks, self._source, inward=False)
 
         routine = out.subroutine([blocks, scratch, *[context] * direction.stored])
-        if self.table:
+        if self.table:  # Only the finished rounds show whether there is one to point at.
             return routine
         kept = (replace(b, ops=tuple(op for op in b.ops if op is not pointing)) for b in routine.blocks)
         return replace(routine, blocks=tuple(kept))
@@ -187,7 +187,11 @@ class KernelWriter:
         if len(set(values) if public else values) == 1:
             self._out.emit(Set(word, values[0]))
             return word
-        self._out.emit(Load(word, self._table))
+        pointer = self._table
+        if self._direction.stored:  # The cursor wants the same few registers, so this too is a burst.
+            pointer, self._window = self._out.copy(pointer), None
+        self._out.emit(Load(word, pointer))
+        self._out.move([self._table], [pointer])
         for run, value in zip(runs, values):
             self._rows[run].append(value)
         return word
