@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NoReturn
 
-from bitslice_gen.description.graph import Affine, Node, apply
+from bitslice_gen.description.graph import Affine, Lookup, Node, Product, apply
 from bitslice_gen.errors import DescriptionError
 from bitslice_gen.gf2 import Matrix
 
 MAX_WIDTH = 1024
+MAX_ROUNDS = 1024
 MAX_CHAIN = 50_000
 """Operations that each need the one before. It ends a runaway loop that has no S-box to count."""
 
@@ -48,17 +49,14 @@ class Bits:
     def __xor__(self, other: "Bits | int") -> "Bits":
         if not isinstance(other, Bits):
             return self._select(range(len(self)), self._fitting(other))
-        if len(other) != len(self):
-            raise DescriptionError(
-                f"Cannot XOR {len(self)} bits with {len(other)} bits. Slice the wider value, or widen the "
-                "other with cat() and constant()."
-            )
-        return Bits(apply(Affine(_sum(len(self))), self._node, other._node))
+        return Bits(apply(Affine(_sum(len(self))), self._node, self._matching(other, "XOR")))
 
     __rxor__ = __xor__
 
-    def __and__(self, mask: int) -> "Bits":
-        kept = self._fitting(mask)
+    def __and__(self, other: "Bits | int") -> "Bits":
+        if isinstance(other, Bits):
+            return nonlinear(Product(), self._node, self._matching(other, "AND"))
+        kept = self._fitting(other)
         return self._select([i if kept >> i & 1 else None for i in range(len(self))])
 
     __rand__ = __and__
@@ -117,9 +115,17 @@ class Bits:
     def _select(self, positions: Sequence[int | None], offset: int = 0) -> "Bits":
         return Bits(apply(Affine(_selection(tuple(positions), len(self)), offset), self._node))
 
+    def _matching(self, other: "Bits", verb: str) -> Node:
+        if len(other) != len(self):
+            raise DescriptionError(
+                f"Cannot {verb} {len(self)} bits with {len(other)} bits. Slice the wider value, or widen the "
+                "other with cat() and constant()."
+            )
+        return other._node
+
     def _fitting(self, value: object) -> int:
         if not isinstance(value, int):
-            raise DescriptionError(f"An int is needed here, not {value!r}. Only an SBox can be nonlinear.")
+            raise DescriptionError(f"An int is needed here, not {value!r}.")
         if not 0 <= value < 1 << len(self):
             shown = f"{value:#x}" if value.bit_length() <= _SHOWN_BITS else f"of {value.bit_length()} bits"
             raise DescriptionError(f"The constant {shown} does not fit in {len(self)} bits. Mask it.")
@@ -149,6 +155,13 @@ def cat(*parts: Bits) -> Bits:
 def constant(value: int, width: int) -> Bits:
     """A number as a value of `width` bits, for `cat`. XOR and AND take plain ints."""
     return Bits(apply(Affine(Matrix((0,) * _checked_width(_whole(width)), 0)))) ^ value
+
+
+def nonlinear(operation: Lookup | Product, *sources: Node) -> Bits:
+    node = apply(operation, *sources)
+    if node.depth > MAX_ROUNDS:
+        raise DescriptionError(f"More than {MAX_ROUNDS} rounds of S-boxes or ANDs, which is the limit.")
+    return Bits(node)
 
 
 def node_of(value: object, taker: str) -> Node:

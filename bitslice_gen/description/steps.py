@@ -5,13 +5,12 @@ import string
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from bitslice_gen.description.bits import Bits, cat, node_of
+from bitslice_gen.description.bits import Bits, cat, node_of, nonlinear
 from bitslice_gen.description.forms import fields, propagate
 from bitslice_gen.description.graph import SBOX_BITS, Affine, Input, Lookup, Node, ancestry, apply
 from bitslice_gen.errors import DescriptionError
 from bitslice_gen.sbox.tables import is_permutation
 
-MAX_ROUNDS = 1024
 MAX_TITLE = 60
 
 _ENTRIES = 1 << SBOX_BITS
@@ -55,9 +54,7 @@ def _look_up(lookup: Lookup, value: Bits) -> Bits:
     node = node_of(value, "An S-box")
     if node.width % SBOX_BITS:
         raise DescriptionError(f"An S-box takes whole nibbles, not {node.width} bits. Slice the value.")
-    if node.depth >= MAX_ROUNDS:
-        raise DescriptionError(f"More than {MAX_ROUNDS} rounds of S-boxes, which is the limit.")
-    return Bits(apply(lookup, node))
+    return nonlinear(lookup, node)
 
 
 class Layer:
@@ -89,7 +86,7 @@ class Layer:
             form = propagate(ancestry([result]), fields([argument]), width).get(result)
             if form is None:
                 raise DescriptionError(
-                    f"{self._title} is not a linear function of its argument alone. Move S-boxes and key "
+                    f"{self._title} is not a linear function of its argument alone. Move S-boxes, ANDs and key "
                     "additions out of it."
                 )
             self._steps[width] = Affine(form.matrix, form.constant, self._title)

@@ -3,8 +3,7 @@
 import pytest
 
 from bitslice_gen import DescriptionError, load
-from bitslice_gen.description.bits import MAX_CHAIN
-from bitslice_gen.description.steps import MAX_ROUNDS
+from bitslice_gen.description.bits import MAX_CHAIN, MAX_ROUNDS
 
 FILE = """\
 from bitslice_gen import SBox, cat, cipher, constant, layer
@@ -76,6 +75,7 @@ def refused(loaded, tmp_path):
         ("raise SystemExit(0)", "SystemExit"),
         ("x = = 1", "SyntaxError"),
         ("while True: x = S(x)", f"More than {MAX_ROUNDS} rounds"),
+        ("while True: x = x & x.rotl(1)", f"More than {MAX_ROUNDS} rounds"),
         ("while True: key = S(key)", f"More than {MAX_ROUNDS} rounds"),
         ("while True: x = x ^ x", f"More than {MAX_CHAIN:,} operations"),
     ],

@@ -39,6 +39,15 @@ TARGETS = (
     Target("present-80", "ctr16", 3072, 6500),  # Kwon et al.: 7,811
     Target("present-80", "cbc128", 4096, 125000),  # FELICS 2019: 244,960
     Target("gift-64", "block", 2856, 3500),  # rweather/lightweight-crypto: 6,991
+    Target("prince", "ctr16", None, 2800, "auto"),  # Papagiannopoulos: 3,606
+    Target("prince", "block", None, 1700, "auto"),  # Bao et al., per CBC block: 2,546
+    Target("led-128", "block", None, 8000, "auto"),  # Bao et al., per CBC block: 11,274
+    Target("present-80", "bulk128", None, 44000, "auto"),  # Papagiannopoulos: 47,472
+    Target("present-80", "tiny", 640, 190045, "auto"),  # The same cycles in 272 bytes, without a C API
+    Target("katan64", "block", None, 13000, "auto"),  # Papagiannopoulos: 23,671
+    Target("piccolo-80", "block", None, 4000, "auto"),  # FELICS, in C: 12,630
+    Target("twine-80", "block", None, 2600, "auto"),  # FELICS, in C: 8,293
+    Target("lblock", "block", None, 2600, "auto"),  # FELICS, in C: 4,771
 )
 
 
