@@ -2,7 +2,6 @@
 
 import pytest
 
-from bitslice_gen import LimitError
 from tests.support.avr import MAIN_PARTS, SAFETY_CHECKS, check_c_callers, check_vectors
 from tests.support.outputs import committed, compiled
 from tests.support.vectors import known_answers
@@ -46,12 +45,6 @@ def test_the_default_build_runs_on_an_attiny85(cipher):
 @pytest.mark.slow
 @pytest.mark.parametrize("built_in_key", [False, True])
 @pytest.mark.parametrize("cipher", ["prince", "led-128", "rectangle-128", "present-80"])
-def test_what_fits_an_attiny45_is_what_the_guide_says(cipher, built_in_key):
+def test_all_five_operations_fit_an_attiny45(cipher, built_in_key):
     vectors = known_answers(cipher)
-    if built_in_key or cipher in ("prince", "led-128"):
-        check_vectors(
-            compiled(cipher, mcu="attiny45", key=vectors[-1].key if built_in_key else None), vectors
-        )
-    else:
-        with pytest.raises(LimitError, match="bytes of RAM"):
-            compiled(cipher, mcu="attiny45")
+    check_vectors(compiled(cipher, mcu="attiny45", key=vectors[-1].key if built_in_key else None), vectors)
