@@ -86,8 +86,8 @@ class Layer:
             form = propagate(ancestry([result]), fields([argument]), width).get(result)
             if form is None:
                 raise DescriptionError(
-                    f"{self._title} is not a linear function of its argument alone. Move S-boxes, ANDs and key "
-                    "additions out of it."
+                    f"{self._title} is not a linear function of its argument alone. Move S-boxes, ANDs and "
+                    "key additions out of it."
                 )
             self._steps[width] = Affine(form.matrix, form.constant, self._title)
         return self._steps[width]
