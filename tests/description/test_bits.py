@@ -36,7 +36,6 @@ OPERATIONS = {
     "xor a constant": (lambda x, k: 0x80000001 ^ x ^ 6, lambda x, k: x ^ 0x80000007),
     "and": (lambda x, k: x & k & x >> 1 ^ k & k >> 1, lambda x, k: x & k & x >> 1 ^ k & k >> 1),
     "mask": (lambda x, k: 0xFFFF0FFF & x & 0x0FFFFFF0, lambda x, k: x & 0x0FFF0FF0),
-    "and": (lambda x, k: x & k, lambda x, k: x & k),
     "not": (lambda x, k: ~x, lambda x, k: x ^ ALL),
     "shifts": (lambda x, k: x << 5 ^ k >> 9 ^ x << 32, lambda x, k: x << 5 & ALL ^ k >> 9),
     "rotl": (lambda x, k: x.rotl(5), lambda x, k: (x << 5 | x >> 27) & ALL),
