@@ -1,8 +1,10 @@
 """What every C kernel starts from: the layers with their additions merged, and a context to hold those."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import pairwise
 
 from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers.ir import (
@@ -34,7 +36,7 @@ class Add:
 
     key: int | None
     key_mask: int
-    """The bits of the round key that are not always zero."""
+    """The bits of the round key that are not always zero. With no key, any that are to count as such."""
     constant: int
 
     @property
@@ -63,7 +65,25 @@ def to_steps(layers: Iterable[Layer], cipher: LayeredCipher) -> tuple[Step, ...]
             case Linear() | Substitute() | Multiply() as step, _:
                 steps.append(step)
                 width = width_after(step, width)
-    return tuple(step for step in steps if not _is_idle(step))
+    return tuple(step for step in _evened(steps) if not _is_idle(step))
+
+
+def _evened(steps: Sequence[Step]) -> Iterator[Step]:
+    """Where a constant is zero in some rounds only, those add it too, so that all share their code."""
+    constants: dict[Step, set[int]] = defaultdict(set)
+    for before, step in pairwise(steps):
+        if isinstance(step, Add) and step.key is None:
+            constants[before].add(step.constant)
+    yield from steps[:1]
+    for before, step in pairwise(steps):
+        if (
+            isinstance(step, Add)
+            and step.key is None
+            and 0 in constants[before]
+            and len(constants[before]) > 2
+        ):
+            step = replace(step, key_mask=reduce(int.__or__, constants[before]))
+        yield step
 
 
 def _is_idle(step: Step) -> bool:

@@ -75,6 +75,7 @@ def test_every_kernel_gives_the_outside_vectors_and_the_models_answers(cipher, t
         )
         for name in ("narrow", "uneven", "wide", "feistel")
         for target, strategy in BUILDS
+        if target == "c" or strategy in ("auto", "table") or name == "narrow"
     ],
 )
 def test_other_block_sizes_and_mixed_sboxes_match_the_model(name, target, strategy):

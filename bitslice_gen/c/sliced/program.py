@@ -94,7 +94,7 @@ class Direction:
         """The context has this round key, though with another constant where NOTs have been folded in."""
         index, wanted = piece.start // PIECE_BITS, piece.add
         keep, flip = (limb(value, index, PIECE_BITS) for value in (wanted.key_mask, wanted.constant))
-        if not keep:
+        if wanted.key is None or not keep:
             return Source(0, 0, flip)
         held = next(add for add in self.context.offsets if add.key == wanted.key)
         flip ^= limb(held.constant, index, PIECE_BITS) & keep
