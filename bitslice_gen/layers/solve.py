@@ -2,25 +2,39 @@
 
 Their state is at times wider than the block, but again and again a block's worth of its bits determines
 the rest. A stretch between two such points is a small system of equations. Knowing its end and the keys,
-we run each nonlinear layer forward once its input follows linearly, or backward once its output does,
+we run each S-box or AND forward once its input follows linearly, or backward once its output does,
 until the stretch's start follows too. The result is a graph, as if someone had described decryption.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import count, groupby, product
 
 from bitslice_gen.description.graph import SBOX_BITS, Affine, Input, Lookup, Node, Product, apply
 from bitslice_gen.gf2 import Matrix, Span, combine
 from bitslice_gen.layers.cut import Draft
 from bitslice_gen.layers.ir import AddConstant, Linear, Multiply, Substitute
-from bitslice_gen.sbox.tables import is_permutation
+from bitslice_gen.sbox.tables import Table, is_permutation
 
 _MAX_STRETCH = 16
 """Nonlinear layers. Past this, the state is not going to narrow again."""
 
 Forms = list[int]
 """Bits, each as the set of a stretch's variables whose sum it is."""
+
+
+@dataclass(frozen=True)
+class _Gate:
+    """One S-box, or without a table, one AND."""
+
+    table: Table | None
+    inputs: Forms
+    outputs: Forms
+
+    def can_run(self, known: "_Known", inverted: bool) -> bool:
+        if inverted:
+            return self.table is not None and is_permutation(self.table) and known.knows(self.outputs)
+        return known.knows(self.inputs)
 
 
 @dataclass
@@ -31,12 +45,12 @@ class _Stretch:
     keyed: int = 0
     """The variables that are bits of keys."""
     keys: dict[Node, Forms] = field(default_factory=dict)
-    steps: list[tuple[Substitute | Multiply, Forms, Forms]] = field(default_factory=list)
+    layers: list[list[_Gate]] = field(default_factory=list)
     end: Forms = field(default_factory=list)
 
-    def variables(self, count: int) -> Forms:
-        self.size += count
-        return [1 << number for number in range(self.size - count, self.size)]
+    def variables(self, more: int) -> Forms:
+        self.size += more
+        return [1 << number for number in range(self.size - more, self.size)]
 
     def adding(self, state: Forms, key: Node) -> Forms:
         if key not in self.keys:
@@ -70,10 +84,12 @@ class _Known:
         for form in forms:
             self._span.add(form)
 
-    def derive(self, forms: Forms) -> Node | None:
-        rows = [row for form in forms if (row := self._span.express(form)) is not None]
-        if len(rows) < len(forms):
-            return None
+    def knows(self, forms: Forms) -> bool:
+        return all(self._span.express(form) is not None for form in forms)
+
+    def derive(self, forms: Forms) -> Node:
+        """The forms must be known."""
+        rows = [self._span.express(form) or 0 for form in forms]
         sources, columns, start = [], list[int](), 0
         for node in self._nodes:
             if any(row >> start & (1 << node.width) - 1 for row in rows):
@@ -107,14 +123,14 @@ def _stretches(drafts: Sequence[Draft], block_bits: int) -> Iterator[_Stretch]:
             case Node():
                 state = stretch.adding(state, draft)
             case Substitute() | Multiply():
-                if stretch.steps and (narrowed := _narrowed(stretch, state, block_bits)):
+                if stretch.layers and (narrowed := _narrowed(stretch, state, block_bits)):
                     yield stretch
                     stretch, state = narrowed
-                if len(stretch.steps) == _MAX_STRETCH:
+                if len(stretch.layers) == _MAX_STRETCH:
                     yield stretch
                     return
                 results = stretch.variables(draft.results)
-                stretch.steps.append((draft, state[: draft.width], results))
+                stretch.layers.append(_gates(draft, state[: draft.width], results))
                 state = results + state[draft.width :]
     stretch.end = state
     yield stretch
@@ -138,30 +154,37 @@ def _narrowed(stretch: _Stretch, state: Forms, block_bits: int) -> tuple[_Stretc
 
 
 def _undone(stretch: _Stretch, end: Node) -> Node | None:
-    known, waiting = _Known(stretch.keys | {end: stretch.end}), list(stretch.steps)
-    while not (start := known.derive([1 << bit for bit in range(end.width)])):
-        for step in waiting:
-            layer, inputs, outputs = step
-            invertible = isinstance(layer, Substitute) and all(map(is_permutation, layer.tables))
-            if argument := known.derive(inputs):
-                known.add(_applied(layer, argument, inverted=False), outputs)
-            elif invertible and (result := known.derive(outputs)):
-                known.add(_applied(layer, result, inverted=True), inputs)
-            else:
-                continue
-            waiting.remove(step)
-            break
+    """Each wave computes those gates of one layer that it can. A shift register's gates enable each other."""
+    known, waiting = _Known(stretch.keys | {end: stretch.end}), [list(gates) for gates in stretch.layers]
+    while not known.knows(start := [1 << bit for bit in range(end.width)]):
+        for inverted, gates in product((False, True), waiting):
+            if ready := [gate for gate in gates if gate.can_run(known, inverted)]:
+                gates[:] = [gate for gate in gates if gate not in ready]
+                known.add(*_applied(ready, known, inverted))
+                break
         else:
             return None
-    return start
+    return known.derive(start)
 
 
-def _applied(layer: Substitute | Multiply, argument: Node, inverted: bool) -> Node:
+def _gates(layer: Substitute | Multiply, inputs: Forms, outputs: Forms) -> list[_Gate]:
     if isinstance(layer, Multiply):
-        return apply(Product(), argument)
-    parts, start = [], 0
-    for table, boxes in groupby(layer.tables):
-        bits = range(start, start := start + SBOX_BITS * len(list(boxes)))
-        part = apply(Affine(Matrix.selecting(bits, argument.width)), argument)
-        parts.append(apply(Lookup("", table, inverted), part))
-    return apply(Affine(Matrix.identity(argument.width)), *parts)
+        return [_Gate(None, inputs[i :: layer.count], [output]) for i, output in enumerate(outputs)]
+    nibbles = (slice(SBOX_BITS * i, SBOX_BITS * (i + 1)) for i in count())
+    return [_Gate(table, inputs[nibble], outputs[nibble]) for table, nibble in zip(layer.tables, nibbles)]
+
+
+def _applied(gates: Sequence[_Gate], known: _Known, inverted: bool) -> tuple[Node, Forms]:
+    """The node that runs the gates, and what it then holds."""
+    results = [form for gate in gates for form in (gate.inputs if inverted else gate.outputs)]
+    if gates[0].table is None:
+        return apply(
+            Product(), known.derive([gate.inputs[side] for side in (0, 1) for gate in gates])
+        ), results
+    parts = []
+    for table, alike in groupby(gates, lambda gate: gate.table):
+        argument = known.derive(
+            [form for gate in alike for form in (gate.outputs if inverted else gate.inputs)]
+        )
+        parts.append(apply(Lookup("", table or (), inverted), argument))
+    return apply(Affine(Matrix.identity(len(results))), *parts), results

@@ -72,10 +72,9 @@ class Field:
         """Leaves out each candidate that gains too little on a smaller one, if that is sure of its RAM."""
         ladder, best = [], inf
         for candidate in sorted(self.candidates(), key=lambda each: by_size(each.estimate)):
-            rank = by_speed(candidate.estimate)[0]
-            if rank < _RUNG * best:
+            if candidate.estimate.cycles < _RUNG * best:
                 ladder.append(candidate)
-                best = rank if candidate.estimate.ram + _STACK <= ram else best
+                best = candidate.estimate.cycles if candidate.estimate.ram + _STACK <= ram else best
         return ladder
 
     def least(self, rank: Rank, limits: Sequence[float]) -> Built | None:
@@ -150,7 +149,7 @@ class Chooser:
         )
 
     def _fastest(self, limits: Figures) -> Built | None:
-        return self._search(lambda field: field.fastest(limits), by_speed, limits)
+        return self._search(lambda field: field.fastest(limits), by_speed, limits) or self.smallest(limits)
 
     @staticmethod
     def _smallest_in(field: Field, limits: Figures) -> Built | None:
