@@ -35,7 +35,7 @@ class Point:
 def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Point]:
     """Fastest first. Each point is the answer to a real request, so its options are sure to give it."""
     part, layers = find_part(options.mcu), to_layers(cipher)
-    options = replace(options, optimize=Optimize.SPEED, max_ram=min(options.max_ram or part.ram, part.ram))
+    options = replace(options, optimize=Optimize.SPEED)
     tuner = Tuner(layers, options, part, progress)
     strategies, found = tuner.strategies(options.strategy), dict[Built, Options]()
     for done, strategy in enumerate(strategies):

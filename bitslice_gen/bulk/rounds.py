@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bitslice_gen.avr.select import LANES
 from bitslice_gen.bulk.graph import Addition, WideLayer, widen
 from bitslice_gen.bulk.tiles import Sweep, sweep
-from bitslice_gen.gf2 import Matrix, select_bits
+from bitslice_gen.gf2 import select_bits
 from bitslice_gen.layers.constants import gather_constants
 from bitslice_gen.layers.ir import (
     AddConstant,
@@ -16,7 +16,6 @@ from bitslice_gen.layers.ir import (
     Layer,
     LayeredCipher,
     Linear,
-    Mask,
     Multiply,
     Substitute,
     Yield,
@@ -60,8 +59,7 @@ def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, co
     free_nots = all(layer.matrix.is_square for layer in layers if isinstance(layer, Linear))
     kernels = _kernels(layers, circuits, free_nots)
     masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
-    linearised = [_linearised(layer, width) for layer, width in _with_widths(layers, cipher.block_bits)]
-    gathered = list(_with_widths(gather_constants(linearised, masks), cipher.block_bits))
+    gathered = list(_with_widths(gather_constants(layers, masks), cipher.block_bits))
     constant_bits: dict[int, int] = defaultdict(int)
     for layer, width in gathered:
         constant_bits[width] |= layer.value if isinstance(layer, AddConstant) else 0
@@ -163,9 +161,3 @@ def _with_widths(layers: Sequence[Layer], width: int) -> Iterator[tuple[Layer, i
             width = len(layer.matrix.rows)
         elif isinstance(layer, Multiply):
             width -= layer.count
-
-
-def _linearised(layer: Layer, width: int) -> Layer:
-    if not isinstance(layer, Mask):
-        return layer
-    return Linear(Matrix(tuple(layer.value & 1 << bit for bit in range(width)), width))

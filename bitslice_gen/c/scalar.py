@@ -44,7 +44,6 @@ from bitslice_gen.layers.ir import (
     Layer,
     LayeredCipher,
     Linear,
-    Mask,
     Multiply,
     Substitute,
     Yield,
@@ -225,8 +224,8 @@ class _Body:
         """Linear layers in a row are merged where that takes fewer shifts."""
         owed = Matrix.identity(self.width)
         for layer in layers:
-            if isinstance(layer, Linear | Mask):
-                matrix = layer.matrix if isinstance(layer, Linear) else masking(layer.value, len(owed.rows))
+            if isinstance(layer, Linear):
+                matrix = layer.matrix
                 if shifts(matrix @ owed).cost <= shifts(matrix).cost + shifts(owed).cost:
                     owed = matrix @ owed
                     continue

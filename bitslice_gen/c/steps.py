@@ -13,7 +13,6 @@ from bitslice_gen.layers.ir import (
     Layer,
     LayeredCipher,
     Linear,
-    Mask,
     Multiply,
     Substitute,
 )
@@ -60,8 +59,6 @@ def to_steps(layers: Iterable[Layer], cipher: LayeredCipher) -> tuple[Step, ...]
                 steps[-1] = Add(key, cipher.key_masks[key], constant)
             case AddKey(key), _:
                 steps.append(Add(key, cipher.key_masks[key], 0))
-            case Mask(value), _:
-                steps.append(Linear(masking(value, width)))
             case Linear() | Substitute() | Multiply() as step, _:
                 steps.append(step)
                 width = width_after(step, width)

@@ -51,13 +51,6 @@ class Multiply:
 
 
 @dataclass(frozen=True)
-class Mask:
-    """ANDs the state with a constant."""
-
-    value: int
-
-
-@dataclass(frozen=True)
 class AddConstant:
     value: int
 
@@ -74,7 +67,7 @@ class Yield:
     matrix: Matrix
 
 
-Layer = Linear | Substitute | Multiply | Mask | AddConstant | AddKey | Yield
+Layer = Linear | Substitute | Multiply | AddConstant | AddKey | Yield
 
 
 def run(layers: Iterable[Layer], state: int, keys: Sequence[int] = ()) -> tuple[int, list[int]]:
@@ -88,8 +81,6 @@ def run(layers: Iterable[Layer], state: int, keys: Sequence[int] = ()) -> tuple[
                 state = substitute(tables, state)
             case Multiply(count):
                 state = state >> 2 * count << count | state & state >> count & (1 << count) - 1
-            case Mask(value):
-                state &= value
             case AddConstant(value):
                 state ^= value
             case AddKey(key):
@@ -140,8 +131,6 @@ def _line(layer: Layer) -> str:
             return f"    substitute {', '.join(counts)}"
         case Multiply(count):
             return f"    multiply   {count} pairs of bits"
-        case Mask(value):
-            return f"    mask       {value:#x}"
         case AddConstant(value):
             return f"    add        {value:#x}"
         case AddKey(key):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
-from bitslice_gen.avr.parts import find_part
 from bitslice_gen.capi import Api, Operation
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers.ir import LayeredCipher
@@ -71,21 +70,7 @@ class TinyPlan:
 
 
 def plans(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
-    """Rerunning the schedule takes so long that it is only offered as a last resort for RAM."""
-    ways = {operation.decrypts for operation in options.operations}
-    choices = [Keys.STORED]
-    if all(map(Tracer(cipher, Keys.ON_THE_WAY, options.key).can_run, ways)):
-        choices.append(Keys.ON_THE_WAY)
-    elif options.key is None and _is_short_of_ram(cipher, options) and len(cipher.key_masks) <= _MOST_RERUNS:
-        choices.append(Keys.RERUN)
-
-    found = []
-    for keys in choices:
-        plan = TinyPlan(cipher, tuple(options.usual_blocks.items()), options.key, keys, False)
-        if max(map(_bits_gathered, plan.steps.values())) <= _MOST_BITS:
-            gathers = (step for steps in plan.steps.values() for step in steps if isinstance(step, Gather))
-            regular = {step.progression is not None for step in gathers} or {False}
-            found += [replace(plan, progressions=each) for each in sorted(regular)]
+    found = _plans(cipher, options, [Keys.STORED, *[Keys.ON_THE_WAY] * _runs_on_the_way(cipher, options)])
     if not found:
         raise InputError(
             "--strategy tiny moves one bit at a time, and this cipher's linear layers have "
@@ -94,13 +79,30 @@ def plans(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
     return found
 
 
+def last_resorts(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
+    """Plans that rerun the schedule for each round key. Only a lack of RAM excuses their time."""
+    helps = options.key is None and not _runs_on_the_way(cipher, options)
+    return _plans(cipher, options, [Keys.RERUN]) if helps and len(cipher.key_masks) <= _MOST_RERUNS else []
+
+
+def _runs_on_the_way(cipher: LayeredCipher, options: Options) -> bool:
+    ways = {operation.decrypts for operation in options.operations}
+    return all(map(Tracer(cipher, Keys.ON_THE_WAY, options.key).can_run, ways))
+
+
+def _plans(cipher: LayeredCipher, options: Options, choices: Sequence[Keys]) -> list[TinyPlan]:
+    found = []
+    for keys in choices:
+        plan = TinyPlan(cipher, tuple(options.usual_blocks.items()), options.key, keys, False)
+        if max(map(_bits_gathered, plan.steps.values())) <= _MOST_BITS:
+            gathers = (step for steps in plan.steps.values() for step in steps if isinstance(step, Gather))
+            regular = {step.progression is not None for step in gathers} or {False}
+            found += [replace(plan, progressions=each) for each in sorted(regular)]
+    return found
+
+
 def _bits_gathered(steps: Counter[Step]) -> int:
     return sum(n * sum(map(len, step.sums)) for step, n in steps.items() if isinstance(step, Gather))
-
-
-def _is_short_of_ram(cipher: LayeredCipher, options: Options) -> bool:
-    stored = Tracer(cipher, Keys.STORED, None).starts[-1]
-    return options.max_ram is not None or 2 * stored > find_part(options.mcu).ram
 
 
 def _lines(nest: Nest, events: Sequence[Event], indent: str) -> Iterator[str]:

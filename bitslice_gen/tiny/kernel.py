@@ -13,7 +13,6 @@ from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Add,
     Advance,
-    And,
     Call,
     Jump,
     Label,
@@ -109,10 +108,10 @@ class KernelWriter:
                 out.emit(Advance(self.bases[Base.CONTEXT], (low, high)))
             case Seek(int(distance)):
                 out.emit(Advance(self.bases[Base.CONTEXT], distance))
-            case Poke(Place(base, offset), masks):
+            case Poke(Place(base, offset)):
                 byte, value = out.word(), self._value(site)
                 pointer = self._pointer(Place(base, offset - offset % _NEAR))
-                out.emit(Load(byte, pointer, 0, offset % _NEAR), (And if masks else Xor)(byte, value))
+                out.emit(Load(byte, pointer, 0, offset % _NEAR), Xor(byte, value))
                 out.emit(Store(pointer, byte, 0, offset % _NEAR))
             case Rerun():
                 out.emit(Call((), self.schedule, (self._value(site),), Linkage.LIGHT, self.shared))

@@ -9,7 +9,7 @@ from operator import or_
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import ones
 from bitslice_gen.layers.invert import decryption, obstacle
-from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Mask, Substitute, Yield
+from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Substitute, Yield
 from bitslice_gen.tiny.simplify import UNCHANGED, simplified
 from bitslice_gen.tiny.symbolic import Symbols, derived, undone_like_feistel
 
@@ -45,7 +45,7 @@ def _backward(cipher: LayeredCipher, stages: Sequence[Stage]) -> tuple[Layer, ..
     layers: list[Layer] = [stage[-1] for stage in stages[-1:]]
     for (*_, earlier), (*stage, _) in reversed(list(pairwise(stages))):
         assert isinstance(earlier, Yield)
-        if not obstacle(stage) and not any(isinstance(layer, Mask) for layer in stage):
+        if not obstacle(stage):
             layers += decryption(replace(cipher, rounds=tuple(stage), solved=()))
         elif undone := undone_like_feistel(stage, earlier.matrix.columns):
             layers += simplified(undone, earlier.matrix.columns)

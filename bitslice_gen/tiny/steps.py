@@ -14,7 +14,7 @@ from operator import or_
 from typing import NamedTuple
 
 from bitslice_gen.gf2 import Matrix, ones
-from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Mask, Substitute, Yield
+from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Substitute, Yield
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.tiny.simplify import UNCHANGED
 
@@ -62,10 +62,9 @@ class Constant:
 
 @dataclass(frozen=True)
 class Poke:
-    """XORs or ANDs one byte with the event's value."""
+    """XORs one byte with the event's value."""
 
     target: Place
-    masks: bool
 
 
 class Progression(NamedTuple):
@@ -160,11 +159,10 @@ def lowered(layers: Sequence[Layer], width: int, at: Place) -> Iterator[Event | 
     widths = [width]
     for layer in real:
         widths.append(len(layer.matrix.rows) if isinstance(layer, Linear) else widths[-1])
-    cleared = [~each.value % (1 << bits) if isinstance(each, Mask) else 0 for each, bits in zip(real, widths)]
-    kinds = [type(layer) if isinstance(layer, AddKey | Mask) else layer for layer in real]
+    kinds = [type(layer) if isinstance(layer, AddKey) else layer for layer in real]
     sites = list(zip(pairwise([None, *kinds, None]), widths))
 
-    added, masked = _alike(sites, constants), _alike(sites, cleared)
+    added = _alike(sites, constants)
     for i, size in enumerate(map(bytes_of, widths)):
         yield from _add(at, size, constants[i], added[i])
         match real[i] if i < len(real) else None:
@@ -173,9 +171,6 @@ def lowered(layers: Sequence[Layer], width: int, at: Place) -> Iterator[Event | 
                 yield Event(title or "Linear layer", applying(matrix, range(count), at, at, REPLACE))
             case Substitute(tables, title):
                 yield from (Event(title, step) for step in _lookups(tables, at, size))
-            case Mask(value):
-                for byte in masked[i]:
-                    yield Event("Mask", Poke(at + (size - 1 - byte), True), (value >> 8 * byte & 0xFF,))
             case AddKey() | Yield() as handed:
                 yield Handover(handed, size)
 
@@ -218,7 +213,7 @@ def _add(at: Place, size: int, value: int, touched: Sequence[int]) -> Iterator[E
     data = tuple(value.to_bytes(size))
     places = [size - 1 - byte for byte in reversed(touched)]
     if len(places) <= _MOST_POKES:
-        yield from (Event("Add constant", Poke(at + i, False), (data[i],)) for i in places)
+        yield from (Event("Add constant", Poke(at + i), (data[i],)) for i in places)
     else:
         data = data[places[0] : places[-1] + 1]
         yield Event("Add constant", Constant(at + places[0], len(data), KEEP), data)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, Span, combine
-from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Mask, Substitute, Yield
+from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Substitute, Yield
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.tiny.simplify import UNCHANGED
 
@@ -34,8 +34,6 @@ class Symbols:
                     keys.append([combine(row, state) for row in matrix.rows])
                 case AddConstant(value):
                     state = [form ^ value >> i & 1 for i, form in enumerate(state)]
-                case Mask(value):
-                    state = [form * (value >> i & 1) for i, form in enumerate(state)]
                 case Substitute(tables):
                     for i, table in enumerate(tables):
                         nibble = slice(SBOX_BITS * i, SBOX_BITS * (i + 1))

@@ -55,7 +55,9 @@ class Tuner:
     def strategies(self, asked: str) -> list[str]:
         """Those that `--strategy` stands for. `auto` passes over any that does not suit the cipher."""
         suitable = []
-        for strategy in [*STRATEGIES, *self._planners()] if asked == "auto" else [asked]:
+        for strategy in (
+            [*STRATEGIES, bulk.BulkPlan.strategy, tiny.TinyPlan.strategy] if asked == "auto" else [asked]
+        ):
             try:
                 self.fields(strategy)
                 suitable.append(strategy)
@@ -64,25 +66,24 @@ class Tuner:
                     raise
         return suitable
 
-    def _planners(self) -> dict[str, Callable[[], Sequence[AnyPlan]]]:
-        """The strategies whose state is in RAM. They offer so few plans that none needs an estimate."""
-        cipher, options = self._cipher, self._options
-        return {
-            "bulk": partial(bulk.plans, cipher, options, self._circuits, self._part),
-            "tiny": partial(tiny.plans, cipher, options),
-        }
-
     def _fields(self, strategy: str) -> list[Field]:
-        if strategy not in STRATEGIES:
-            return [Field(cache(partial(self._measured, self._planners()[strategy]())), self._as_measured)]
+        cipher, options = self._cipher, self._options
+        if strategy == bulk.BulkPlan.strategy:
+            return [self._all_built(bulk.plans(cipher, options, self._circuits, self._part).copy, 1.0)]
+        if strategy == tiny.TinyPlan.strategy:
+            last_resorts = partial(tiny.last_resorts, cipher, options)
+            return [
+                self._all_built(plans, _SIZE_FIRST)
+                for plans in (tiny.plans(cipher, options).copy, last_resorts)
+            ]
         if strategy == Tables.name and not any(
             isinstance(layer, Substitute) for layer in self._cipher.rounds
         ):
             raise InputError(
                 "--strategy table needs S-boxes, and this cipher has none. Use bitslice or auto."
             )
-        sources = (self._outliner.storing_keys, self._outliner.making_keys)
-        return [Field(cache(partial(self._estimated, source, strategy)), self._built) for source in sources]
+        outlines = (self._outliner.storing_keys, self._outliner.making_keys)
+        return [Field(cache(partial(self._estimated, source, strategy)), self._built) for source in outlines]
 
     def _estimated(self, source: Callable[[str], list[Outline]], strategy: str) -> list[Candidate]:
         """Builds are ranked by the sum of the usual calls. A balanced one also holds each call to its own
@@ -98,18 +99,18 @@ class Tuner:
         )
         return list({each.plan: each for each in found}.values())
 
-    def _measured(self, plans: Sequence[AnyPlan]) -> list[Candidate]:
-        prices = {plan: _SIZE_FIRST if isinstance(plan, tiny.TinyPlan) else 1.0 for plan in plans}
-        builds = (self._build(Candidate(plan, price, FREE, ())) for plan, price in prices.items())
-        return [
-            replace(each.candidate, estimate=each.figures, by_function=each.by_function)
-            for each in builds
-            if each
-        ]
+    def _all_built(self, plans: Callable[[], Sequence[AnyPlan]], byte_price: float) -> Field:
+        """The strategies whose state is in RAM offer so few plans that real figures serve as estimates."""
 
-    @staticmethod
-    def _as_measured(candidate: Candidate) -> Built:
-        return Built(candidate, candidate.estimate, candidate.by_function)
+        @cache
+        def measured() -> list[Candidate]:
+            builds = filter(None, (self._build(Candidate(plan, byte_price, FREE, ())) for plan in plans()))
+            return [
+                replace(each.candidate, estimate=each.figures, by_function=each.by_function)
+                for each in builds
+            ]
+
+        return Field(measured, lambda candidate: Built(candidate, candidate.estimate, candidate.by_function))
 
     def _build(self, candidate: Candidate) -> Built | None:
         """Plans are compared under a blank key, so that the real one cannot sway the choice."""

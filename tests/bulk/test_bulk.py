@@ -20,7 +20,7 @@ from bitslice_gen.emit.header import render_header
 from bitslice_gen.errors import InputError
 from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers import to_layers
-from bitslice_gen.layers.ir import Linear, Mask, Multiply
+from bitslice_gen.layers.ir import Linear, Multiply
 from bitslice_gen.options import read_options
 from bitslice_gen.plan.circuits import Circuits
 from bitslice_gen.validate import validate
@@ -125,12 +125,12 @@ def test_bits_that_are_constant_or_equal_reach_the_result():
         planned(to_layers(lossy.trace()), ops="decrypt")
 
 
-def test_masks_and_products_match_the_layers():
+def test_products_match_the_layers():
     traced = tiny.trace()
     layers = to_layers(traced)
     factors = Linear(Matrix.selecting([*range(3, 8), *range(20, 25), *range(32)], 32), routes=True)
     sums = Linear(Matrix(tuple(1 << 5 + bit | 1 << bit % 5 for bit in range(32)), 37), routes=True)
-    more = (Mask(0xF0F13C7F), factors, Multiply(5), sums)
+    more = (factors, Multiply(5), sums)
     changed = replace(layers, rounds=(*layers.rounds[:4], *more, *layers.rounds[4:]))
     model = SimpleNamespace(encrypt=partial(changed.apply, changed.rounds))
     validated(traced, changed, model, ops="encrypt")

@@ -19,7 +19,6 @@ from bitslice_gen.layers.ir import (
     AddKey,
     LayeredCipher,
     Linear,
-    Mask,
     Multiply,
     Substitute,
     Yield,
@@ -122,9 +121,7 @@ def random_layers(seed: int, multiplies: bool) -> LayeredCipher:
         )
 
     def layer(width: int):
-        match chance.choice(
-            ["linear", "substitute", "substitute", "constant", "mask", *["and"] * multiplies]
-        ):
+        match chance.choice(["linear", "substitute", "substitute", "constant", *["and"] * multiplies]):
             case "linear":
                 new = chance.randint(30, 140)
                 return Linear(matrix(new, width)), new
@@ -132,10 +129,6 @@ def random_layers(seed: int, multiplies: bool) -> LayeredCipher:
                 return Substitute(tuple(chance.choices(tables, k=chance.randint(1, width // 4))), "S"), width
             case "constant":
                 return AddConstant(chance.getrandbits(width)), width
-            case "mask":
-                return Mask(
-                    chance.getrandbits(width) | chance.getrandbits(width) | chance.getrandbits(width)
-                ), width
         count = chance.randint(1, width // 5)
         return Multiply(count), width - count
 

@@ -2,17 +2,15 @@ from random import Random
 
 import pytest
 
-from bitslice_gen import SBox, cat, cipher
+from bitslice_gen import SBox, cat, cipher, constant
 from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import find_part
 from bitslice_gen.capi import Api
 from bitslice_gen.description.load import load
 from bitslice_gen.errors import InputError
-from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers import to_layers
-from bitslice_gen.layers.ir import AddKey, LayeredCipher, Linear, Mask, Multiply, Yield
 from bitslice_gen.options import read_options
-from bitslice_gen.tiny import plans
+from bitslice_gen.tiny import last_resorts, plans
 from bitslice_gen.tiny.traces import Keys
 from tests.support.random_ciphers import random_cipher
 from tests.support.words import validated
@@ -23,7 +21,7 @@ S = SBox("C56B90AD3EF84712")
 
 def programs(traced, layers=None, **given):
     layers, options = layers or to_layers(traced), read_options("small", strategy="tiny", **given)
-    for plan in plans(layers, options):
+    for plan in plans(layers, options) + last_resorts(layers, options):
         api = Api(
             "small",
             layers.block_bits // 8,
@@ -54,7 +52,7 @@ def check_random_cipher(shape, seed, **given):
     rng = Random(seed)
     key = rng.randbytes(traced.key.width // 8) if seed % 3 == 2 else None
     ops = ("encrypt,decrypt", "cbc-decrypt", "decrypt,ctr", "cbc-encrypt")[seed % 4]
-    validate_all(traced, ops=ops, key=key, blocks=1, max_ram=4000, mcu=rng.choice(["attiny85", "atmega2560"]))
+    validate_all(traced, ops=ops, key=key, blocks=1, mcu=rng.choice(["attiny85", "atmega2560"]))
 
 
 @pytest.mark.parametrize(("shape", "seed"), [("spn", 1), ("spn", 8), ("feistel", 3), ("feistel", 10)])
@@ -78,7 +76,7 @@ def test_a_schedule_that_cannot_run_backward_is_rerun_where_ram_is_short():
 
     traced = forgetful.trace()
     assert {plan.keys for plan, *_ in programs(traced, ops="decrypt")} == {Keys.STORED}
-    contexts = {plan.keys: plan.context_bytes for plan, _ in validate_all(traced, ops="decrypt", max_ram=60)}
+    contexts = {plan.keys: plan.context_bytes for plan, _ in validate_all(traced, ops="decrypt")}
     assert contexts == {Keys.STORED: 20, Keys.RERUN: 4}
 
 
@@ -92,27 +90,15 @@ def test_round_keys_may_come_in_any_order():
     validate_all(shuffled.trace(), ops="decrypt")
 
 
-def test_products_and_masks_that_differ_by_round_are_computed():
-    """The layers are written by hand, and the description only says what they should do."""
-    masks = (5, 3, 7, 6)
-    table = SBox([x & x >> 1 & 1 for x in range(16)])
-
+def test_products_with_constants_that_differ_by_round_are_computed():
     @cipher(block=32, key=32)
     def register(x, key):
-        for mask in masks:
+        for mask in (5, 3, 7, 6):
             x ^= key
-            products = cat(*(table(cat(x[:2], x[9 + i : 10 + i], x[i : i + 1]))[:1] for i in (2, 1, 0)))
-            x = cat(x[:29], x[29:] ^ (products & mask))
+            x = cat(x[:29], x[29:] ^ (x[:3] & x[9:12] & constant(mask, 3)))
         return x
 
-    operands = Matrix.selecting([0, 1, 2, 9, 10, 11, *range(32)], 32)
-    feedback = Matrix((*(1 << i | 1 << 32 + i for i in range(3)), *(8 << i for i in range(29))), 35)
-    rounds = [
-        (AddKey(0), Linear(operands), Multiply(3), Mask((1 << 35) - 8 | mask), Linear(feedback))
-        for mask in masks
-    ]
-    layers = LayeredCipher(32, 32, sum(rounds, ()), (Yield(Matrix.identity(32)),))
-    validate_all(register.trace(), layers=layers, ops="encrypt")
+    validate_all(register.trace(), ops="encrypt,decrypt")
 
 
 def test_size_and_cycles_do_not_depend_on_a_built_in_key():

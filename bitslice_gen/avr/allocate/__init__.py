@@ -24,15 +24,12 @@ __all__ = ["Allocated", "allocate"]
 
 
 def allocate(
-    routine: Routine, callees: Mapping[str, Allocated], part: Part, *, byte_price: float, effort: int = 1
+    routine: Routine, callees: Mapping[str, Allocated], part: Part, *, byte_price: float
 ) -> Allocated:
-    """Minimises the cycles of the usual call plus `byte_price` for each byte.
-
-    `effort` multiplies the length of the search. Ten is worth its time for code that will be kept.
-    """
+    """Minimises the cycles of the usual call plus `byte_price` for each byte."""
     costs = Costs([block.times for block in routine.blocks], byte_price)
     steps = flatten(routine, {name: callee.clobbers for name, callee in callees.items()})
-    colouring = _place(steps, register_prices(steps, routine.exported, costs), costs, effort)
+    colouring = _place(steps, register_prices(steps, routine.exported, costs), costs)
     lowered = lower(colouring)
     # A copy of a parameter that is returned as it came may share its register, but changes nothing there.
     untouched = set(steps[-1].reads).difference(*(step.writes for step in steps))
@@ -45,7 +42,7 @@ def allocate(
     return reserve(allocated, routine.buffer, part, costs) if routine.buffer else allocated
 
 
-def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs, effort: int) -> Colouring:
+def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs) -> Colouring:
     """Does without a frame if it can, since a frame takes Y and some thirty cycles."""
     ranges = split_ranges(steps)
     # Values may fail to fit although few enough are live at every step. Then more of them are parked.
@@ -54,11 +51,11 @@ def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs, effor
         parked = park(ranges, registers, costs)
         if parked is None:
             break
-        colouring = colour(parked, prices, costs, framed=False, effort=effort)
+        colouring = colour(parked, prices, costs, framed=False)
         if not colouring.slots:
             return colouring
     prices = {register: price for register, price in prices.items() if register not in Y}
-    return colour(spill(ranges, len(prices), costs), prices, costs, framed=True, effort=effort)
+    return colour(spill(ranges, len(prices), costs), prices, costs, framed=True)
 
 
 def _too_many_values(routine: Routine, colouring: Colouring) -> LimitError:

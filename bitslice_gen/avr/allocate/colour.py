@@ -30,9 +30,7 @@ class Colouring:
         return max(self.places) + 1 - REGISTERS
 
 
-def colour(
-    ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: bool, effort: int
-) -> Colouring:
+def colour(ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: bool) -> Colouring:
     """`prices` has the registers to choose from, each with the cost of using it at all.
 
     Unless the routine is `framed`, a slot is the last resort.
@@ -46,7 +44,7 @@ def colour(
     if not framed:
         terms += [("class", (v,), _FORBIDDEN, _mask(ANY)) for v in range(REGISTERS, count)]
     moves = _MIN_MOVES + _MOVES_PER_VARIABLE * (count - REGISTERS) if count > REGISTERS else 0
-    colours = colour_graph([list(each) for each in others], terms, list(prices.items()), effort * moves)
+    colours = colour_graph([list(each) for each in others], terms, list(prices.items()), moves)
     return Colouring(ranges, _with_slots(list(colours), steps, others))
 
 

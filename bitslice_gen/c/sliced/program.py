@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 from bitslice_gen.c.circuits import SSE_GATES, SboxCircuits
@@ -12,7 +11,7 @@ from bitslice_gen.c.sliced.passes import Library, Written, write_pass
 from bitslice_gen.c.sliced.tape import Kind, Tape, write_tape
 from bitslice_gen.c.steps import Add, Context, from_memory, limb, title, to_steps
 from bitslice_gen.layers.constants import gather_constants
-from bitslice_gen.layers.ir import Layer, LayeredCipher, Mask, Multiply, Substitute
+from bitslice_gen.layers.ir import Layer, LayeredCipher, Substitute
 from bitslice_gen.sbox.circuit import Circuit
 from bitslice_gen.sbox.goal import STANDARD_GATES
 from bitslice_gen.sbox.tables import Table, to_hex
@@ -178,11 +177,9 @@ def _passes(
     return visits, written
 
 
-def _folded(rounds: Iterable[Layer], sboxes: Mapping[Table, Circuit]) -> Iterator[Layer]:
+def _folded(rounds: Iterable[Layer], sboxes: Mapping[Table, Circuit]) -> list[Layer]:
     masks = {table: (circuit.input_mask, circuit.output_mask) for table, circuit in sboxes.items()}
-    for is_barrier, group in groupby(rounds, lambda layer: isinstance(layer, Multiply | Mask)):
-        layers = list(group)
-        yield from layers if is_barrier else gather_constants(layers, masks)
+    return gather_constants(rounds, masks)
 
 
 def _title(code: Pass) -> str:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from bitslice_gen.c.sliced.cut import PIECE_BITS, Piece
 from bitslice_gen.c.sliced.passes import AND, XOR, Library
-from bitslice_gen.c.steps import LIMB_BITS, masking, memory_order
+from bitslice_gen.c.steps import LIMB_BITS, memory_order
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, ones
-from bitslice_gen.layers.ir import AddConstant, LayeredCipher, Linear, Mask, Multiply, Substitute, Yield
+from bitslice_gen.layers.ir import AddConstant, LayeredCipher, Linear, Multiply, Substitute, Yield
 from bitslice_gen.sbox.circuit import Circuit
 
 ZERO, ONES, FIRST_KEY_WORD = 0, 1, 2
@@ -107,8 +107,6 @@ def _round_keys(cipher: LayeredCipher, trace: _Trace) -> list[list[_Bit]]:
         match layer:
             case Linear(matrix):
                 bits = trace.image(matrix, bits)
-            case Mask(value):
-                bits = trace.image(masking(value, len(bits)), bits)
             case AddConstant(value):
                 bits = [bit.flipped(value >> i) for i, bit in enumerate(bits)]
             case Multiply(count):
