@@ -25,7 +25,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[112];
+    uint8_t round_keys[336];
 } gift64_ctx;
 
 void gift64_init(gift64_ctx *ctx, const uint8_t *key);
