@@ -1,5 +1,6 @@
 """The `bsgen` command. Each subcommand's module is imported only when it runs, to keep start-up quick."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -57,6 +58,7 @@ def bsgen() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # A build makes millions of small objects, and next to no cycles.
     try:
         bsgen(prog_name="bsgen")
     except BsgenError as error:

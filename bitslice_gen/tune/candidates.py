@@ -19,6 +19,8 @@ INIT_WEIGHT = 1 / 16
 """`_init` is taken to run once for every 16 calls of each function."""
 
 _DOUBT = 1.01
+_FEW_FUNCTIONS = 2
+"""More functions have so many outlines that every second price traces the front as well."""
 _PRICES = [2 ** (power // 2) * (1.5 if power % 2 else 1) for power in range(-22, 22)]
 """In cycles for each pass through a kernel. They span from all unrolled to all shared."""
 
@@ -51,7 +53,8 @@ def candidates(outlines: Sequence[Outline], weights: Sequence[float], part: Part
         each: outline for outline in outlines for each in _sweep(outline, weights, _PRICES[1::7], part)
     }
     good = dict.fromkeys(sampled[each] for each in _near_the_front(sampled, weights))
-    found = {each.plan: each for outline in good for each in _sweep(outline, weights, _PRICES, part)}
+    prices = _PRICES[:: 1 + (len(weights) > _FEW_FUNCTIONS)]
+    found = {each.plan: each for outline in good for each in _sweep(outline, weights, prices, part)}
     return _near_the_front(found.values(), weights)
 
 

@@ -19,7 +19,9 @@ _STACK = 80
 """The most by which a stack outgrows its estimate."""
 _HOPE = Figures(0.995, 0.98, 0.9)
 """A candidate is worth trying if it would win with these fractions of its corrected estimate."""
-_TRIES, _PATIENCE = 3, 24
+_CALL_HOPE = 0.985
+"""The same for the cycles of one operation, which the correction fits less well than their sum."""
+_TRIES, _PATIENCE = 4, 24
 """The most tries once a candidate has met the limits, and before."""
 
 
@@ -30,6 +32,7 @@ class Built:
     by_function: tuple[float, ...]
 
 
+Tried = dict[Candidate, Built | None]
 Rank = Callable[[Figures], tuple[float, ...]]
 
 
@@ -58,15 +61,19 @@ class Field:
     build: Callable[[Candidate], Built | None]
 
     def fastest(self, limits: Figures) -> Built | None:
-        """Branch and bound. It finds the best rung that fits, so more flash never gives slower code."""
+        return _best(self.quickest(limits).values(), by_speed, limits)
+
+    def quickest(self, limits: Figures) -> Tried:
+        """Branch and bound. It builds the best rung that fits, so more flash never gives slower code."""
         bounds = {each: Figures(*map(mul, each.estimate, _BOUND)) for each in self._ladder(limits.ram)}
-        leader = None
+        tried: Tried = {}
         for candidate in sorted(bounds, key=lambda each: by_speed(bounds[each])):
+            leader = _best(tried.values(), by_speed, limits)
             if leader and by_speed(leader.figures) <= by_speed(bounds[candidate]):
                 break
             if within(bounds[candidate], limits):
-                leader = _best([leader, self.build(candidate)], by_speed, limits)
-        return leader
+                tried[candidate] = self.build(candidate)
+        return tried
 
     def _ladder(self, ram: float) -> list[Candidate]:
         """Leaves out each candidate that gains too little on a smaller one, if that is sure of its RAM."""
@@ -77,12 +84,12 @@ class Field:
                 best = candidate.estimate.cycles if candidate.estimate.ram + _STACK <= ram else best
         return ladder
 
-    def least(self, rank: Rank, limits: Sequence[float]) -> Built | None:
+    def least(self, rank: Rank, limits: Sequence[float], start: Tried | None = None) -> Built | None:
         """A few guided tries, since estimates of size are too loose to bound anything.
 
         After those of `Figures`, the limits may go on with the cycles of each operation.
         """
-        tried: dict[Candidate, Built | None] = {}
+        tried = dict(start or {})
         tries = _PATIENCE
         while True:
             leader = _best(tried.values(), rank, limits)
@@ -91,9 +98,8 @@ class Field:
             for candidate in (each for each in self.candidates() if each not in tried):
                 expected = _corrected(candidate, known)
                 hope = Figures(*map(mul, expected, _HOPE))
-                if within((*hope, *expected[len(hope) :]), limits) and not (
-                    leader and rank(leader.figures) <= rank(hope)
-                ):
+                calls = (_CALL_HOPE * cycles for cycles in expected[len(hope) :])
+                if within((*hope, *calls), limits) and not (leader and rank(leader.figures) <= rank(hope)):
                     worthy[candidate] = rank(Figures(*expected[: len(hope)]))
             if not worthy or tries < 0:
                 return leader
@@ -136,7 +142,10 @@ class Chooser:
             return fastest
         room = Figures(*map(min, limits, comfortable))
         quick = (*room, *(_BALANCE * cycles for cycles in fastest.by_function))
-        found = [fastest, *(fields[0].least(by_size, quick) for fields in self.strategies)]
+        found = [
+            fastest,
+            *(first.least(by_size, quick, first.quickest(limits)) for first, *_ in self.strategies),
+        ]
         return _best(found, by_size, quick) or self._fastest(room) or self.smallest(limits)
 
     def smallest(self, limits: Figures) -> Built | None:
