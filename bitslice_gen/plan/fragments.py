@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import count
 from typing import ClassVar, NamedTuple
 
@@ -61,7 +61,7 @@ class Piece:
 class Fragment:
     """Its values are numbered: first the words of `source`, then those that the pieces compute.
 
-    Equal requests give the same fragment, so identity is equality.
+    Identity is equality, so the functions that make fragments must never forget one.
     """
 
     title: str
@@ -90,7 +90,7 @@ def sbox_fragment(layer: Substitute, layout: Layout, kernels: Mapping[Table, Ker
     return _sbox_fragment(layer, layout, tuple(kernels[table] for table in dict.fromkeys(layer.tables)))
 
 
-@lru_cache(maxsize=4096)
+@cache
 def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[Kernel, ...]) -> Fragment:
     kernels = dict(zip(dict.fromkeys(layer.tables), chosen))
     size = len(layout.words)
@@ -102,7 +102,7 @@ def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[Kernel, ...]
     return Fragment(layer.title, note, layout, layout, tuple(pieces), tuple(outputs))
 
 
-@lru_cache(maxsize=256)
+@cache
 def and_fragment(count: int, source: Layout, target: Layout) -> Fragment:
     size, pieces, outputs = len(source.words), [], []
     for number, word in enumerate(source.words):
@@ -122,7 +122,7 @@ def _sbox_note(table: Table, kernel: Kernel) -> str:
     return note
 
 
-@lru_cache(maxsize=16384)
+@cache
 def linear_fragment(
     layer: Linear, source: Layout, target: Layout, costs: Costs, *, thorough: bool
 ) -> Fragment:

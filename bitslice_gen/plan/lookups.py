@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import count
 
 from bitslice_gen.description.graph import SBOX_BITS, substitute
@@ -32,7 +32,7 @@ class Substituting(Linear):
     tables: tuple[Table, ...] = ()
 
 
-@lru_cache(maxsize=4096)
+@cache
 def lookup_fragment(
     layer: Linear, source: Layout, target: Layout, costs: Costs, *, thorough: bool
 ) -> Fragment:

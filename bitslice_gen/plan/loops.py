@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ Nest = tuple[Site | Loop, ...]
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """Identity is equality, so `shapes` must never forget one."""
+
     trace: Trace
     nest: Nest
 
@@ -51,7 +53,7 @@ class _Run(NamedTuple):
     period: int
 
 
-@lru_cache(maxsize=1024)
+@cache
 def shapes(trace: Trace) -> list[Shape]:
     """The trace straight, and rolled with its innermost loops unrolled by various factors."""
     sites = tuple(Site(step, (event,)) for event, step in enumerate(trace.steps))

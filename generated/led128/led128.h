@@ -25,7 +25,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[208];
+    uint8_t round_keys[32];
 } led128_ctx;
 
 void led128_init(led128_ctx *ctx, const uint8_t *key);

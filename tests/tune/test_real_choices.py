@@ -1,0 +1,43 @@
+"""The promises of the choice among builds, on real ones."""
+
+import pytest
+
+from bitslice_gen.errors import LimitError
+from bitslice_gen.options import STRATEGIES
+from tests.support.builds import avr_build, command
+
+FORCED = [strategy for strategy in STRATEGIES["avr"] if strategy != "auto"]
+
+
+def report(**given):
+    return avr_build(ops="encrypt", **given).report
+
+
+def cycles(found):
+    return found["functions"]["mini_encrypt"]["cycles"]
+
+
+@pytest.mark.parametrize(("optimize", "figure"), [("size", lambda found: found["flash"]), ("speed", cycles)])
+def test_auto_is_the_best_of_the_strategies_and_says_which(optimize, figure):
+    forced = {strategy: report(optimize=optimize, strategy=strategy) for strategy in FORCED}
+    auto = report(optimize=optimize, strategy="auto")
+    assert figure(auto) == min(map(figure, forced.values()))
+    assert auto == forced[auto["strategy"]]
+
+
+def test_more_flash_gives_code_that_is_never_slower():
+    least, most = (report(optimize=optimize)["flash"] for optimize in ("size", "speed"))
+    found = [report(optimize="speed", max_flash=least + (most - least) * step // 4) for step in range(5)]
+    assert list(map(cycles, found)) == sorted(map(cycles, found), reverse=True)
+    with pytest.raises(LimitError, match=f"the smallest takes {least} bytes of flash"):
+        report(optimize="speed", max_flash=least - 1)
+
+
+def test_one_of_several_sboxes_is_replaced_by_name_and_a_cipher_without_any_refuses():
+    arguments = ("--key", "00" * 10, "00" * 8)
+    plain = command("encrypt", "lblock", *arguments).out
+    assert command("encrypt", "lblock", "--sbox", "s3=lblock-3", *arguments).out == plain
+    assert command("encrypt", "lblock", "--sbox", "s3=present", *arguments).out not in ("", plain)
+    for cipher, cause in (("lblock", "several S-boxes"), ("katan64", "has no S-box")):
+        refused = command("encrypt", cipher, "--sbox", "present", *arguments)
+        assert (refused.status, cause in refused.err) == (2, True)
