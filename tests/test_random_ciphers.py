@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from bitslice_gen import SBox, cat, cipher
 from bitslice_gen.capi import Operation
 from bitslice_gen.errors import InputError
 from bitslice_gen.options import STRATEGIES, Optimize, Options
@@ -15,13 +16,13 @@ FORWARD = (Operation.ENCRYPT, Operation.CBC_ENCRYPT, Operation.CTR)
 BACKWARD = (Operation.DECRYPT, Operation.CBC_DECRYPT)
 
 
-def compiled(cipher, seed, **given):
+def compiled(traced, seed, **given):
     """With one function each way, and for every third seed a built-in key."""
     rng = Random(seed)
-    key = rng.randbytes(cipher.key.width // 8) if seed % 3 == 2 else None
+    key = rng.randbytes(traced.key.width // 8) if seed % 3 == 2 else None
     operations = (rng.choice(FORWARD), rng.choice(BACKWARD))
     options = Options("random", operations=operations, key=key, require_simavr=True, **given)
-    build = compile_avr(cipher, options)
+    build = compile_avr(traced, options)
     assert build.validation.simavr_ran
     return build
 
@@ -38,18 +39,18 @@ def seeds(quick, slow):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_compiles_under_every_strategy(shape, strategy, seed):
     seed = seed * len(FORCED) + FORCED.index(strategy)
-    cipher = random_cipher(shape, seed)
+    traced = random_cipher(shape, seed)
     if strategy == "table" and shape == "shift register":
         with pytest.raises(InputError, match="needs S-boxes"):
-            compiled(cipher, seed, strategy=strategy)
+            compiled(traced, seed, strategy=strategy)
     else:
-        assert compiled(cipher, seed, strategy=strategy).report["strategy"] == strategy
+        assert compiled(traced, seed, strategy=strategy).report["strategy"] == strategy
 
 
 @pytest.mark.parametrize("seed", seeds(1, 2))
 def test_random_sboxes_compile_under_every_goal(seed):
-    cipher = random_cipher("spn", seed, block=(32, 64, 48)[seed], new_sboxes=True)
-    flash = {goal: compiled(cipher, seed, optimize=goal).report["flash"] for goal in Optimize}
+    traced = random_cipher("spn", seed, block=(32, 64, 48)[seed], new_sboxes=True)
+    flash = {goal: compiled(traced, seed, optimize=goal).report["flash"] for goal in Optimize}
     assert flash[Optimize.SIZE] <= flash[Optimize.BALANCED] <= flash[Optimize.SPEED]
 
 
@@ -60,5 +61,12 @@ def test_every_block_size_compiles(block):
 
 @pytest.mark.slow
 def test_a_loop_of_more_than_255_rounds_counts_in_two_words():
-    build = compiled(random_cipher("spn", 1, block=32, rounds=300), 1, optimize=Optimize.SIZE)
-    assert "Loop of 30" in build.source
+    sbox = SBox("C56B90AD3EF84712")
+
+    @cipher(block=32, key=32)
+    def long(x, key):
+        for _ in range(300):
+            x = cat(*(row.rotl(i) for i, row in enumerate(sbox.columns(*(x ^ key).split(8)))))
+        return x
+
+    assert "Loop of 300" in compiled(long.trace(), 1, optimize=Optimize.SIZE).source
