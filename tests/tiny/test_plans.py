@@ -75,7 +75,8 @@ def test_a_schedule_that_cannot_run_backward_is_rerun_where_ram_is_short():
         return x ^ key
 
     traced = forgetful.trace()
-    assert {plan.keys for plan, *_ in programs(traced, ops="decrypt")} == {Keys.STORED}
+    usual = plans(to_layers(traced), read_options("small", strategy="tiny", ops="decrypt"))
+    assert {plan.keys for plan in usual} == {Keys.STORED}
     contexts = {plan.keys: plan.context_bytes for plan, _ in validate_all(traced, ops="decrypt")}
     assert contexts == {Keys.STORED: 20, Keys.RERUN: 4}
 
