@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from bitslice_gen.avr.select import LANES
 from bitslice_gen.bulk.rounds import Run
 from bitslice_gen.bulk.tiles import Sweep
 from bitslice_gen.plan.context import Slot
-from bitslice_gen.plan.loops import Loop, Nest, shapes
-from bitslice_gen.plan.steps import Step, Trace
+from bitslice_gen.plan.loops import Loop, Nest, rolled
 
 
 class Pattern(NamedTuple):
@@ -71,16 +70,14 @@ class Direction:
         ]
 
     @cached_property
-    def nest(self) -> Nest:
-        """The runs, rolled as far as they go. Rolling only compares steps, so patterns can stand for them."""
-        trace = Trace(cast(tuple[Step, ...], tuple(self.patterns)), ((),) * len(self.runs))
-        return shapes(trace)[:2][-1].nest
+    def nest(self) -> Nest[Pattern]:
+        return rolled(self.patterns)
 
     def __str__(self) -> str:
         title = f"{self.name}: {LANES} per pass, with {self.scratch_words} words of scratch"
         return "\n".join([title, *self._lines(self.nest, "    ")])
 
-    def _lines(self, nest: Nest, indent: str) -> Iterator[str]:
+    def _lines(self, nest: Nest[Pattern], indent: str) -> Iterator[str]:
         for node in nest:
             if isinstance(node, Loop):
                 yield f"{indent}{node.count} times:"

@@ -12,17 +12,13 @@ from bitslice_gen.bulk.rounds import Summand
 from bitslice_gen.bulk.tiles import Tile
 from bitslice_gen.linear import Costs
 from bitslice_gen.plan.fragments import Circuit, network
-from bitslice_gen.plan.loops import Nest, Site
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Advance,
     Apply,
-    Jump,
-    Label,
     Load,
     Not,
     Point,
-    Repeat,
     Routine,
     Set,
     Store,
@@ -67,7 +63,7 @@ class KernelWriter:
             self._advance(self._cursor, direction.cursors[0] or 0)
         pointing = Point(self._table, table_name)
         out.emit(pointing)
-        self._nest(direction.nest)
+        out.nest(direction.nest, lambda site: self._sweep(site.events))
         self._transpose(self._target if direction.borrows_blocks else blocks, self._source, inward=False)
 
         routine = out.subroutine([blocks, scratch, *[context] * direction.stored])
@@ -97,25 +93,6 @@ class KernelWriter:
                 for block, word in enumerate(packed):
                     self._store(word, column, block * block_words)
             out.emit(Advance(column, 1))
-
-    def _nest(self, nest: Nest) -> None:
-        out = self._out
-        for node in nest:
-            if isinstance(node, Site):
-                self._sweep(node.events)
-                continue
-            top, entry = out.label("round"), out.label("enter")
-            out.begin(f"Loop of {node.count}")
-            counter = out.counter(node.count)
-            if node.head:
-                out.emit(Jump(entry))
-                with out.running(out.times * (node.count - 1)):
-                    out.emit(Label(top))
-                    self._nest(node.head)
-            with out.running(out.times * node.count):
-                out.emit(Label(entry if node.head else top))
-                self._nest(node.tail)
-                out.emit(Repeat(counter, top))
 
     def _sweep(self, runs: Sequence[int]) -> None:
         """One piece of code for all these runs."""

@@ -1,10 +1,10 @@
 """Rolls a trace into loops. Descriptions loop in plain Python, so the repeats are found again here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from bitslice_gen.plan.operands import Runs
 from bitslice_gen.plan.steps import Step, Trace
@@ -12,28 +12,31 @@ from bitslice_gen.plan.steps import Step, Trace
 _MAX_PERIOD = 96
 _UNROLLINGS = (1, 2, 3, 4, 6)
 
+AnyStep = TypeVar("AnyStep", bound=Hashable)
+"""Rolling only asks which steps are equal."""
+
 
 @dataclass(frozen=True)
-class Site:
+class Site(Generic[AnyStep]):
     """One step's place in the code, and the events of the trace that it carries out."""
 
-    step: Step
+    step: AnyStep
     events: tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Loop:
+class Loop(Generic[AnyStep]):
     """Runs `head` and `tail` in turn, `count` times, but leaves out the first `head`.
 
     Entering in the middle takes care of a last key addition and of any remainder, with no code twice.
     """
 
     count: int
-    head: tuple["Site | Loop", ...]
-    tail: tuple["Site | Loop", ...]
+    head: "Nest[AnyStep]"
+    tail: "Nest[AnyStep]"
 
 
-Nest = tuple[Site | Loop, ...]
+Nest: TypeAlias = tuple[Site[AnyStep] | Loop[AnyStep], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +44,9 @@ class Shape:
     """Identity is equality, so `shapes` must never forget one."""
 
     trace: Trace
-    nest: Nest
+    nest: Nest[Step]
 
-    def runs(self, site: Site) -> Runs:
+    def runs(self, site: Site[Step]) -> Runs:
         return tuple(self.trace.values[event] for event in site.events)
 
 
@@ -56,12 +59,17 @@ class _Run(NamedTuple):
 @cache
 def shapes(trace: Trace) -> list[Shape]:
     """The trace straight, and rolled with its innermost loops unrolled by various factors."""
-    sites = tuple(Site(step, (event,)) for event, step in enumerate(trace.steps))
+    sites = _sites(trace.steps)
     nests = [sites, *(_rolled(sites, unrolling) for unrolling in _UNROLLINGS)]
     return [Shape(trace, nest) for nest in dict.fromkeys(nests)]
 
 
-def walk(nest: Nest, times: int = 1) -> Iterator[tuple[Site | Loop, int]]:
+def rolled(steps: Iterable[AnyStep]) -> Nest[AnyStep]:
+    """As far as they go."""
+    return _rolled(_sites(steps), 1)
+
+
+def walk(nest: Nest[AnyStep], times: int = 1) -> Iterator[tuple[Site[AnyStep] | Loop[AnyStep], int]]:
     """Every site and loop, with how often it is reached."""
     for node in nest:
         yield node, times
@@ -70,14 +78,18 @@ def walk(nest: Nest, times: int = 1) -> Iterator[tuple[Site | Loop, int]]:
             yield from walk(node.tail, times * node.count)
 
 
-def _rolled(sites: Sequence[Site], unrolling: int) -> Nest:
+def _sites(steps: Iterable[AnyStep]) -> tuple[Site[AnyStep], ...]:
+    return tuple(Site(step, (event,)) for event, step in enumerate(steps))
+
+
+def _rolled(sites: Sequence[Site[AnyStep]], unrolling: int) -> Nest[AnyStep]:
     run = _best_run(sites)
     if run is None:
         return tuple(sites)
     start, length, period = run
     repeats = sites[start : start + length]
     period *= 1 if _best_run(repeats[:period]) else unrolling
-    middle: Nest = tuple(repeats)
+    middle: Nest[AnyStep] = tuple(repeats)
     if length >= 2 * period:
         body = [
             Site(
@@ -91,8 +103,8 @@ def _rolled(sites: Sequence[Site], unrolling: int) -> Nest:
     return (*_rolled(sites[:start], unrolling), *middle, *_rolled(sites[start + length :], unrolling))
 
 
-def _best_run(sites: Sequence[Site]) -> _Run | None:
-    numbers: dict[Step, int] = {}
+def _best_run(sites: Sequence[Site[AnyStep]]) -> _Run | None:
+    numbers: dict[AnyStep, int] = {}
     return _longest_repeat(tuple(numbers.setdefault(site.step, len(numbers)) for site in sites))
 
 

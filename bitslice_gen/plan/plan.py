@@ -68,7 +68,7 @@ class Plan:
             lines += [f"init: a context of {self.context_bytes} bytes", *self._lines(self.init.nest, 1)]
         return "\n".join(lines)
 
-    def _lines(self, nest: Nest, depth: int) -> list[str]:
+    def _lines(self, nest: Nest[Step], depth: int) -> list[str]:
         indent, lines = "    " * depth, []
         for node in nest:
             if isinstance(node, Loop):

@@ -10,8 +10,7 @@ from bitslice_gen.capi import Api, Operation
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.options import Options
-from bitslice_gen.plan.loops import Loop, Nest
-from bitslice_gen.tiny.groups import rolled
+from bitslice_gen.plan.loops import Loop, Nest, rolled
 from bitslice_gen.tiny.program import ProgramWriter
 from bitslice_gen.tiny.steps import Event, Gather, Lookup, Step
 from bitslice_gen.tiny.traces import Keys, Tracer, steps_run
@@ -65,7 +64,7 @@ class TinyPlan:
         lines = [f"strategy: {self.strategy}", f"round keys: {self.keys}"]
         lines.append("bits gathered by " + "progressions or " * self.progressions + "tables")
         for name, events in self.traces.items():
-            lines += [f"{name}:", *_lines(rolled(events), events, "    ")]
+            lines += [f"{name}:", *_lines(rolled(event.step for event in events), events, "    ")]
         return "\n".join(lines)
 
 
@@ -105,7 +104,7 @@ def _bits_gathered(steps: Counter[Step]) -> int:
     return sum(n * sum(map(len, step.sums)) for step, n in steps.items() if isinstance(step, Gather))
 
 
-def _lines(nest: Nest, events: Sequence[Event], indent: str) -> Iterator[str]:
+def _lines(nest: Nest[Step], events: Sequence[Event], indent: str) -> Iterator[str]:
     for node in nest:
         if isinstance(node, Loop):
             yield f"{indent}{node.count} times:"

@@ -2,23 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import cast
 
-from bitslice_gen.plan.loops import Loop, Nest, shapes
-from bitslice_gen.plan.steps import Step as PlannedStep
-from bitslice_gen.plan.steps import Trace
+from bitslice_gen.plan.loops import Loop, Nest, rolled
 from bitslice_gen.tiny.steps import Base, Combine, Event, Gather, Group, Lookup, Seek, Step
 
 _LONGEST_ROW = 8
 _CALL_BYTES = 10
 """A call with its arguments. One without any takes a word, as does a return."""
 _WORD = 2
-
-
-def rolled(events: Sequence[Event]) -> Nest:
-    """Rolling only asks which steps are equal."""
-    steps = cast(tuple[PlannedStep, ...], tuple(event.step for event in events))
-    return shapes(Trace(steps, ((),) * len(steps)))[:2][-1].nest
 
 
 def grouped(traces: Mapping[str, list[Event]]) -> dict[str, list[Event]]:
@@ -33,7 +24,7 @@ def grouped(traces: Mapping[str, list[Event]]) -> dict[str, list[Event]]:
         rows = Counter(
             row
             for events in result.values()
-            for row in _rows(rolled(events), events)
+            for row in _rows(rolled(event.step for event in events), events)
             if all(can_move(event.step) for event in row)
         )
         savings = {row: (n - 1) * len(row) * _CALL_BYTES - (n + 1) * _WORD for row, n in rows.items()}
@@ -52,7 +43,7 @@ def bases_of(step: Step) -> set[Base]:
     return set()
 
 
-def _rows(nest: Nest, events: Sequence[Event]) -> Iterator[tuple[Event, ...]]:
+def _rows(nest: Nest[Step], events: Sequence[Event]) -> Iterator[tuple[Event, ...]]:
     recent: tuple[Event, ...] = ()
     for node in nest:
         if isinstance(node, Loop):

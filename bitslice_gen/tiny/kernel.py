@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
-from bitslice_gen.plan.loops import Loop, Nest, Site, walk
-from bitslice_gen.tiny.groups import rolled
+from bitslice_gen.plan.loops import Site, rolled, walk
 from bitslice_gen.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Step, Stop
 from bitslice_gen.tiny.subroutines import Argument, Subroutine
 from bitslice_gen.tiny.tables import Rows
@@ -47,12 +46,12 @@ class KernelWriter:
         self.tables, self.schedule = tables, schedule
         self.shared, self.bases = tuple(bases.values()), dict(bases)
         self.stream = out.wide(in_table=True)
-        self.counting: dict[Site, Word] = {}
+        self.counting: dict[Site[Step], Word] = {}
         """The sites whose value grows by the same amount each time, so that it needs no table."""
         self.stops, self.end = out.word(), out.label("end")
 
     def write(self) -> None:
-        out, nest = self.out, rolled(self.events)
+        out, nest = self.out, rolled(event.step for event in self.events)
         sites = [node for node, _ in walk(nest) if isinstance(node, Site)]
         streamed = sorted(event for site in sites if self._growth(site) is None for event in site.events)
         if streamed:
@@ -65,11 +64,11 @@ class KernelWriter:
                 if isinstance(site, Site) and self._growth(site):
                     self.counting[site] = out.word()
                     out.emit(Set(self.counting[site], *self.events[site.events[0]].values))
-            self._nest((node,))
+            out.nest((node,), self._site)
         if any(isinstance(event.step, Stop) for event in self.events):
             out.emit(Label(self.end))
 
-    def _growth(self, site: Site) -> int | None:
+    def _growth(self, site: Site[Step]) -> int | None:
         """From one of a site's values to the next, or None if they must come from the stream."""
         step = self.events[site.events[0]].step
         if isinstance(step, Constant) or step == Seek(None):
@@ -78,27 +77,7 @@ class KernelWriter:
         growth, *others = {(b - a) % 256 for a, b in pairwise(values)} or {0}
         return None if others else growth
 
-    def _nest(self, nest: Nest) -> None:
-        for node in nest:
-            self._loop(node) if isinstance(node, Loop) else self._site(node)
-
-    def _loop(self, loop: Loop) -> None:
-        out = self.out
-        top, entry = out.label("round"), out.label("enter")
-        out.begin(f"Loop of {loop.count}")
-        counter = out.counter(loop.count)
-        if loop.head:
-            out.emit(Jump(entry))
-            with out.running(out.times * (loop.count - 1)):
-                out.emit(Label(top))
-                self._nest(loop.head)
-        with out.running(out.times * loop.count):
-            out.emit(Label(entry if loop.head else top))
-            self._nest(loop.tail)
-            out.begin("End of loop")
-            out.emit(Repeat(counter, top))
-
-    def _site(self, site: Site) -> None:
+    def _site(self, site: Site[Step]) -> None:
         out, (title, step, _) = self.out, self.events[site.events[0]]
         out.begin(title)
         match step:
@@ -127,7 +106,7 @@ class KernelWriter:
         if site in self.counting:
             out.emit(Add(self.counting[site], self._growth(site) or 0))
 
-    def _value(self, site: Site) -> Word:
+    def _value(self, site: Site[Step]) -> Word:
         if site in self.counting:
             return self.counting[site]
         word, (first,) = self.out.word(), self.events[site.events[0]].values

@@ -1,10 +1,24 @@
 """Writes one routine of the word program."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 
-from bitslice_gen.words.ir import Block, Label, Linkage, Move, Op, Repeat, Routine, Set, Variable, Wide, Word
+from bitslice_gen.plan.loops import AnyStep, Nest, Site
+from bitslice_gen.words.ir import (
+    Block,
+    Jump,
+    Label,
+    Linkage,
+    Move,
+    Op,
+    Repeat,
+    Routine,
+    Set,
+    Variable,
+    Wide,
+    Word,
+)
 
 
 class Builder:
@@ -97,3 +111,23 @@ class Builder:
             yield
             self.begin("")
             self.emit(Repeat(counter, top))
+
+    def nest(self, nest: Nest[AnyStep], write: Callable[[Site[AnyStep]], None]) -> None:
+        """Loops around steps whose state is in memory."""
+        for node in nest:
+            if isinstance(node, Site):
+                write(node)
+                continue
+            top, entry = self.label("round"), self.label("enter")
+            self.begin(f"Loop of {node.count}")
+            counter = self.counter(node.count)
+            if node.head:
+                self.emit(Jump(entry))
+                with self.running(self.times * (node.count - 1)):
+                    self.emit(Label(top))
+                    self.nest(node.head, write)
+            with self.running(self.times * node.count):
+                self.emit(Label(entry if node.head else top))
+                self.nest(node.tail, write)
+                self.begin("End of loop")
+                self.emit(Repeat(counter, top))

@@ -35,6 +35,8 @@ from bitslice_gen.words.steps import StepWriter, within
 
 _ROW = 16
 
+_Chosen = dict[Site[Step], tuple[Operand, ...]]
+
 
 def write_program(plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
     """`round_keys` are those of the built-in key, if there is one."""
@@ -108,9 +110,7 @@ class _Writer:
             out.emit(Point(steps.table, f"{out.name}_table"))
         return self._nest(steps, shape.nest, chosen, state)[: len(state)]
 
-    def _nest(
-        self, steps: StepWriter, nest: Nest, chosen: dict[Site, tuple[Operand, ...]], state: list[Word]
-    ) -> list[Word]:
+    def _nest(self, steps: StepWriter, nest: Nest[Step], chosen: _Chosen, state: list[Word]) -> list[Word]:
         for node in nest:
             if isinstance(node, Loop):
                 state = self._loop(steps, node, chosen, state)
@@ -127,9 +127,7 @@ class _Writer:
             return self._call(steps, step, state)
         return self._step(steps, step, chosen, state)
 
-    def _loop(
-        self, steps: StepWriter, loop: Loop, chosen: dict[Site, tuple[Operand, ...]], state: list[Word]
-    ) -> list[Word]:
+    def _loop(self, steps: StepWriter, loop: Loop[Step], chosen: _Chosen, state: list[Word]) -> list[Word]:
         out = steps.out
         top, entry = out.label("round"), out.label("enter")
         out.begin(f"Loop of {loop.count}")
@@ -179,7 +177,7 @@ class _Writer:
         reads_table = any(isinstance(operand, Column | Flag) for operand in self.pooled[step])
         return [steps.context] * isinstance(step, ReadKey | WriteKey) + [steps.table] * reads_table
 
-    def _operands(self, shape: Shape, site: Site) -> tuple[Operand, ...]:
+    def _operands(self, shape: Shape, site: Site[Step]) -> tuple[Operand, ...]:
         if core(site.step) in self.pooled:
             return self.pooled[core(site.step)]
         return operands(shape.runs(site))
@@ -220,6 +218,6 @@ def _call_kernel(out: Builder, kernel: Routine, state: Iterable[Variable], curso
     return results
 
 
-def _width(nest: Nest) -> int:
+def _width(nest: Nest[Step]) -> int:
     """The words of the state that the first step needs."""
     return nest[0].step.width if isinstance(nest[0], Site) else _width(nest[0].tail)
