@@ -11,8 +11,8 @@ from bitslice_gen.layers import to_layers
 from bitslice_gen.options import Optimize, Options
 from bitslice_gen.pipeline import lower
 from bitslice_gen.plan.circuits import Progress
-from bitslice_gen.tune import Tuner
 from bitslice_gen.tune.choose import Built, within
+from bitslice_gen.tune.tuner import Tuner
 from bitslice_gen.validate import usual_cycles
 
 _FLASH_STEP, _RAM_STEP = 0.8, 0.6

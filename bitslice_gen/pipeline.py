@@ -15,8 +15,8 @@ from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Progress
-from bitslice_gen.tune import Tuner, api_of, program_of
 from bitslice_gen.tune.candidates import Candidate
+from bitslice_gen.tune.tuner import Tuner, api_of, program_of
 from bitslice_gen.validate import Validation, validate
 from bitslice_gen.validate.toolchain import why_no_simavr
 

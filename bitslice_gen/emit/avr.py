@@ -12,9 +12,9 @@ from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.common import comment, summary
 from bitslice_gen.options import Options
+from bitslice_gen.plan.kinds import AnyPlan
 from bitslice_gen.plan.layout import Layout
 from bitslice_gen.render import render
-from bitslice_gen.tune.candidates import AnyPlan
 
 _TABLE_REACH = 1 << 16
 _FEATURES = {

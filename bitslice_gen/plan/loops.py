@@ -1,6 +1,6 @@
 """Rolls a trace into loops. Descriptions loop in plain Python, so the repeats are found again here."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
@@ -76,6 +76,19 @@ def walk(nest: Nest[AnyStep], times: int = 1) -> Iterator[tuple[Site[AnyStep] | 
         if isinstance(node, Loop):
             yield from walk(node.head, times * (node.count - 1))
             yield from walk(node.tail, times * node.count)
+
+
+def nest_lines(nest: Nest[AnyStep], text: Callable[[Site[AnyStep]], str], depth: int = 1) -> Iterator[str]:
+    """For `--dump`. A site with no text gets no line."""
+    indent = "    " * depth
+    for node in nest:
+        if isinstance(node, Loop):
+            yield f"{indent}{node.count} times:"
+            yield from nest_lines(node.head, text, depth + 1)
+            yield from [f"{indent}  entered here:"] * bool(node.head)
+            yield from nest_lines(node.tail, text, depth + 1)
+        elif line := text(node):
+            yield indent + line
 
 
 def _sites(steps: Iterable[AnyStep]) -> tuple[Site[AnyStep], ...]:

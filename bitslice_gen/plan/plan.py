@@ -1,10 +1,10 @@
-"""A complete plan: every choice that separates one build of a cipher from another."""
+"""A complete plan whose state is in registers: every choice that separates one build from another."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from bitslice_gen.capi import Operation
-from bitslice_gen.plan.loops import Loop, Nest, Shape
+from bitslice_gen.plan.loops import Shape, Site, nest_lines
 from bitslice_gen.plan.steps import Step, Transform, core
 from bitslice_gen.sbox.tables import Table
 
@@ -63,21 +63,16 @@ class Plan:
         lines = [f"strategy: {self.strategy}"]
         for shape, drivers in self.kernels.items():
             names = ", ".join(driver.operation + " (compact)" * driver.compact for driver in drivers)
-            lines += [f"{names}: {drivers[0].blocks} per pass", *self._lines(shape.nest, 1)]
+            lines += [f"{names}: {drivers[0].blocks} per pass", *nest_lines(shape.nest, self._text)]
         if self.init:
-            lines += [f"init: a context of {self.context_bytes} bytes", *self._lines(self.init.nest, 1)]
+            lines += [
+                f"init: a context of {self.context_bytes} bytes",
+                *nest_lines(self.init.nest, self._text),
+            ]
         return "\n".join(lines)
 
-    def _lines(self, nest: Nest[Step], depth: int) -> list[str]:
-        indent, lines = "    " * depth, []
-        for node in nest:
-            if isinstance(node, Loop):
-                entry = [f"{indent}  entered here:"] if node.head else []
-                lines += [f"{indent}{node.count} times:", *self._lines(node.head, depth + 1)]
-                lines += [*entry, *self._lines(node.tail, depth + 1)]
-                continue
-            step = core(node.step)
-            marks = [", subroutine"] * (step in self.outlined) + [", looped"] * (step in self.looped)
-            size = f": {len(step.fragment.pieces)} circuits" if isinstance(step, Transform) else ""
-            lines.append(f"{indent}{step.title}{size}{''.join(marks)}")
-        return lines
+    def _text(self, site: Site[Step]) -> str:
+        step = core(site.step)
+        marks = [", subroutine"] * (step in self.outlined) + [", looped"] * (step in self.looped)
+        size = f": {len(step.fragment.pieces)} circuits" if isinstance(step, Transform) else ""
+        return f"{step.title}{size}{''.join(marks)}"

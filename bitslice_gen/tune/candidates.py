@@ -7,11 +7,10 @@ from math import frexp
 from typing import NamedTuple
 
 from bitslice_gen.avr.parts import Part
-from bitslice_gen.bulk import BulkPlan
+from bitslice_gen.plan.kinds import AnyPlan
 from bitslice_gen.plan.loops import Shape, shapes
 from bitslice_gen.plan.plan import Plan
 from bitslice_gen.plan.steps import Step, Trace
-from bitslice_gen.tiny import TinyPlan
 from bitslice_gen.tune.outlines import Outline
 from bitslice_gen.tune.prices import Way, bills, driver_cost, frame_cost
 
@@ -23,9 +22,6 @@ _FEW_FUNCTIONS = 2
 """More functions have so many outlines that every second price traces the front as well."""
 _PRICES = [2 ** (power // 2) * (1.5 if power % 2 else 1) for power in range(-22, 22)]
 """In cycles for each pass through a kernel. They span from all unrolled to all shared."""
-
-
-AnyPlan = Plan | BulkPlan | TinyPlan
 
 
 class Figures(NamedTuple):

@@ -1,4 +1,4 @@
-"""Writes the whole word program of a plan: functions, kernels, subroutines and tables."""
+"""Writes the whole word program of a plan whose state is in registers."""
 
 import re
 from collections import Counter
@@ -39,7 +39,6 @@ _Chosen = dict[Site[Step], tuple[Operand, ...]]
 
 
 def write_program(plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
-    """`round_keys` are those of the built-in key, if there is one."""
     return _Writer(plan, api, lanes, round_keys).program()
 
 

@@ -56,7 +56,10 @@ class _Lowering:
         item, places = step.item, self.places
         reads, writes = tuple([places[v] for v in step.reads]), tuple([places[v] for v in step.writes])
         if isinstance(item, Instruction):
-            return self._instruction(item, step.demands, reads, writes, live)
+            if item.mnemonic in COMMUTATIVE and writes[0] == reads[1]:
+                reads = reads[::-1]
+            direct = _direct(item, step.demands, reads, writes)
+            return direct or self._detour(item, step.demands, reads, writes, live)
         if isinstance(item, Copy):
             return self._copy(dict(zip(writes, reads)), {places[variable] for variable in live})
         if isinstance(item, Call):
@@ -68,26 +71,6 @@ class _Lowering:
         code = sequence(moves, scratch, refuge=REGISTERS + self.slots if self.slots else STACK)
         self.touched.update(place for instruction in code for place in written_by(instruction))
         return code
-
-    def _instruction(
-        self,
-        item: Instruction,
-        demands: Sequence[Demand],
-        reads: Variables,
-        writes: Variables,
-        live: Set[int],
-    ) -> list[Instruction]:
-        if item.mnemonic in COMMUTATIVE and writes[0] == reads[1]:
-            reads = reads[::-1]
-        homes = [writes[demand.writes] or reads[demand.reads] for demand in demands]
-        in_place = all(reads[d.reads] in (home, ()) and home in d.homes for d, home in zip(demands, homes))
-        # The result is undefined if a pointer that moves overlaps the data register.
-        steps = len(demands) > 1 and any(demand.width == 2 and writes[demand.writes] for demand in demands)
-        if in_place and (not steps or set(homes[0]).isdisjoint(homes[1])):
-            return [_with_registers(item, demands, homes)]
-        if item.mnemonic in ("adiw", "sbiw") and all(16 <= place < REGISTERS for place in writes):
-            return _bytewise(item, writes)
-        return self._detour(item, demands, reads, writes, live)
 
     def _detour(
         self,
@@ -128,6 +111,21 @@ class _Lowering:
             *self._copy(outward, busy),
             *(ins("pop", _REGS[register]) for register in reversed(borrowed)),
         ]
+
+
+def _direct(
+    item: Instruction, demands: Sequence[Demand], reads: Variables, writes: Variables
+) -> list[Instruction] | None:
+    """The instruction on its operands where they are, if it can name them there."""
+    homes = [writes[demand.writes] or reads[demand.reads] for demand in demands]
+    in_place = all(reads[d.reads] in (home, ()) and home in d.homes for d, home in zip(demands, homes))
+    # The result is undefined if a pointer that moves overlaps the data register.
+    steps = len(demands) > 1 and any(demand.width == 2 and writes[demand.writes] for demand in demands)
+    if in_place and (not steps or set(homes[0]).isdisjoint(homes[1])):
+        return [_with_registers(item, demands, homes)]
+    if item.mnemonic in ("adiw", "sbiw") and all(16 <= place < REGISTERS for place in writes):
+        return _bytewise(item, writes)
+    return None
 
 
 def _with_registers(item: Instruction, demands: Sequence[Demand], homes: Sequence[Variables]) -> Instruction:

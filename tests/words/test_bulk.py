@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 from bitslice_gen import SBox, cat, cipher
+from bitslice_gen.avr import idioms
 from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import find_part
-from bitslice_gen.avr.select import LANES, WORKING_WORDS
-from bitslice_gen.bulk import plans
+from bitslice_gen.avr.select import LANES, STATE_WORDS, WORKING_WORDS
 from bitslice_gen.capi import Api
 from bitslice_gen.description.load import load
 from bitslice_gen.emit.avr import Compiled, render_source
@@ -22,25 +22,29 @@ from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.ir import Linear, Multiply
 from bitslice_gen.options import read_options
+from bitslice_gen.plan.bulk import plans
+from bitslice_gen.plan.bulk.machine import Machine
 from bitslice_gen.plan.circuits import Circuits
 from bitslice_gen.validate import validate
+from bitslice_gen.words import to_words
 from tests.support.random_ciphers import SHAPES, random_cipher
 from tests.support.tiny import tiny
 
 PART = find_part("atmega128")
+MACHINE = Machine(LANES, STATE_WORDS, WORKING_WORDS, idioms.costs(PART))
 S = SBox("C56B90AD3EF84712")
 
 
 def planned(layers, **given):
     options = read_options("it", strategy="bulk", blocks=16, **given)
-    return options, plans(layers, options, Circuits({}, WORKING_WORDS, lambda task, done: None), PART)
+    return options, plans(layers, options, Circuits({}, WORKING_WORDS, lambda task, done: None), MACHINE)
 
 
 def assembled(layers, options, plan):
     operations = tuple(options.usual_blocks)
     api = Api("it", layers.block_bits // 8, layers.key_bits // 8, operations, plan.context_bytes)
     round_keys = layers.round_keys(options.key) if options.key else []
-    return api, assemble(plan.program(api, LANES, round_keys), PART, 0.25)
+    return api, assemble(to_words(plan, api, LANES, round_keys), PART, 0.25)
 
 
 def validated(traced, layers=None, model=None, **given):

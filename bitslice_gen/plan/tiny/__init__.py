@@ -6,15 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
-from bitslice_gen.capi import Api, Operation
+from bitslice_gen.capi import Operation
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.options import Options
-from bitslice_gen.plan.loops import Loop, Nest, rolled
-from bitslice_gen.tiny.program import ProgramWriter
-from bitslice_gen.tiny.steps import Event, Gather, Lookup, Step
-from bitslice_gen.tiny.traces import Keys, Tracer, steps_run
-from bitslice_gen.words.ir import Program
+from bitslice_gen.plan.loops import nest_lines, rolled
+from bitslice_gen.plan.tiny.steps import Event, Gather, Lookup, Step
+from bitslice_gen.plan.tiny.traces import Keys, Tracer, steps_run
 
 _MOST_BITS = 32_000
 """At some 55 cycles for each, a block stays within the two million that validation waits for."""
@@ -51,20 +49,19 @@ class TinyPlan:
     def steps(self) -> dict[str, Counter[Step]]:
         return {name: steps_run(self.traces, name) for name in self.traces}
 
-    def program(self, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
+    def tracer(self, round_keys: Sequence[int]) -> Tracer:
         """`round_keys` are those of the built-in key, if there is one."""
-        tracer = Tracer(self.cipher, self.keys, self.key, round_keys)
-        return ProgramWriter(tracer, dict(self.usual_blocks), self.progressions, api, lanes).program()
+        return Tracer(self.cipher, self.keys, self.key, round_keys)
 
     @cached_property
     def _blank(self) -> Tracer:
-        return Tracer(self.cipher, self.keys, self.key, [0] * len(self.cipher.key_masks))
+        return self.tracer([0] * len(self.cipher.key_masks))
 
     def __str__(self) -> str:
         lines = [f"strategy: {self.strategy}", f"round keys: {self.keys}"]
         lines.append("bits gathered by " + "progressions or " * self.progressions + "tables")
         for name, events in self.traces.items():
-            lines += [f"{name}:", *_lines(rolled(event.step for event in events), events, "    ")]
+            lines += [f"{name}:", *_lines(events)]
         return "\n".join(lines)
 
 
@@ -104,12 +101,5 @@ def _bits_gathered(steps: Counter[Step]) -> int:
     return sum(n * sum(map(len, step.sums)) for step, n in steps.items() if isinstance(step, Gather))
 
 
-def _lines(nest: Nest[Step], events: Sequence[Event], indent: str) -> Iterator[str]:
-    for node in nest:
-        if isinstance(node, Loop):
-            yield f"{indent}{node.count} times:"
-            yield from _lines(node.head, events, indent + "    ")
-            yield from [f"{indent}  entered here:"] * bool(node.head)
-            yield from _lines(node.tail, events, indent + "    ")
-        elif title := events[node.events[0]].title:
-            yield indent + title
+def _lines(events: Sequence[Event]) -> Iterator[str]:
+    return nest_lines(rolled(event.step for event in events), lambda site: events[site.events[0]].title)

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from bitslice_gen.gf2 import Matrix, ones
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Substitute, Yield
+from bitslice_gen.plan.tiny.simplify import UNCHANGED
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.tiny.simplify import UNCHANGED
 
 KEEP, REPLACE = 0xFF, 0x00
 """Steps that write AND the old bytes with one of these, and XOR the new ones in."""

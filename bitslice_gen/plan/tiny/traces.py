@@ -9,10 +9,10 @@ from itertools import accumulate
 
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, LayeredCipher, Linear, Yield
-from bitslice_gen.tiny.groups import grouped
-from bitslice_gen.tiny.schedule import Schedule, regular_schedule
-from bitslice_gen.tiny.simplify import simplified
-from bitslice_gen.tiny.steps import (
+from bitslice_gen.plan.tiny.groups import grouped
+from bitslice_gen.plan.tiny.schedule import Schedule, regular_schedule
+from bitslice_gen.plan.tiny.simplify import simplified
+from bitslice_gen.plan.tiny.steps import (
     KEEP,
     REPLACE,
     Base,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from bitslice_gen.plan.loops import Loop, Nest, rolled
-from bitslice_gen.tiny.steps import Base, Combine, Event, Gather, Group, Lookup, Seek, Step
+from bitslice_gen.plan.tiny.steps import Base, Combine, Event, Gather, Group, Lookup, Seek, Step
 
 _LONGEST_ROW = 8
 _CALL_BYTES = 10

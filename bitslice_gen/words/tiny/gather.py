@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 
-from bitslice_gen.tiny.steps import Gather
-from bitslice_gen.tiny.subroutines import LoopWriter, Subroutine
-from bitslice_gen.tiny.tables import Format, best_format, encoded
+from bitslice_gen.plan.tiny.steps import Gather
 from bitslice_gen.words.ir import (
     Add,
     AddCarry,
@@ -23,6 +21,8 @@ from bitslice_gen.words.ir import (
     Wide,
     Word,
 )
+from bitslice_gen.words.tiny.subroutines import LoopWriter, Subroutine
+from bitslice_gen.words.tiny.tables import Format, best_format, encoded
 
 
 class GatherWriter(LoopWriter[Gather]):

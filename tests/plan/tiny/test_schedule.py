@@ -5,7 +5,7 @@ import pytest
 from bitslice_gen.description.load import built_in, load
 from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.ir import AddConstant, Yield, run
-from bitslice_gen.tiny.schedule import regular_schedule
+from bitslice_gen.plan.tiny.schedule import regular_schedule
 
 
 @pytest.mark.parametrize("name", built_in())

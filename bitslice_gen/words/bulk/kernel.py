@@ -5,12 +5,11 @@ from dataclasses import replace
 from itertools import groupby
 from typing import cast
 
-from bitslice_gen.avr.select import LANES
-from bitslice_gen.bulk.direction import Direction
-from bitslice_gen.bulk.graph import Addend
-from bitslice_gen.bulk.rounds import Summand
-from bitslice_gen.bulk.tiles import Tile
 from bitslice_gen.linear import Costs
+from bitslice_gen.plan.bulk.direction import Direction
+from bitslice_gen.plan.bulk.graph import Addend
+from bitslice_gen.plan.bulk.rounds import Summand
+from bitslice_gen.plan.bulk.tiles import Tile
 from bitslice_gen.plan.fragments import Circuit, network
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
@@ -30,7 +29,6 @@ from bitslice_gen.words.ir import (
 
 _REACH = 64
 """The offsets of a load or a store are less than this."""
-_ALL = (1 << LANES) - 1
 _SLICE = "Transpose", "word i of the state gets bit i of every block, and lane b is block b"
 _UNSLICE = "Transpose back", ""
 
@@ -38,8 +36,10 @@ _UNSLICE = "Transpose back", ""
 class KernelWriter:
     def __init__(self, out: Builder, direction: Direction, costs: Costs, round_keys: Sequence[int]) -> None:
         self._out, self._direction, self._round_keys = out, direction, round_keys
-        rows = [tuple(1 << LANES * word + lane for word in range(LANES)) for lane in range(LANES)]
-        self._transposition = network(range(LANES), rows, costs, thorough=True)
+        self._full = (1 << out.lanes) - 1
+        lanes = range(out.lanes)
+        rows = [tuple(1 << out.lanes * word + lane for word in lanes) for lane in lanes]
+        self._transposition = network(lanes, rows, costs, thorough=True)
         self._source, self._target, self._cursor = out.wide(), out.wide(), out.wide()
         self._table = out.wide(in_table=True)
         self._ones: Word | None = None
@@ -74,14 +74,14 @@ class KernelWriter:
 
     def _transpose(self, blocks: Wide, state: Wide, inward: bool) -> None:
         """Each turn takes one word of every block. Blocks are big-endian, so the state runs downward."""
-        out, block_words = self._out, self._direction.block_bits // LANES
+        out, block_words = self._out, self._direction.block_bits // self._out.lanes
         out.begin("")
         column, state = out.copy(blocks), out.copy(state)
         out.emit(Advance(state, self._direction.block_bits))
         with out.repeating(block_words):
             out.begin(*(_SLICE if inward else _UNSLICE))
-            packed, sliced = tuple(out.words(LANES)), tuple(out.words(LANES))
-            self._window = (column, column, 0) if block_words * (LANES - 1) < _REACH else None
+            packed, sliced = tuple(out.words(out.lanes)), tuple(out.words(out.lanes))
+            self._window = (column, column, 0) if block_words * (out.lanes - 1) < _REACH else None
             if inward:
                 for block, word in enumerate(packed):
                     self._load(word, column, block * block_words)
@@ -124,7 +124,7 @@ class KernelWriter:
 
     def _add(self, runs: Sequence[int], addition: int, targets: dict[int, Word]) -> None:
         """Adds bits of one packed word, each to all the lanes of its target."""
-        out, direction, place = self._out, self._direction, min(targets) // LANES
+        out, direction, place = self._out, self._direction, min(targets) // self._out.lanes
         summands = [direction.runs[run].summands[addition] for run in runs]
         offset = dict(direction.patterns[runs[0]].key_words[addition]).get(place)
         secret = direction.patterns[runs[0]].key_bits[addition]
@@ -139,7 +139,7 @@ class KernelWriter:
             return
 
         mask = sum(1 << bit for bit in chosen)
-        packed = [(self._known(each) & mask) >> LANES * place for each in summands]
+        packed = [(self._known(each) & mask) >> out.lanes * place for each in summands]
         if offset is None:
             flags = self._operand(runs, packed, public=not secret & mask)
         else:
@@ -149,8 +149,8 @@ class KernelWriter:
                 out.emit(Xor(flags, self._operand(runs, packed)))
         if self._ones is None:
             self._ones = out.word()
-            out.emit(Set(self._ones, _ALL))
-        out.emit(*(XorIf(target, self._ones, flags, bit % LANES) for bit, target in chosen.items()))
+            out.emit(Set(self._ones, self._full))
+        out.emit(*(XorIf(target, self._ones, flags, bit % out.lanes) for bit, target in chosen.items()))
 
     def _known(self, summand: Summand) -> int:
         """All of it that is not in the context."""
@@ -181,8 +181,8 @@ class KernelWriter:
             self._advance(self._cursor, usual)
             return
         low, high = (
-            self._operand(runs, [moves.get(run, usual) >> shift & _ALL for run in runs])
-            for shift in (0, LANES)
+            self._operand(runs, [moves.get(run, usual) >> shift & self._full for run in runs])
+            for shift in (0, self._out.lanes)
         )
         self._out.emit(Advance(self._cursor, (low, high)))
 

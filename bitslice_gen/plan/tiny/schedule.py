@@ -10,8 +10,8 @@ from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import ones
 from bitslice_gen.layers.invert import decryption, obstacle
 from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Substitute, Yield
-from bitslice_gen.tiny.simplify import UNCHANGED, simplified
-from bitslice_gen.tiny.symbolic import Symbols, derived, undone_like_feistel
+from bitslice_gen.plan.tiny.simplify import UNCHANGED, simplified
+from bitslice_gen.plan.tiny.symbolic import Symbols, derived, undone_like_feistel
 
 Stage = tuple[Layer, ...]
 """From one round key to the next. It ends with the `Yield`."""

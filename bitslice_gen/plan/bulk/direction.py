@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from bitslice_gen.avr.select import LANES
-from bitslice_gen.bulk.rounds import Run
-from bitslice_gen.bulk.tiles import Sweep
+from bitslice_gen.plan.bulk.rounds import Run
+from bitslice_gen.plan.bulk.tiles import Sweep
 from bitslice_gen.plan.context import Slot
-from bitslice_gen.plan.loops import Loop, Nest, rolled
+from bitslice_gen.plan.loops import Nest, Site, nest_lines, rolled
 
 
 class Pattern(NamedTuple):
@@ -27,6 +26,7 @@ class Direction:
     name: str
     runs: tuple[Run, ...]
     block_bits: int
+    lanes: int
     stored: bool
     """Whether the round keys are in the context. If not, they are built in."""
 
@@ -58,7 +58,7 @@ class Direction:
         def key_words(slot: Slot | None, cursor: int) -> Iterator[tuple[int, int]]:
             if slot and self.stored:
                 for distance, word in enumerate(slot.words, slot.address - cursor):
-                    yield (word[0] or 0) // LANES, distance
+                    yield (word[0] or 0) // self.lanes, distance
 
         return [
             Pattern(
@@ -74,19 +74,12 @@ class Direction:
         return rolled(self.patterns)
 
     def __str__(self) -> str:
-        title = f"{self.name}: {LANES} per pass, with {self.scratch_words} words of scratch"
-        return "\n".join([title, *self._lines(self.nest, "    ")])
+        title = f"{self.name}: {self.lanes} per pass, with {self.scratch_words} words of scratch"
+        return "\n".join([title, *nest_lines(self.nest, _text)])
 
-    def _lines(self, nest: Nest[Pattern], indent: str) -> Iterator[str]:
-        for node in nest:
-            if isinstance(node, Loop):
-                yield f"{indent}{node.count} times:"
-                yield from self._lines(node.head, f"{indent}    ")
-                yield from [f"{indent}  entered here:"] * bool(node.head)
-                yield from self._lines(node.tail, f"{indent}    ")
-            else:
-                sweep = self.runs[node.events[0]].sweep
-                yield (
-                    f"{indent}sweep: {len(sweep.tiles)} tiles of up to {sweep.pressure} words, "
-                    f"{sweep.traffic} loads and stores"
-                )
+
+def _text(site: Site[Pattern]) -> str:
+    sweep = site.step.sweep
+    return (
+        f"sweep: {len(sweep.tiles)} tiles of up to {sweep.pressure} words, {sweep.traffic} loads and stores"
+    )

@@ -8,9 +8,8 @@ from itertools import groupby
 from operator import or_
 from typing import NamedTuple
 
-from bitslice_gen.avr.select import LANES
-from bitslice_gen.bulk.graph import Addend, Node, WideLayer, batches, connect
 from bitslice_gen.gf2 import ones
+from bitslice_gen.plan.bulk.graph import Addend, Node, WideLayer, batches, connect
 from bitslice_gen.sbox.circuit import Kernel
 
 
@@ -65,7 +64,7 @@ class Sweep:
 
 
 @lru_cache(maxsize=4096)
-def sweep(layers: tuple[WideLayer, ...], addresses: tuple[int, ...], *, last: bool) -> Sweep:
+def sweep(layers: tuple[WideLayer, ...], addresses: tuple[int, ...], lanes: int, *, last: bool) -> Sweep:
     """Bits are stored in their order. Equal ones share an address, except after the `last` sweep."""
     nodes, state = connect(layers, addresses)
     stored, in_memory = state if last else list(dict.fromkeys(state)), set(addresses)
@@ -81,13 +80,13 @@ def sweep(layers: tuple[WideLayer, ...], addresses: tuple[int, ...], *, last: bo
     tiles = []
     for tile in _tiles(nodes, in_memory):
         groups, unloaded = list[Group](), set(in_memory)
-        for members in _side_by_side(tile):
+        for members in _side_by_side(tile, lanes):
             loads = unloaded.intersection(value for node in members for value in node.inputs)
             unloaded -= loads
             groups += group(sorted(loads), ()), group((), members)
         tiles.append(tuple(groups))
     if passing := sorted(unstored):
-        tiles.append(tuple(group(loads, ()) for loads in batches(passing, LANES)))
+        tiles.append(tuple(group(loads, ()) for loads in batches(passing, lanes)))
     return Sweep(tuple(tiles), tuple(range(len(state)) if last else map(stored.index, state)))
 
 
@@ -113,12 +112,12 @@ def _tiles(nodes: Sequence[Node], in_memory: set[int]) -> list[list[Node]]:
     return [[nodes[i] for i in ones(tile)] for tile in tiles]
 
 
-def _side_by_side(nodes: Sequence[Node]) -> Iterator[list[Node]]:
+def _side_by_side(nodes: Sequence[Node], lanes: int) -> Iterator[list[Node]]:
     """Two like S-boxes can share their copies, and additions from one word of a key can share its load."""
 
     def kind(node: Node) -> object:
         work = node.work
-        return (work.addition, work.bits[0] // LANES) if isinstance(work, Addend) else work
+        return (work.addition, work.bits[0] // lanes) if isinstance(work, Addend) else work
 
     for _, alike in groupby(nodes, kind):
         members: list[Node] = []

@@ -1,17 +1,25 @@
-"""Writes the whole word program: subroutines, kernels, and the exported functions around them."""
+"""Writes the whole word program of a tiny plan: subroutines, kernels, and the functions around them."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from bitslice_gen.capi import Api, Operation
-from bitslice_gen.tiny.gather import GatherWriter
-from bitslice_gen.tiny.groups import bases_of
-from bitslice_gen.tiny.kernel import KernelWriter
-from bitslice_gen.tiny.steps import Base, Combine, Constant, Event, Gather, Group, Lookup, Rerun, Step, Stop
-from bitslice_gen.tiny.subroutines import Called, CombineWriter, LookupWriter, Subroutine
-from bitslice_gen.tiny.tables import Rows
-from bitslice_gen.tiny.traces import SCHEDULE, Keys, Tracer, direction, steps_run
+from bitslice_gen.plan.tiny import TinyPlan
+from bitslice_gen.plan.tiny.groups import bases_of
+from bitslice_gen.plan.tiny.steps import (
+    Base,
+    Combine,
+    Constant,
+    Event,
+    Gather,
+    Group,
+    Lookup,
+    Rerun,
+    Step,
+    Stop,
+)
+from bitslice_gen.plan.tiny.traces import SCHEDULE, Keys, direction, steps_run
 from bitslice_gen.words.buffered import write_buffered_function
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
@@ -30,23 +38,30 @@ from bitslice_gen.words.ir import (
     Wide,
     Word,
 )
+from bitslice_gen.words.tiny.gather import GatherWriter
+from bitslice_gen.words.tiny.kernel import KernelWriter
+from bitslice_gen.words.tiny.subroutines import Called, CombineWriter, LookupWriter, Subroutine
+from bitslice_gen.words.tiny.tables import Rows
 
 _BOTH_WAYS = (Operation.ENCRYPT, Operation.DECRYPT)
 _Kind = TypeVar("_Kind", bound=Called)
 
 
-class ProgramWriter:
-    def __init__(
-        self, tracer: Tracer, usual_blocks: Mapping[Operation, int], progressions: bool, api: Api, lanes: int
-    ) -> None:
-        self.tracer, self.usual_blocks, self.progressions = tracer, usual_blocks, progressions
+def write_tiny_program(plan: TinyPlan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
+    return _Writer(plan, api, lanes, round_keys).program()
+
+
+class _Writer:
+    def __init__(self, plan: TinyPlan, api: Api, lanes: int, round_keys: Sequence[int]) -> None:
+        self.tracer = tracer = plan.tracer(round_keys)
+        self.usual_blocks, self.progressions = dict(plan.usual_blocks), plan.progressions
         self.api, self.lanes = api, lanes
         self.routines: list[Routine] = []
         self.tables: dict[str, Rows] = {}
         self.subroutines: dict[Step, Subroutine] = {}
 
         self.passes = Counter[bool]()
-        for operation, count in usual_blocks.items():
+        for operation, count in plan.usual_blocks:
             self.passes[operation.decrypts] += count
         self.traces = tracer.traces(self.passes)
         self.expands = tracer.keys is Keys.STORED and api.context_bytes is not None

@@ -5,9 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from bitslice_gen.avr.select import LANES
-from bitslice_gen.bulk.graph import Addition, WideLayer, widen
-from bitslice_gen.bulk.tiles import Sweep, sweep
 from bitslice_gen.gf2 import select_bits
 from bitslice_gen.layers.constants import gather_constants
 from bitslice_gen.layers.ir import (
@@ -20,15 +17,17 @@ from bitslice_gen.layers.ir import (
     Substitute,
     Yield,
 )
-from bitslice_gen.linear import Costs
+from bitslice_gen.plan.bulk.graph import Addition, WideLayer, widen
+from bitslice_gen.plan.bulk.machine import Machine
+from bitslice_gen.plan.bulk.tiles import Sweep, sweep
 from bitslice_gen.plan.circuits import Circuits
 from bitslice_gen.plan.context import Context, Slot
 from bitslice_gen.plan.layout import Demand, natural, sliced
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table
 
-_TILE_WORDS, _TEMPORARIES = 18, 4
-"""How the registers that the pointers leave are shared out."""
+_TEMPORARIES = 4
+"""The working registers that a tile leaves to its circuits."""
 
 
 class Summand(NamedTuple):
@@ -53,7 +52,7 @@ class Run(NamedTuple):
     summands: tuple[Summand, ...]
 
 
-def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, costs: Costs) -> list[Link]:
+def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, machine: Machine) -> list[Link]:
     """The layers on whole words. A round key and the constant beside it are one addition."""
     # Where the state widens, the S-boxes' results join bits that get no key to take their NOTs.
     free_nots = all(layer.matrix.is_square for layer in layers if isinstance(layer, Linear))
@@ -69,7 +68,9 @@ def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, co
         match layer:
             case AddKey(key):
                 bits = cipher.key_masks[key]
-                words = tuple(word for word in natural(width, 1, LANES).words if select_bits(bits, word))
+                words = tuple(
+                    word for word in natural(width, 1, machine.lanes).words if select_bits(bits, word)
+                )
                 slot = Slot(key, words, (0,) * len(words))
                 links.append(Link(layer, Addition(bits | constant_bits[width]), Summand(0, bits, slot)))
             case AddConstant(value) if links and (before := links[-1].summand):
@@ -77,7 +78,7 @@ def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, co
             case AddConstant(value) if constant_bits[width]:
                 links.append(Link(layer, Addition(constant_bits[width]), Summand(value)))
             case Linear() | Substitute() | Multiply():
-                links.append(Link(layer, widen(layer, width, kernels, costs)))
+                links.append(Link(layer, widen(layer, width, kernels, machine)))
     return links
 
 
@@ -106,14 +107,14 @@ def served(links: Sequence[Link], context: Context) -> tuple[Context, list[Link]
     return context, list(map(reading, links))
 
 
-def cut(links: Sequence[Link], block_bits: int, depth: int) -> tuple[Run, ...]:
+def cut(links: Sequence[Link], block_bits: int, depth: int, machine: Machine) -> tuple[Run, ...]:
     """Cuts the chain into sweeps of at most `depth` nonlinear layers.
 
     Each cut depends only on the layers just ahead, so rounds that are alike give sweeps that are alike.
     """
     runs, addresses = [], tuple(range(block_bits))
     while links:
-        fitting = dict(_fitting(links, addresses, depth))
+        fitting = dict(_fitting(links, addresses, depth, machine))
         # After a linear layer the copies of a bit are still equal, and are stored only once.
         length = min(
             fitting,
@@ -128,14 +129,18 @@ def cut(links: Sequence[Link], block_bits: int, depth: int) -> tuple[Run, ...]:
     return tuple(runs)
 
 
-def _fitting(links: Sequence[Link], addresses: tuple[int, ...], depth: int) -> Iterator[tuple[int, Sweep]]:
+def _fitting(
+    links: Sequence[Link], addresses: tuple[int, ...], depth: int, machine: Machine
+) -> Iterator[tuple[int, Sweep]]:
     """The sweeps of the first layers, with their number, while the tiles fit the registers."""
     for length, link in enumerate(links, 1):
         depth -= isinstance(link.layer, Substitute | Multiply)
         if depth < 0:
             return
-        found = sweep(tuple(link.wide for link in links[:length]), addresses, last=length == len(links))
-        if length > 1 and found.pressure > _TILE_WORDS:
+        found = sweep(
+            tuple(link.wide for link in links[:length]), addresses, machine.lanes, last=length == len(links)
+        )
+        if length > 1 and found.pressure > machine.working_words - _TEMPORARIES:
             return
         yield length, found
 

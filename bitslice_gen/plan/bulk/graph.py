@@ -6,11 +6,10 @@ from functools import lru_cache
 from itertools import count, groupby
 from typing import NamedTuple
 
-from bitslice_gen.avr.select import STATE_WORDS
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import ones
 from bitslice_gen.layers.ir import Linear, Multiply, Substitute
-from bitslice_gen.linear import Costs
+from bitslice_gen.plan.bulk.machine import Machine
 from bitslice_gen.plan.fragments import (
     Circuit,
     Fragment,
@@ -57,11 +56,11 @@ WideLayer = Fragment | Addition
 
 
 def widen(
-    layer: Linear | Substitute | Multiply, width: int, kernels: Mapping[Table, Kernel], costs: Costs
+    layer: Linear | Substitute | Multiply, width: int, kernels: Mapping[Table, Kernel], machine: Machine
 ) -> Fragment:
     match layer:
         case Linear():
-            return _linear(layer, costs)
+            return _linear(layer, machine)
         case Substitute(tables, title):
             return _sboxes(tuple(kernels[table] for table in tables), title, width)
         case Multiply(products):
@@ -109,20 +108,20 @@ def _sboxes(kernels: tuple[Kernel, ...], title: str, width: int) -> Fragment:
 
 
 @lru_cache(maxsize=1024)
-def _linear(layer: Linear, costs: Costs) -> Fragment:
+def _linear(layer: Linear, machine: Machine) -> Fragment:
     """A network that is too wide for the registers gives way to one running sum for each output."""
     width, wanted = layer.matrix.columns, layer.matrix.rows
     value = {row: word for row in wanted if (word := whole_word((row,))) is not None}
     pieces, fresh = list[Piece](), count(width)
 
     def compute(inputs: tuple[int, ...], rows: Sequence[int]) -> tuple[int, ...]:
-        circuit = network(inputs, [(row,) for row in rows], costs, thorough=True)
+        circuit = network(inputs, [(row,) for row in rows], machine.costs, thorough=True)
         pieces.append(Piece(circuit, inputs, tuple(next(fresh) for _ in rows)))
         return pieces[-1].outputs
 
     for inputs, outputs in components([(row,) for row in dict.fromkeys(wanted) if row not in value]):
         rows = [row or 0 for (row,) in outputs]
-        if max(len(inputs), len(rows)) <= STATE_WORDS:
+        if max(len(inputs), len(rows)) <= machine.state_words:
             value.update(zip(rows, compute(inputs, rows)))
             continue
         for row in rows:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, Span, combine
 from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Substitute, Yield
+from bitslice_gen.plan.tiny.simplify import UNCHANGED
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.tiny.simplify import UNCHANGED
 
 Forms = list[int]
 """The terms of each bit's sum, as a set in which bit 0 stands for one."""

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from bitslice_gen.errors import InputError
-from bitslice_gen.tiny.steps import REPLACE, Combine, Constant, Gather, Lookup, Place, Step
-from bitslice_gen.tiny.tables import Rows
+from bitslice_gen.plan.tiny.steps import REPLACE, Combine, Constant, Gather, Lookup, Place, Step
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Advance,
@@ -30,6 +29,7 @@ from bitslice_gen.words.ir import (
     Word,
     Xor,
 )
+from bitslice_gen.words.tiny.tables import Rows
 
 Called = Combine | Constant | Gather | Lookup
 _Kind = TypeVar("_Kind", bound=Called)

@@ -10,8 +10,9 @@ from bitslice_gen.description.load import load
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers import to_layers
 from bitslice_gen.options import read_options
-from bitslice_gen.tiny import last_resorts, plans
-from bitslice_gen.tiny.traces import Keys
+from bitslice_gen.plan.tiny import last_resorts, plans
+from bitslice_gen.plan.tiny.traces import Keys
+from bitslice_gen.words import to_words
 from tests.support.random_ciphers import random_cipher
 from tests.support.words import validated
 
@@ -29,7 +30,12 @@ def programs(traced, layers=None, **given):
             tuple(options.usual_blocks),
             plan.context_bytes,
         )
-        yield plan, plan.program(api, 8, layers.round_keys(options.key) if options.key else []), api, options
+        yield (
+            plan,
+            to_words(plan, api, 8, layers.round_keys(options.key) if options.key else []),
+            api,
+            options,
+        )
 
 
 def validate_all(traced, **given):

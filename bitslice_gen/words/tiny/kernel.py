@@ -5,9 +5,7 @@ from functools import partial
 from itertools import pairwise
 
 from bitslice_gen.plan.loops import Site, rolled, walk
-from bitslice_gen.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Step, Stop
-from bitslice_gen.tiny.subroutines import Argument, Subroutine
-from bitslice_gen.tiny.tables import Rows
+from bitslice_gen.plan.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Step, Stop
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Add,
@@ -26,6 +24,8 @@ from bitslice_gen.words.ir import (
     Word,
     Xor,
 )
+from bitslice_gen.words.tiny.subroutines import Argument, Subroutine
+from bitslice_gen.words.tiny.tables import Rows
 
 _NEAR = 64
 """Loads and stores reach less than this far from their pointer."""
