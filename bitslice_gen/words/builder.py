@@ -77,7 +77,8 @@ class Builder:
         self._blocks[-1][3].extend(ops)
 
     def move(self, targets: Sequence[Variable], sources: Sequence[Variable]) -> None:
-        self.emit(Move(tuple(targets), tuple(sources)))
+        if targets:
+            self.emit(Move(tuple(targets), tuple(sources)))
 
     def copies(self, sources: Sequence[Word]) -> list[Word]:
         targets = self.words(len(sources))
@@ -114,20 +115,45 @@ class Builder:
 
     def nest(self, nest: Nest[AnyStep], write: Callable[[Site[AnyStep]], None]) -> None:
         """Loops around steps whose state is in memory."""
+
+        def stateless(site: Site[AnyStep], state: list[Word]) -> list[Word]:
+            write(site)
+            return state
+
+        self.carrying([], nest, stateless, lambda _: 0)
+
+    def carrying(
+        self,
+        state: list[Word],
+        nest: Nest[AnyStep],
+        write: Callable[[Site[AnyStep], list[Word]], list[Word]],
+        width: Callable[[AnyStep], int],
+    ) -> list[Word]:
+        """Loops around steps that hand words on. `width` says how many of them a step needs."""
+
+        def needed(nest: Nest[AnyStep]) -> int:
+            return width(nest[0].step) if isinstance(nest[0], Site) else needed(nest[0].tail)
+
         for node in nest:
             if isinstance(node, Site):
-                write(node)
+                state = write(node, state)
                 continue
             top, entry = self.label("round"), self.label("enter")
             self.begin(f"Loop of {node.count}")
+            entering = self.copies(state[: needed(node.tail)])
+            returning = self.words(needed(node.head)) if node.head else entering
             counter = self.counter(node.count)
             if node.head:
                 self.emit(Jump(entry))
                 with self.running(self.times * (node.count - 1)):
                     self.emit(Label(top))
-                    self.nest(node.head, write)
+                    self.move(entering, self.carrying(returning, node.head, write, width)[: len(entering)])
             with self.running(self.times * node.count):
                 self.emit(Label(entry if node.head else top))
-                self.nest(node.tail, write)
+                state = self.carrying(entering, node.tail, write, width)
                 self.begin("End of loop")
+                rest = self.copies(state[len(returning) :])
+                self.move(returning, state[: len(returning)])
                 self.emit(Repeat(counter, top))
+            state = returning + rest
+        return state

@@ -10,7 +10,7 @@ from string import ascii_uppercase
 from bitslice_gen.capi import Api
 from bitslice_gen.gf2 import select_bits
 from bitslice_gen.plan.layout import Layout
-from bitslice_gen.plan.loops import Loop, Nest, Shape, Site, walk
+from bitslice_gen.plan.loops import Shape, Site, walk
 from bitslice_gen.plan.operands import Column, Flag, Operand, operands, row
 from bitslice_gen.plan.plan import Driver, Plan
 from bitslice_gen.plan.steps import ReadKey, Secret, Step, Transform, Value, Within, WriteKey, core
@@ -19,11 +19,8 @@ from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Advance,
     Call,
-    Jump,
-    Label,
     Point,
     Program,
-    Repeat,
     Routine,
     Show,
     Variable,
@@ -34,8 +31,6 @@ from bitslice_gen.words.modes import write_function
 from bitslice_gen.words.steps import StepWriter, within
 
 _ROW = 16
-
-_Chosen = dict[Site[Step], tuple[Operand, ...]]
 
 
 def write_program(plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
@@ -107,15 +102,11 @@ class _Writer:
         if table:
             self.tables[f"{out.name}_table"] = table
             out.emit(Point(steps.table, f"{out.name}_table"))
-        return self._nest(steps, shape.nest, chosen, state)[: len(state)]
 
-    def _nest(self, steps: StepWriter, nest: Nest[Step], chosen: _Chosen, state: list[Word]) -> list[Word]:
-        for node in nest:
-            if isinstance(node, Loop):
-                state = self._loop(steps, node, chosen, state)
-            else:
-                state = self._site(steps, chosen[node], node.step, state)
-        return state
+        def write(site: Site[Step], state: list[Word]) -> list[Word]:
+            return self._site(steps, chosen[site], site.step, state)
+
+        return out.carrying(state, shape.nest, write, lambda step: step.width)[: len(state)]
 
     def _site(
         self, steps: StepWriter, chosen: Sequence[Operand], step: Step, state: list[Word]
@@ -125,27 +116,6 @@ class _Writer:
         if core(step) in self.plan.outlined:
             return self._call(steps, step, state)
         return self._step(steps, step, chosen, state)
-
-    def _loop(self, steps: StepWriter, loop: Loop[Step], chosen: _Chosen, state: list[Word]) -> list[Word]:
-        out = steps.out
-        top, entry = out.label("round"), out.label("enter")
-        out.begin(f"Loop of {loop.count}")
-        entering = out.copies(state[: _width(loop.tail)])
-        returning = out.words(_width(loop.head)) if loop.head else entering
-        counter = out.counter(loop.count)
-        if loop.head:
-            out.emit(Jump(entry))
-            with out.running(out.times * (loop.count - 1)):
-                out.emit(Label(top))
-                out.move(entering, self._nest(steps, loop.head, chosen, returning)[: len(entering)])
-        with out.running(out.times * loop.count):
-            out.emit(Label(entry if loop.head else top))
-            state = self._nest(steps, loop.tail, chosen, entering)
-            out.begin("End of loop")
-            rest = out.copies(state[len(returning) :])
-            out.move(returning, state[: len(returning)])
-            out.emit(Repeat(counter, top))
-        return returning + rest
 
     def _step(
         self, steps: StepWriter, step: Step, chosen: Sequence[Operand], state: list[Word]
@@ -215,8 +185,3 @@ def _call_kernel(out: Builder, kernel: Routine, state: Iterable[Variable], curso
     out.begin("Rounds")
     out.emit(Call(tuple(results), kernel.name, (*state, *filter(None, [cursor]))))
     return results
-
-
-def _width(nest: Nest[Step]) -> int:
-    """The words of the state that the first step needs."""
-    return nest[0].step.width if isinstance(nest[0], Site) else _width(nest[0].tail)
