@@ -1,6 +1,7 @@
 """Writes files so that a failure or an interrupt leaves the earlier ones whole."""
 
 import os
+import shutil
 import signal
 import threading
 import uuid
@@ -12,14 +13,28 @@ from bitslice_gen.errors import BsgenError
 
 
 def replace_files(texts: Mapping[Path, str | bytes]) -> None:
-    """Writes every text beside its path first, and only then renames them all into place."""
-    drafts = {path: path.parent / f".{uuid.uuid4().hex}.tmp" for path in texts}
+    """Writes every text beside its file first, and only then renames them all into place.
+
+    Only the content changes: a link stays a link, a file keeps its permissions, and a pipe or a device
+    is written to.
+    """
+    drafts: dict[Path, Path] = {}
     try:
         for path, text in texts.items():
+            data = text.encode() if isinstance(text, str) else text
             if path.is_dir():
                 raise BsgenError(f"Cannot write {path}: it is a folder. Move it, or choose another place.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path].write_bytes(text.encode() if isinstance(text, str) else text)
+            if path.exists() and not path.is_file():
+                path.write_bytes(data)
+                continue
+            file = Path(os.path.realpath(path))
+            draft = drafts[file] = file.with_name(f".{uuid.uuid4().hex}.tmp")
+            # If a file is in the folder's place, writing the draft fails with the better message.
+            with suppress(FileExistsError):
+                file.parent.mkdir(parents=True)
+            draft.write_bytes(data)
+            if file.exists():
+                shutil.copymode(file, draft)
         with _interrupts_deferred():
             for path, draft in drafts.items():
                 os.replace(draft, path)

@@ -86,3 +86,27 @@ def test_any_thread_may_write(folder):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(replace_all, folder).result()
     assert files_in(folder) == NEW
+
+
+def test_a_link_stays_and_the_file_behind_it_is_replaced(folder):
+    (folder / "link").symlink_to("a")
+    replace_files({folder / "link": "new a"})
+    assert (folder / "link").is_symlink() and (folder / "a").read_text() == "new a"
+
+
+def test_a_private_file_stays_private(folder):
+    (folder / "a").chmod(0o600)
+    replace_all(folder)
+    assert (folder / "a").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        replace_files({tmp_path / "pipe": "text"})
+        assert reader.read() == "text" and (tmp_path / "pipe").is_fifo()
+
+
+def test_a_file_in_the_place_of_the_folder_is_named_as_that(folder):
+    with pytest.raises(BsgenError, match="Not a directory"):
+        replace_all(folder / "a")
