@@ -25,8 +25,10 @@ def split_schedule(
     """The rounds of each direction, and the key schedule that serves them all."""
     directions = [list(_merged(drafts)) for drafts in directions]
     used = [draft for drafts in directions for draft in drafts if isinstance(draft, Node)]
-    affine = propagate(ancestry(used), fields([cipher.key]), cipher.key.width)
-    described = set(cipher.nodes)
+    needed = ancestry(used)
+    affine = propagate(needed, fields([cipher.key]), cipher.key.width)
+    # A solved decryption has gates of its own on the key: those of the rounds that no bit of data reaches.
+    described = {*cipher.nodes, *(node for node in needed if not isinstance(node.operation, Affine))}
     keys = {node: _examined(node, affine.get(node), described) for node in used}
 
     distinct: dict[Hashable, tuple[int, Node]] = {}

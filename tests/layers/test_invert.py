@@ -42,6 +42,20 @@ def test_a_feistel_network_decrypts_although_its_function_has_no_inverse():
     assert layered.apply(decryption(layered), KEY, described.encrypt(KEY, BLOCK)) == BLOCK
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda x, key: x ^ (x << 16 & key),
+        lambda x, key: cat(x[:16], x[16:] ^ S(cat(x[:8], key[:8]))),
+    ],
+    ids=["AND", "S-box"],
+)
+def test_a_feistel_step_decrypts_although_some_of_its_gates_see_only_the_key(step):
+    described = cipher(block=32, key=32)(lambda x, key: step(S(step(x, key)), key.rotl(5))).trace()
+    layered = to_layers(described)
+    assert layered.apply(decryption(layered), KEY, described.encrypt(KEY, BLOCK)) == BLOCK
+
+
 def test_an_undone_layer_is_titled_inverse_unless_it_is_its_own():
     titles = {getattr(each, "title", "") for each in decryption(to_layers(load("led-64")))}
     assert {"Inverse S-box", "Inverse ShiftRows", "Inverse MixColumnsSerial"} <= titles
