@@ -1,10 +1,12 @@
 """A cipher as users hold it: found by name or path, with its S-boxes replaced, and ready to run."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from typing import Any
 
 from bitslice_gen.description import load as loading
+from bitslice_gen.description.bits import Entries, in_order
 from bitslice_gen.description.cipher import Cipher, Description
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers import to_layers
@@ -14,7 +16,7 @@ from bitslice_gen.sbox.properties import weaknesses
 from bitslice_gen.sbox.reader import require_permutation
 from bitslice_gen.sbox.tables import Table, to_hex
 
-TableSource = str | os.PathLike[str] | Sequence[int]
+TableSource = str | os.PathLike[str] | Entries
 
 
 class Model:
@@ -53,9 +55,9 @@ def load(cipher: CipherSource, *, sbox: TableSource | Mapping[str, TableSource] 
 
     `sbox` replaces its S-box everywhere. Where there are several, map their names to tables.
     """
-    tables: Mapping[str | None, TableSource] = {} if sbox is None else {None: sbox}  # type: ignore[dict-item]
-    if isinstance(sbox, Mapping):
-        tables = dict(sbox.items())
+    tables: Mapping[Any, Any] = {} if sbox is None else {None: sbox}
+    if isinstance(sbox, Mapping) and all(isinstance(name, str) for name in sbox):
+        tables = sbox
     traced = cipher_of(cipher)
     replacements = [(traced.sbox_named(name), read_table(table)) for name, table in tables.items()]
     return Model(*with_sboxes(traced, replacements))
@@ -77,7 +79,7 @@ def read_table(source: TableSource) -> Table:
         return resolve_table(os.fspath(source))
     if not isinstance(source, Iterable):
         raise InputError(f"{source!r} is not an S-box. Give a name, a path, hex digits or a list of numbers.")
-    return resolve_table(f"[{', '.join(map(str, source))}]")
+    return resolve_table(f"[{', '.join(map(str, in_order(source)))}]")
 
 
 def with_sboxes(cipher: Cipher, replacements: Iterable[tuple[str, Table]]) -> tuple[Cipher, list[str]]:

@@ -52,6 +52,7 @@ def test_an_sbox_may_be_a_name_digits_numbers_or_a_file(tmp_path):
         "BF32AC916780E5D4",
         numbers,
         bytes(numbers),
+        dict(enumerate(numbers)),
         tmp_path / "box.txt",
         {"S": "prince"},
     ):
@@ -74,6 +75,7 @@ def test_a_limit_that_nothing_meets_raises_the_package_s_error():
         lambda: load(42),
         lambda: load("prince", sbox=7),
         lambda: load("prince", sbox=[0] * 16),
+        lambda: load("prince", sbox=set(range(16))),
         lambda: load("prince", sbox={"T": "klein"}),
         lambda: load("prince").encrypt(bytes(15), bytes(8)),
         lambda: load("prince").encrypt("00" * 16, bytes(8)),

@@ -2,9 +2,9 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
-from typing import NoReturn
+from typing import NoReturn, SupportsIndex, TypeVar
 
 from bitslice_gen.description.graph import Affine, Lookup, Node, Product, apply
 from bitslice_gen.errors import DescriptionError
@@ -17,11 +17,16 @@ MAX_CHAIN = 50_000
 
 _SHOWN_BITS = 256
 
-Positions = Sequence[int] | Callable[[int], int]
+_T = TypeVar("_T")
+
+Entries = Sequence[int] | Mapping[int, int]
+Positions = Entries | Callable[[int], int]
 
 
 class Bits:
     """A vector of bits whose value is known only when the cipher runs. Bit 0 is the least significant."""
+
+    __array_ufunc__ = None  # Or a NumPy integer on the left of `^` would take Bits for an array.
 
     def __init__(self, node: Node) -> None:
         _checked_width(node.width)
@@ -123,9 +128,10 @@ class Bits:
             )
         return other._node
 
-    def _fitting(self, value: object) -> int:
-        if not isinstance(value, int):
-            raise DescriptionError(f"An int is needed here, not {value!r}.")
+    def _fitting(self, given: object) -> int:
+        if not isinstance(given, SupportsIndex):
+            raise DescriptionError(f"An int is needed here, not {given!r}.")
+        value = _whole(given)
         if not 0 <= value < 1 << len(self):
             shown = f"{value:#x}" if value.bit_length() <= _SHOWN_BITS else f"of {value.bit_length()} bits"
             raise DescriptionError(f"The constant {shown} does not fit in {len(self)} bits. Mask it.")
@@ -133,7 +139,8 @@ class Bits:
 
     def _permutation(self, given: Positions) -> list[int]:
         width = len(self)
-        positions = [_whole(each) for each in (map(given, range(width)) if callable(given) else given)]
+        entries = map(given, range(width)) if callable(given) else in_order(given)
+        positions = list(map(_whole, entries))
         if len(positions) != width:
             fault = f"has {len(positions)} entries"
         elif outside := [position for position in positions if position not in range(width)]:
@@ -173,7 +180,18 @@ def node_of(value: object, taker: str) -> Node:
     return value._node
 
 
-def _whole(number: int) -> int:
+def in_order(table: Mapping[int, _T] | Iterable[_T]) -> list[_T]:
+    """A table's entries from entry 0. Iterating would give a dict's keys or a sorted set: the identity."""
+    if isinstance(table, Set):
+        raise DescriptionError("A set has no order. Write the table in square brackets.")
+    if not isinstance(table, Mapping):
+        return list(table)
+    if missing := [x for x in range(len(table)) if x not in table]:
+        raise DescriptionError(f"The table has no entry {missing[0]}. Number its entries from 0.")
+    return [table[x] for x in range(len(table))]
+
+
+def _whole(number: SupportsIndex) -> int:
     """A count or a position. Bits refuse to be one, in their own words."""
     try:
         return operator.index(number)

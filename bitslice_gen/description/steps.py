@@ -4,8 +4,9 @@ import reprlib
 import string
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import SupportsIndex
 
-from bitslice_gen.description.bits import Bits, cat, node_of, nonlinear
+from bitslice_gen.description.bits import Bits, Entries, cat, in_order, node_of, nonlinear
 from bitslice_gen.description.forms import fields, propagate
 from bitslice_gen.description.graph import SBOX_BITS, Affine, Input, Lookup, Node, ancestry, apply
 from bitslice_gen.errors import DescriptionError
@@ -19,11 +20,12 @@ _ENTRIES = 1 << SBOX_BITS
 class SBox:
     """A 4-bit S-box, from 16 hex digits or 16 numbers. `name` tells a cipher's S-boxes apart."""
 
-    def __init__(self, table: str | Sequence[int], name: str = "S") -> None:
-        entries: list[object] = list(table) if isinstance(table, Iterable) else []
+    def __init__(self, table: str | Entries, name: str = "S") -> None:
+        entries: Sequence[object] = in_order(table) if isinstance(table, Iterable) else []
         if isinstance(table, str):
             entries = [int(char, 16) if char in string.hexdigits else char for char in "".join(table.split())]
-        valid = tuple(entry for entry in entries if isinstance(entry, int) and 0 <= entry < _ENTRIES)
+        numbers = (int(entry) for entry in entries if isinstance(entry, SupportsIndex))
+        valid = tuple(number for number in numbers if 0 <= number < _ENTRIES)
         if not len(valid) == len(entries) == _ENTRIES:
             raise DescriptionError(
                 f"An S-box is a string of {_ENTRIES} hex digits, or a list of {_ENTRIES} numbers from 0 to "

@@ -2,6 +2,7 @@
 
 from random import Random
 
+import numpy as np
 import pytest
 
 from bitslice_gen import SBox, cat, cipher, constant, layer
@@ -18,6 +19,10 @@ def bit(x, i):
 
 def nibbles(x, table):
     return sum(table[x >> i & 15] << i for i in range(0, 32, 4))
+
+
+def backward_dict(table):
+    return dict(reversed(list(enumerate(table))))
 
 
 def columns(x):
@@ -61,6 +66,15 @@ OPERATIONS = {
     ),
     "S-box": (lambda x, k: S(x), lambda x, k: nibbles(x, TABLE)),
     "S-box from numbers": (lambda x, k: SBox([0] * 15 + [9])(x), lambda x, k: nibbles(x, [0] * 15 + [9])),
+    "S-box from a dict": (lambda x, k: SBox(backward_dict(TABLE))(x), lambda x, k: nibbles(x, TABLE)),
+    "permutation from a dict": (
+        lambda x, k: x.gather(backward_dict(ORDER)),
+        lambda x, k: sum(bit(x, j) << i for i, j in enumerate(ORDER)),
+    ),
+    "NumPy's numbers": (
+        lambda x, k: np.uint8(6) ^ SBox(np.array(TABLE))(x) & np.uint32(0xFFF0),
+        lambda x, k: 6 ^ nibbles(x, TABLE) & 0xFFF0,
+    ),
     "inverse S-box": (lambda x, k: S.inverse(x), lambda x, k: nibbles(x, list(map(TABLE.index, range(16))))),
     "S-box on columns": (lambda x, k: cat(*S.columns(*x.split(8))), lambda x, k: columns(x)),
     "layer": (lambda x, k: mix(x), lambda x, k: x ^ x >> 3 ^ 0x5A),

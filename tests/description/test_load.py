@@ -57,6 +57,28 @@ def test_a_description_may_import_the_module_beside_it(file):
     assert str(file.parent) not in sys.path
 
 
+def test_descriptions_in_two_folders_each_get_their_own_module_of_one_name(tmp_path):
+    for constant in (1, 2):
+        folder = tmp_path / str(constant)
+        folder.mkdir()
+        (folder / "toy_constants.py").write_text(f"RC = {constant}\n")
+        (folder / "toy.py").write_text(HEAD + "from toy_constants import RC\n" + described("toy", "x ^ RC"))
+        assert load(str(folder / "toy.py")).encrypt(bytes(4), bytes(4))[-1] == constant
+
+
+def test_a_mistake_in_a_module_beside_it_is_reported_there(file):
+    file.with_name("toy_steps.py").write_text("def step(x):\n    return x ^ x[1:]\n")
+    file.write_text(HEAD + "from toy_steps import step\n" + described("toy", "step(x)"))
+    with pytest.raises(InputError, match=r"toy_steps\.py:2: Cannot XOR .*\n    return x \^ x\[1:\]"):
+        load(str(file))
+
+
+def test_a_file_in_another_language_is_doubted(tmp_path):
+    (tmp_path / "mine.S").write_text("mine_encrypt: ret r1\n")
+    with pytest.raises(InputError, match="Is this file a description in Python"):
+        load(str(tmp_path / "mine.S"))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
