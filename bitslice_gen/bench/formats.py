@@ -10,6 +10,7 @@ from rich.cells import cell_len
 
 from bitslice_gen.bench.rows import MEASURED
 from bitslice_gen.bench.tables import Cell, Table
+from bitslice_gen.text import csv_text, printable
 
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
@@ -29,10 +30,6 @@ class _Grid(NamedTuple):
 def show(tables: Sequence[Table], form: str) -> str:
     """For CSV, the tables must all have the same keys."""
     return _csv(tables) if form == "csv" else "\n".join(map(_FORMS[form], tables))
-
-
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _grid(table: Table, escape: Callable[[str], str], bold: str = "{}") -> _Grid:
@@ -103,10 +100,7 @@ def _latex(table: Table) -> str:
 
 def _csv(tables: Sequence[Table]) -> str:
     def inert(cell: Cell) -> Cell:
-        """A spreadsheet takes a cell that starts with one of these for a formula."""
-        if not isinstance(cell, str):
-            return cell
-        return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
+        return csv_text(cell) if isinstance(cell, str) else cell
 
     records = [record for table in tables for record in table.records]
     keys = [key for key in (records[0] if records else ()) if not key.startswith("_")]

@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from bitslice_gen.bench.formats import printable
 from bitslice_gen.bench.labels import Point, Sheet
 from bitslice_gen.bench.published import citations
 from bitslice_gen.bench.rows import MEASURED, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
 from bitslice_gen.errors import InputError
+from bitslice_gen.text import printable
 
 _OURS, _THEIRS, _FRONT = "#0b5cad", "#555555", "#d9730d"
 _MARKERS = "s^DvP<X>ph"

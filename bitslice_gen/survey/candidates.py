@@ -21,6 +21,7 @@ MAX_LINE = 4096
 # Headings of columns, and keys of JSON objects. The earlier one wins.
 _TABLE_HEADINGS = ("table", "lut", "hex", "values", "sbox")
 _NAME_HEADINGS = ("name", "label", "id", "cipher", "sbox")
+_DELIMITERS = ",;\t|"
 _PUNCTUATION = " \t\u00a0,;|:=\"'`&"
 
 
@@ -64,6 +65,10 @@ def _from_lines(text: str) -> Iterator[Candidate | BadLine]:
         elif (found := _header(line)) and (not has_begun or found.name is not None or found == header):
             header = found
         elif record := _attempt(number, *_fields(line, header)):
+            if not (header or has_begun) and _may_be_heading(line):
+                record = BadLine(
+                    number, "It may head the columns. If it is the identity, put it in brackets."
+                )
             has_begun |= isinstance(record, Candidate)
             yield record
 
@@ -111,7 +116,7 @@ def _fields(line: str, header: _Header | None) -> tuple[str | None, str]:
 
 
 def _header(line: str) -> _Header | None:
-    delimiter = max(",;\t|", key=line.count)
+    delimiter = max(_DELIMITERS, key=line.count)
     cells = _cells(line, delimiter)
     headings = [_heading(cell) for cell in cells]
     if cells and headings[0] in ("", "x", *_NAME_HEADINGS) and _are_inputs(cells[1:]):
@@ -121,6 +126,12 @@ def _header(line: str) -> _Header | None:
         return None
     names = (headings.index(each) for each in _NAME_HEADINGS if each in headings)
     return _Header(delimiter, len(headings), next((at for at in names if at != table), None), table)
+
+
+def _may_be_heading(line: str) -> bool:
+    """Whether it is the inputs in cells, after a word that is no known heading, such as `Design`."""
+    cells = _cells(line, max(_DELIMITERS, key=line.count))
+    return _are_inputs(cells[1:]) and not cells[1].startswith(tuple("[({"))
 
 
 def _are_inputs(cells: list[str]) -> bool:

@@ -13,6 +13,7 @@ from bitslice_gen.sbox.proof.bounds import counting_bound, in_units_of
 from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.survey.ranking import Row
+from bitslice_gen.text import csv_text, printable
 
 # The columns of CSV, each with its shorter title in the table.
 _TITLES = {
@@ -35,7 +36,7 @@ def table_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
     def cells() -> Iterator[dict[str, str]]:
         yield _TITLES
         for row in rows():
-            yield {key: _printable(str(value)) for key, value in _fields(row).items()}
+            yield {key: printable(str(value)) for key, value in _fields(row).items()}
 
     widths = dict.fromkeys(_TITLES, 0)
     for line in cells():
@@ -48,9 +49,7 @@ def table_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
 def csv_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
     yield ",".join(_TITLES)
     for row in rows():
-        name = _printable(row.candidate.name)
-        # A spreadsheet would run a name like =A1 as a formula.
-        fields = _fields(row) | {"name": f"'{name}" if name.startswith(tuple("=+-@")) else name}
+        fields = _fields(row) | {"name": csv_text(row.candidate.name)}
         line = io.StringIO()
         csv.writer(line, lineterminator="").writerow(fields.values())
         yield line.getvalue()
@@ -84,8 +83,3 @@ def _fields(row: Row) -> dict[str, object]:
         "cost": row.cost,
         **asdict(row.properties),
     }
-
-
-def _printable(text: str) -> str:
-    """Spells out control characters, which a terminal would obey."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

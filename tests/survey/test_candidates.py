@@ -72,6 +72,12 @@ def test_the_identity_may_come_first():
     assert named_tables(f"{joined(range(16))}\n{ONE}") == [("", list(range(16))), ("", FIRST)]
 
 
+def test_inputs_after_an_unknown_heading_are_not_ranked_as_the_identity():
+    heading, row = read_candidates(f"Design,{joined(range(16))}\nmine,{joined(FIRST)}")
+    assert "may head the columns" in heading.cause and row == Candidate(2, "mine", tuple(FIRST))
+    assert named_tables(f"none,{list(range(16))}") == [("none", list(range(16)))]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
