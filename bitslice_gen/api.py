@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from bitslice_gen.avr.parts import find_part
 from bitslice_gen.bench.compare import compare
@@ -21,7 +21,7 @@ from bitslice_gen.errors import InputError
 from bitslice_gen.model import CipherSource, TableSource, checked_key, cipher_of, read_table
 from bitslice_gen.options import read_options
 from bitslice_gen.sbox import tables
-from bitslice_gen.sbox.goal import Cost, Goal
+from bitslice_gen.sbox.goal import read_goal
 from bitslice_gen.sbox.optimise import Request, optimise
 from bitslice_gen.sbox.printing import show
 from bitslice_gen.sbox.search import Budget, cores
@@ -46,6 +46,8 @@ def search_sbox(
     inverse: bool = False,
     free_nots: bool = False,
     in_place: bool = False,
+    registers: int | None = None,
+    gates: str | None = None,
     seconds: float | None = None,
     moves: int | None = None,
     seed: int = 0,
@@ -58,7 +60,7 @@ def search_sbox(
         if value is not None and not least <= value < math.inf:
             raise InputError(f"{name} is {value!r}. Give a finite number from {least} up.")
     table = tables.inverse(read_table(sbox)) if inverse else read_table(sbox)
-    goal = Goal(cast(Cost, cost), free_nots, in_place)
+    goal = read_goal(cost, free_nots, in_place, registers, gates)
     request = Request(table, goal, Budget(seconds, moves, seed, jobs or cores()), fresh, prove)
     result = optimise(request, warnings.warn, lambda progress, bound: True)
     report = json.loads(show(result, "json", None, {}))

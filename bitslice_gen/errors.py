@@ -31,7 +31,7 @@ class CheckError(BsgenError):
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one as its remedy."""
     names = list(known)
-    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.55)
     if nearest:
         remedy = f"Did you mean {nearest[0]!r}?"
     elif len(names) <= 12:

@@ -43,6 +43,9 @@ def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Point]
         for built, asked in _staircase(tuner, replace(options, strategy=strategy)):
             found.setdefault(built, asked)
 
+    if not found:
+        tuner.choose(options)  # It raises the error that names the smallest build.
+
     points: list[Point] = []
     for built, asked in found.items():
         if not any(

@@ -56,8 +56,10 @@ class Options:
                 f"The name {self.name!r} is not a C identifier. Give --name up to {MAX_NAME} ASCII letters, "
                 "digits and underscores, with no digit first."
             )
-        if self.blocks is not None and not 1 <= self.blocks <= MAX_BLOCKS:
-            raise InputError(f"--blocks is {self.blocks}. Give a count from 1 to {MAX_BLOCKS}.")
+        if f"{self.name}_".startswith("__"):
+            raise InputError(f"C reserves symbols such as {self.name}_init for itself. Give another --name.")
+        if self.blocks is not None and not (isinstance(self.blocks, int) and 1 <= self.blocks <= MAX_BLOCKS):
+            raise InputError(f"--blocks is {self.blocks!r}. Give a count from 1 to {MAX_BLOCKS}.")
         if self.target not in STRATEGIES:
             raise unknown("target", self.target, STRATEGIES)
         strategies = STRATEGIES[self.target]
@@ -79,6 +81,8 @@ class Options:
         for flag, given in avr_only.items():
             if given:
                 self.require_avr(flag)
+        if self.circuits and self.strategy in ("table", "tiny"):
+            raise InputError(f"--strategy {self.strategy} looks S-boxes up in tables. Leave out --circuit.")
         if self.export not in (None, *EXPORTS):
             raise unknown("export", str(self.export), EXPORTS)
         if self.export == "felics" and (self.key or set(self.operations) != set(_FELICS_OPERATIONS)):
@@ -115,7 +119,7 @@ def read_options(
         raise unknown("goal to optimize", str(optimize), (each.value for each in Optimize))
     if verify not in ("auto", "simavr"):
         raise unknown("way to verify", str(verify), ("auto", "simavr"))
-    for flag, number in {"--blocks": blocks, "--max-flash": max_flash, "--max-ram": max_ram}.items():
+    for flag, number in {"--max-flash": max_flash, "--max-ram": max_ram}.items():
         if number is not None and not (isinstance(number, int) and number >= 0):
             raise InputError(f"{flag} is {number!r}. Give a whole number that is not negative.")
     usual_mcu = _ARDUINO_MCU if (export, target) == ("arduino", "avr") else Options.mcu

@@ -59,6 +59,11 @@ def test_an_sbox_may_be_a_name_digits_numbers_or_a_file(tmp_path):
         assert load(Path(MINI), sbox=given).sboxes == {"S": "BF32AC916780E5D4"}
 
 
+def test_a_search_keeps_to_its_gates_and_registers():
+    report = search_sbox("pride", gates="nand,xor", registers=6, moves=5000, jobs=1).report
+    assert {gate[1] for gate in report["gates"]} <= {"nand", "xor"} and report["registers"] <= 6
+
+
 def test_a_weak_sbox_comes_with_a_warning():
     assert "linearity 16" in load(MINI, sbox=range(16)).warnings[0] and not load(MINI).warnings
 

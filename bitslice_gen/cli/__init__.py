@@ -1,13 +1,15 @@
 """The `bsgen` command. Each subcommand's module is imported only when it runs, to keep start-up quick."""
 
 import gc
+import io
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 
 import click
 from click.shell_completion import CompletionItem
 
-from bitslice_gen.errors import BsgenError
+from bitslice_gen.errors import BsgenError, InputError, unknown
 
 # A subcommand is the click command of that name in the given module of this package.
 _COMMANDS = {
@@ -26,6 +28,26 @@ class _Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise InputError(
+                f"bsgen itself has no option {error.option_name}. Put the cipher or the command first, "
+                "and its options after it."
+            ) from None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """A misspelt command is named here, before its arguments are taken for those of a cipher."""
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from bitslice_gen.description.load import built_in, is_known
+
+            if not is_known(args[0]) and get_close_matches(args[0].lower(), _COMMANDS):
+                raise unknown("command or cipher", args[0], [*_COMMANDS, *built_in()])
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         module = import_module(
@@ -59,6 +81,9 @@ def bsgen() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # A build makes millions of small objects, and next to no cycles.
+    # A name that the output's encoding lacks must not cost the result.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         bsgen(prog_name="bsgen")
     except BsgenError as error:

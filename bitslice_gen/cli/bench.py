@@ -17,7 +17,7 @@ from bitslice_gen.bench.scenarios import SCENARIOS, USUAL, Scenario
 from bitslice_gen.cli import inputs
 from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.description.load import built_in, load
+from bitslice_gen.description.load import built_in, is_known, load
 from bitslice_gen.errors import BsgenError, InputError, unknown
 from bitslice_gen.files import replace_files
 from bitslice_gen.options import ALL_STRATEGIES, Optimize, Options, read_options
@@ -107,8 +107,7 @@ def bench(target: str, kinds: Sequence[str], form: str | None, as_json: bool, **
 
     Repeat --scenario, --sbox, --optimize, --strategy or --code for a row each, and --table for more tables.
     """
-    if as_json and form not in (None, "json"):
-        raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
+    form = inputs.read_format(form, as_json, "text")
     for parameter in bench.params:
         name = parameter.name or ""
         owner = "x86" if name in _FOR_X86 else "avr"
@@ -117,7 +116,7 @@ def bench(target: str, kinds: Sequence[str], form: str | None, as_json: bool, **
     for kind in kinds:
         if kind not in _TABLES[target]:
             raise unknown(f"table for {target}", kind, _TABLES[target])
-    form, kinds = "json" if as_json else form or "text", list(dict.fromkeys(kinds))
+    kinds = list(dict.fromkeys(kinds))
     if form == "csv" and len(kinds) > 1:
         raise InputError("A CSV file holds one table. Give one --table.")
     (_bench_avr if target == "avr" else _bench_x86)(form, kinds, given)
@@ -133,18 +132,29 @@ def _bench_avr(form: str, kinds: Sequence[str], given: Any) -> None:
 
     from bitslice_gen.bench.compare import compare
     from bitslice_gen.bench.formats import show
+    from bitslice_gen.bench.published import published_rows
 
-    variants = _variants(ciphers, built_in(), given["sboxes"])
+    quoted = {row["cipher"] for row in published_rows()}
+    foreign = [name for name in ciphers if name in quoted and not is_known(name)]
+    own = [name for name in ciphers if name not in foreign]
+    variants = _variants(own, () if ciphers else built_in(), given["sboxes"])
     rows, failures = list[Row](), list[BsgenError]()
+    if given["code"] and published == "only":
+        raise InputError("--published only measures nothing. Leave it out, or leave out --code.")
+    if given["code"] and {"layers", "mnemonics"} & set(kinds):
+        raise InputError(
+            "Instructions are counted in generated code alone. With --code, choose another --table."
+        )
     if given["code"]:
         rows = _measure_files(variants, chosen, given)
     elif given["key"]:
         raise InputError("--key is the key inside the file of --code. Leave it out.")
-    elif published != "only":
+    elif variants and published != "only":
         rows, failures = _measure_builds(variants, chosen or [SCENARIOS[each] for each in USUAL], given)
 
     everything = published == "all" or (published == "only" and not ciphers)
-    names = None if everything else [each.cipher.name for each in variants if published != "none"]
+    matching = [each.cipher.name for each in variants if published != "none"]
+    names = None if everything else [*matching, *foreign]
     numbers = {each.number for each in chosen} or {row["scenario"] for row in rows} or set(USUAL)
     comparison = compare(rows, names, numbers, weights)
     if form == "json":

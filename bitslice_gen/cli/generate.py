@@ -1,7 +1,7 @@
 """`bsgen CIPHER`: compiles a cipher, validates the code and writes the files."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,17 @@ from typing import Any
 import click
 
 from bitslice_gen.capi import Operation
-from bitslice_gen.cli.inputs import mcu_option, path_type, read_cipher, read_key, read_text, sbox_option, warn
+from bitslice_gen.cli.inputs import (
+    KeyedCommand,
+    mcu_option,
+    path_type,
+    read_cipher,
+    read_file,
+    read_key,
+    sbox_option,
+    warn,
+)
+from bitslice_gen.cli.leftovers import leftovers
 from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.cli.summary import summary
 from bitslice_gen.description.cipher import Cipher
@@ -21,7 +31,7 @@ from bitslice_gen.sbox.tables import Table, inverse, is_permutation, to_hex
 _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 
 
-@click.command("CIPHER")
+@click.command("CIPHER", KeyedCommand)
 @click.option(
     "--target",
     type=click.Choice(list(STRATEGIES)),
@@ -104,7 +114,7 @@ def generate(
     """Generate a built-in cipher, or one that a Python file describes: source, header and JSON report."""
     cipher = read_cipher(context.info_name or "", sboxes)
     options = read_options(cipher.name, key=None if key is None else read_key(key, cipher), **given)
-    options = replace(options, circuits=dict(_circuit(path, cipher) for path in circuits))
+    options = replace(options, circuits=_circuits(circuits, cipher))
     if dump and as_json:
         raise InputError("--dump prints text, not JSON. Leave out --json.")
     if explore:
@@ -133,7 +143,7 @@ def generate(
         raise InputError(f"The target {options.target} has no stage {dump}. Choose from {', '.join(stages)}.")
     folder = folder or _usual_folder(cipher, options)
     build.write(folder)
-    for warning in build.warnings:
+    for warning in (*build.warnings, *leftovers(folder, build.files, options.name)):
         warn(warning)
     if as_json:
         click.echo(json.dumps(build.report, indent=2))
@@ -148,10 +158,22 @@ def _usual_folder(cipher: Cipher, options: Options) -> Path:
     return Path("generated", "-".join(filter(None, [options.name, options.export])))
 
 
+def _circuits(paths: Iterable[Path], cipher: Cipher) -> dict[Table, Kernel]:
+    circuits: dict[Table, Kernel] = {}
+    for table, kernel in (_circuit(path, cipher) for path in paths):
+        if circuits.setdefault(table, kernel) != kernel:
+            raise InputError(f"--circuit gives two circuits for {to_hex(table)}. Give one for each table.")
+    return circuits
+
+
 def _circuit(path: Path, cipher: Cipher) -> tuple[Table, Kernel]:
     from bitslice_gen.sbox.kernels import kernel_from_json
 
-    table, kernel = kernel_from_json(read_text(path))
+    text = read_file(str(path))
+    try:
+        table, kernel = kernel_from_json(text)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     own = list(cipher.sboxes.values())
     if table not in own + [inverse(each) for each in own if is_permutation(each)]:
         raise InputError(

@@ -1,11 +1,12 @@
-"""Reads the arguments that several commands share: a cipher with its S-boxes replaced, and hex."""
+"""Reads the arguments that several commands share: a cipher with its S-boxes replaced, hex, a format."""
 
-import codecs
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import Literal, TypeVar
 
 import click
 from click.shell_completion import CompletionItem
@@ -18,7 +19,23 @@ from bitslice_gen.sbox.tables import Table
 
 Completer = Callable[[click.Context, object, str], list[CompletionItem]]
 
+_Form = TypeVar("_Form", bound=str)
+
 _MAX_FILE_BYTES = 1 << 20
+
+
+class KeyedCommand(click.Command):
+    """A command with --key. It does not repeat a stray argument, which may be the rest of a key."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if (stray := super().parse_args(ctx, args)) and not ctx.resilient_parsing:
+            raise InputError(
+                f"Got {len(stray)} argument{'s' * (len(stray) > 1)} too many. Put a value that has spaces "
+                f"in quotes, or see `{ctx.command_path} --help`."
+            )
+        return stray
 
 
 def completing(names: Callable[[], Iterable[str]], files: bool = False) -> Completer:
@@ -53,7 +70,14 @@ path_type = partial(click.Path, path_type=Path, readable=False)
 
 
 def warn(message: str) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    # While a progress bar shows, it replaces sys.stderr, so as to stay below what is printed.
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def read_format(form: _Form | None, as_json: bool, usual: _Form) -> _Form | Literal["json"]:
+    if as_json and form not in (None, "json"):
+        raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
+    return "json" if as_json else form or usual
 
 
 def read_cipher(argument: str, sboxes: Iterable[str]) -> Cipher:
@@ -63,8 +87,9 @@ def read_cipher(argument: str, sboxes: Iterable[str]) -> Cipher:
 
 def read_sbox(text: str, cipher: Cipher) -> tuple[str, Table]:
     """Which S-box is replaced, and by what."""
-    prefix, _, rest = text.partition("=")
-    named = prefix in cipher.sboxes and not os.path.isfile(text)
+    prefix, equals, rest = text.partition("=")
+    # With a single S-box, an unknown name belongs to the table, as in `sbox = [12, 5, ...]`.
+    named = equals and (prefix in cipher.sboxes or len(cipher.sboxes) > 1) and not os.path.isfile(text)
     return cipher.sbox_named(prefix if named else None), _table(rest if named else text)
 
 
@@ -88,7 +113,7 @@ def replace_sboxes(cipher: Cipher, replacements: Iterable[tuple[str, Table]]) ->
 
 
 def read_key(argument: str, cipher: Cipher) -> bytes:
-    key = read_hex(read_text(Path(argument[1:])) if argument.startswith("@") else argument, "key")
+    key = read_hex(read_file(argument[1:]) if argument.startswith("@") else argument, "key")
     if 4 * len(key) != cipher.key.width:
         raise InputError(
             f"The key has {len(key)} hex digits. Give the {cipher.key.width // 4} of a "
@@ -112,17 +137,7 @@ def read_hex(text: str, what: str) -> str:
     return digits
 
 
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(data) > _MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {_MAX_FILE_BYTES >> 20} MiB. Check the path.")
-    try:
-        return data.decode(
-            "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not text. Save it as UTF-8, and a key as hex digits.") from None
+def read_file(path: str) -> str:
+    from bitslice_gen.sbox.reader.source import read_text
+
+    return read_text(path, _MAX_FILE_BYTES)

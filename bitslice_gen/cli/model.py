@@ -5,12 +5,21 @@ from collections.abc import Sequence
 
 import click
 
-from bitslice_gen.cli.inputs import complete_cipher, read_cipher, read_hex, read_key, sbox_option
+from bitslice_gen.cli.inputs import (
+    KeyedCommand,
+    complete_cipher,
+    read_cipher,
+    read_hex,
+    read_key,
+    sbox_option,
+)
 from bitslice_gen.errors import InputError
 
 
 def _command(name: str) -> click.Command:
-    @click.command(name, help=f"{name.capitalize()} whole blocks, each on its own, with the reference model.")
+    summary = f"{name.capitalize()} whole blocks, each on its own, with the reference model."
+
+    @click.command(name, KeyedCommand, help=summary)
     @click.argument("cipher_name", metavar="CIPHER", shell_complete=complete_cipher)
     @click.argument("data", metavar="HEX")
     @click.option("--key", required=True, metavar="HEX|@FILE", help="The key.")

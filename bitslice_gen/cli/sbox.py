@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bitslice_gen.cli.inputs import read_format, warn
 from bitslice_gen.errors import BsgenError, InputError
 from bitslice_gen.files import replace_files
-from bitslice_gen.sbox.goal import COSTS, STANDARD_GATES, Cost, Goal, parse_gate_set
+from bitslice_gen.sbox.goal import COSTS, Cost, Goal, read_goal
 
 if TYPE_CHECKING:
     from bitslice_gen.sbox.printing import Format
@@ -25,6 +26,7 @@ _FORMATS: dict[str, "Format"] = {
     ".h": "c",
     ".c": "c",
     ".s": "asm",
+    ".asm": "asm",
     ".svg": "svg",
 }
 _MAX_JOBS = 1024
@@ -114,9 +116,7 @@ def sbox(
     from bitslice_gen.sbox.printing import show
     from bitslice_gen.sbox.search import Budget, cores
 
-    goal = Goal(
-        cost, free_nots, in_place, registers, STANDARD_GATES if gates is None else parse_gate_set(gates)
-    )
+    goal = read_goal(cost, free_nots, in_place, registers, gates)
     form = _choose_format(form, as_json, output)
     if form == "asm" and not goal.is_avr:
         raise InputError("Only the AVR costs give assembly. Add --cost avr or --cost avr-pair.")
@@ -136,7 +136,7 @@ def sbox(
         table, goal, budget, fresh, prove or bool(proof), _proof_writer(proof) if proof else None
     )
     with _watch(goal) as carry_on:
-        result = optimise(request, _warn, carry_on)
+        result = optimise(request, warn, carry_on)
     if seconds is None and moves is None and not result.moves and not result.proved_optimal:
         click.echo("This is the best stored result. Give --time to search further.", err=True)
 
@@ -151,13 +151,10 @@ def sbox(
 
 
 def _choose_format(form: "Format | None", as_json: bool, output: Path | None) -> "Format":
-    if as_json and form not in (None, "json"):
-        raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
-    return "json" if as_json else form or _FORMATS.get(output.suffix.lower() if output else "", "text")
-
-
-def _warn(message: str) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    suffix = output.suffix.lower() if output else ""
+    if suffix and suffix not in _FORMATS and not (form or as_json):
+        warn(f"{output} gets text, since no format has that suffix. A picture is .svg.")
+    return read_format(form, as_json, _FORMATS.get(suffix, "text"))
 
 
 def _proof_writer(folder: Path) -> "Certify":

@@ -1,6 +1,5 @@
 """`bsgen survey`: search and rank many S-boxes."""
 
-import io
 import logging
 import math
 import sys
@@ -12,9 +11,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bitslice_gen.cli.inputs import read_format, warn
 from bitslice_gen.cli.sbox import sbox
 from bitslice_gen.errors import BsgenError, InputError
-from bitslice_gen.sbox.goal import STANDARD_GATES, Cost, Goal, parse_gate_set
+from bitslice_gen.sbox.goal import Cost, read_goal
 
 if TYPE_CHECKING:
     from bitslice_gen.survey.ranking import Order, Ranking
@@ -77,13 +77,10 @@ def survey(
     from bitslice_gen.survey.report import FORMATS
     from bitslice_gen.survey.run import Survey, Tally, score_all
 
-    goal = Goal(
-        cost, free_nots, in_place, registers, STANDARD_GATES if gates is None else parse_gate_set(gates)
-    )
+    goal = read_goal(cost, free_nots, in_place, registers, gates)
     # What is wrong with the goal for the smallest table is wrong for all, and no fault of a line.
     goal.check(tuple(range(8)))
-    if as_json and form not in (None, "json"):
-        raise InputError(f"--json and --format {form} ask for different things. Give one of them.")
+    form = read_format(form, as_json, "table")
     if seconds is not None and not math.isfinite(seconds):
         raise InputError(f"--time is {seconds}. Give a number of seconds for each table.")
     if scheduler is not None and jobs:
@@ -91,22 +88,19 @@ def survey(
     if seconds is None and moves is None:
         seconds = _USUAL_SECONDS
     request = Survey(goal, Budget(seconds, moves, seed), inverse, fresh)
-    pool = partial(on_cores, jobs or cores()) if scheduler is None else partial(on_cluster, scheduler, _warn)
+    pool = partial(on_cores, jobs or cores()) if scheduler is None else partial(on_cluster, scheduler, warn)
     # Dask logs a traceback for each failure that it also raises.
     logging.disable()
-    # A name that the output's encoding lacks must not cost the ranking.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
 
     with closing(Ranking(goal)) as ranking:
         skipped = _enter(request, path, ranking)
         tally = Tally(ranking.count())
         try:
             with _display(tally) as progress:
-                score_all(request, ranking, pool, tally, progress, _warn)
+                score_all(request, ranking, pool, tally, progress, warn)
         except KeyboardInterrupt:
             click.echo("Interrupted: this ranks the tables that are done.", err=True)
-        for line in FORMATS["json" if as_json else form or "table"](partial(ranking.rows, order)):
+        for line in FORMATS[form](partial(ranking.rows, order)):
             click.echo(line)
     if tally.done < tally.total:
         raise BsgenError(f"Only {_status(tally)}. Run the same command again to resume.")
@@ -123,18 +117,13 @@ def _enter(request: "Survey", path: str, ranking: "Ranking") -> int:
 
     skipped = 0
     for bad in enter_list(request, read_text(path, MAX_BYTES), ranking):
-        _warn(f"line {bad.line} is skipped: {bad.cause}")
+        warn(f"line {bad.line} is skipped: {bad.cause}")
         skipped += 1
     if not ranking.count():
         raise InputError(
             f"{source_name(path)} has no table to search. Give one a line, as in name,C56B90AD3EF84712."
         )
     return skipped
-
-
-def _warn(message: str) -> None:
-    # While the bar shows, it replaces sys.stderr, so as to stay below what is printed.
-    print(f"Warning: {message}", file=sys.stderr)
 
 
 def _status(tally: "Tally") -> str:

@@ -1,6 +1,7 @@
 """Finds a cipher by name or path, and reports a description's mistakes at its author's line."""
 
 import linecache
+import os
 import pkgutil
 import runpy
 import sys
@@ -33,13 +34,19 @@ def load(argument: str) -> Cipher:
     name = ciphers.ALIASES.get(argument.lower(), argument.lower())
     if name in known:
         return known[name].trace()
-    if argument.endswith(".py") or "/" in argument or Path(argument).is_file():
+    if is_known(argument):
         return _load_file(Path(argument), None)
     raise unknown("cipher", argument, [*known, *ciphers.ALIASES])
 
 
+def is_known(argument: str) -> bool:
+    """Whether it is a built-in cipher's name, or else meant as a file."""
+    is_file = ".py" in argument or "/" in argument or os.path.isfile(argument)
+    return is_file or argument.lower() in {*built_in(), *ciphers.ALIASES}
+
+
 def _load_file(path: Path, name: str | None) -> Cipher:
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"There is no file {path}. Give a description's path, or a name from `bsgen list`.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, the limit for a description.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from bitslice_gen.errors import InputError, unknown
 from bitslice_gen.sbox.circuit import Circuit, Kernel, Solution, as_circuit
@@ -121,6 +121,12 @@ class Goal:
     def _weight(self, circuit: Circuit) -> int:
         weights = self.weights
         return sum(weights[gate.op] for gate in circuit.gates)
+
+
+def read_goal(cost: str, free_nots: bool, in_place: bool, registers: int | None, gates: str | None) -> Goal:
+    """From values as a user writes them. `Goal.check` judges them."""
+    gate_set = STANDARD_GATES if gates is None else parse_gate_set(gates)
+    return Goal(cast(Cost, cost), free_nots, in_place, registers, gate_set)
 
 
 def parse_gate_set(text: str) -> GateSet:

@@ -21,6 +21,12 @@ def test_published_rows_alone_are_those_of_the_named_ciphers_in_both_scenarios()
     assert any(wanted.items() <= row.items() for row in rows)
 
 
+def test_a_cipher_that_is_only_published_adds_its_rows():
+    assert {row["cipher"] for row in rows_of("speck-64-96")} == {"speck-64-96"}
+    sources = {row["cipher"]: row["source"] for row in rows_of("speck-64-96", *QUICK)}
+    assert sources["mini"] == "measured" != sources["speck-64-96"]
+
+
 def test_each_sbox_gets_a_row_from_a_process_of_its_own():
     rows = rows_of(*QUICK, "--sbox", "piccolo", "--sbox", "-", "--jobs", "2", stdin="BF32AC916780E5D4")
     assert [row["variant"] for row in rows] == ["bitslice, size, S=piccolo", "bitslice, size, S=prince"]
@@ -66,6 +72,8 @@ def test_a_build_that_fails_leaves_the_other_rows(tmp_path):
         (["--target", "x86", "--table", "layers"], "Unknown table for x86"),
         (["prince", "--target", "x86", "--devices", "3"], "Give --devices and --blocks"),
         (["prince", "--code", "absent.S"], "There is no file"),
+        (["prince", "--code", "a.S", "--published", "only"], "measures nothing"),
+        (["prince", "--code", "a.S", "--table", "layers"], "generated code alone"),
     ],
 )
 def test_bad_input_is_refused_before_any_build(flags, cause):

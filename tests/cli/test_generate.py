@@ -37,6 +37,19 @@ def test_tables_on_x86_come_with_a_warning(tmp_path):
     assert "Warning: " in outcome.err and "secrets index tables" in outcome.out
 
 
+def test_a_source_of_another_build_under_the_same_name_gets_a_warning(tmp_path):
+    def warnings(*flags):
+        lines = command(MINI, "--ops", "ctr", "--optimize", "size", "-o", tmp_path, *flags).err.splitlines()
+        return [line for line in lines if line.startswith("Warning")]
+
+    (tmp_path / "main.c").write_text('#include "mini.h"\n')
+    assert warnings("--name", "mini_2") == warnings() == []
+    (warning,) = warnings("--target", "c")
+    assert "mini.S is left from another build" in warning
+    (warning,) = warnings()
+    assert "mini.c is left from another build" in warning
+
+
 def test_a_dump_writes_nothing(tmp_path):
     outcome = command(MINI, "--dump", "layers", "-o", tmp_path / "out")
     assert "key schedule:" in outcome.out and not (tmp_path / "out").exists()

@@ -38,6 +38,9 @@ def out(tmp_path):
     [
         ("prinse", "Unknown cipher 'prinse'. Did you mean 'prince'?"),
         ("led128", "Did you mean 'led-128'?"),
+        ("sbx pride --prove", "Did you mean 'sbox'?"),
+        ("--target avr prince", "Put the cipher or the command first"),
+        ("prince led", "1 argument too many"),
         ("missing.py", "There is no file missing.py"),
         ("prince --mcu atmega382p", "Unknown MCU 'atmega382p'. Did you mean 'atmega32"),
         ("prince --mcu attiny26", "has no MOVW"),
@@ -53,11 +56,15 @@ def out(tmp_path):
         ("prince --sbox ascon", "5-bit"),
         ("prince --sbox presnt", "'present'"),
         ("lblock --sbox klein", "several S-boxes"),
+        ("lblock --sbox S3=klein", "Unknown S-box name 'S3'. Did you mean 's3'?"),
+        ("prince --sbox aes", "`bsgen list` shows them all"),
         ("prince --circuit missing.json", "Cannot read missing.json"),
         ("prince --name 2fast", "not a C identifier"),
         ("prince --name ../up", "not a C identifier"),
         ("prince --name naïve", "not a C identifier"),
         ("prince --name=", "not a C identifier"),
+        ("prince --name _", "C reserves symbols such as __init"),
+        ("prince --blocks -1", "from 1 to"),
         ("prince --blocks 0", "from 1 to"),
         ("prince --blocks 1000000", "from 1 to"),
         ("prince --dump plan --json", "Leave out --json"),
@@ -100,6 +107,11 @@ def test_a_folder_that_cannot_be_written_is_status_1(out):
 def test_a_part_that_is_too_small_is_status_1(out):
     outcome = command("present", "--ops", "encrypt", "--mcu", "attiny13", "-o", out)
     assert outcome.status == 1 and "the room on attiny13" in outcome.err and files_in(out) == EARLIER
+
+
+def test_exploring_under_a_limit_that_nothing_meets_is_status_1():
+    outcome = command(TINY, "--ops", "encrypt", "--strategy", "bitslice", "--explore", "--max-flash", 5)
+    assert (outcome.status, outcome.out) == (1, "") and "the smallest takes" in outcome.err
 
 
 def test_code_that_fails_validation_is_not_written(out, monkeypatch):

@@ -62,3 +62,9 @@ def test_a_key_may_come_from_a_file_as_a_c_initialiser_saved_on_windows(generate
 def test_a_refused_key_is_not_repeated(key):
     outcome = command(TINY, "--key", key)
     assert outcome.status == 2 and "key" in outcome.err and KEY[:8] not in outcome.err + outcome.out
+
+
+@pytest.mark.parametrize("words", [[TINY], ["encrypt", TINY, "00000000"]])
+def test_a_key_with_a_space_and_no_quotes_is_not_repeated(words):
+    outcome = command(*words, "--key", KEY[:8], KEY[8:])
+    assert outcome.status == 2 and "in quotes" in outcome.err and KEY[8:] not in outcome.err

@@ -177,12 +177,19 @@ def test_a_circuit_that_is_wrong_or_for_another_table_is_refused(tmp_path):
     wrong = circuit("present")
     wrong["outputs"].reverse()
     for document, cause in (
-        (wrong, "The circuit is refused"),
+        (wrong, "circuit.json: The circuit is refused"),
         (circuit("klein"), "add --sbox 74A91FB0C3268ED5"),
     ):
         (tmp_path / "circuit.json").write_text(json.dumps(document))
         outcome = command(TINY, "--circuit", "circuit.json")
         assert outcome.status == 2 and cause in outcome.err
+
+
+def test_a_circuit_that_would_go_unused_is_refused(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(circuit("present")))
+    (tmp_path / "b.json").write_text(json.dumps(circuit("present", "--cost", "avr", "--free-nots")))
+    assert "two circuits for" in command(TINY, "--circuit", "a.json", "--circuit", "b.json").err
+    assert "Leave out --circuit" in command(TINY, "--circuit", "a.json", "--strategy", "table").err
 
 
 def test_the_bytes_depend_neither_on_simavr_nor_on_the_hash_seed(tmp_path):

@@ -69,6 +69,10 @@ def test_the_format_follows_the_name_of_the_file():
         assert Path(name).read_text().startswith(beginning)
 
 
+def test_a_suffix_of_no_format_gets_text_and_a_warning():
+    assert "a.png gets text" in start("gift -o a.png").communicate()[1]
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("extra", ["", "--prove"])
 def test_an_interrupt_prints_and_keeps_the_best_so_far(stop, extra):

@@ -35,7 +35,7 @@ def read_text(path: str, limit: int) -> str:
         )
     text = _decode(data)
     if "\0" in text or data.startswith(_DOCUMENTS):
-        raise InputError(f"{name} is not a plain text file. Save the table as text or CSV.")
+        raise InputError(f"{name} is not a plain text file. Save it as text or CSV.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
