@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import find_part
+from bitslice_gen.avr.select import LANES
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.avr import Compiled, listing, render_source
 from bitslice_gen.emit.header import render_header
 from bitslice_gen.emit.report import Report, make_report, render_report
-from bitslice_gen.errors import BsgenError
+from bitslice_gen.errors import BsgenError, CheckError
 from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.options import Options
@@ -19,6 +20,7 @@ from bitslice_gen.tune.candidates import Candidate
 from bitslice_gen.tune.tuner import Tuner, api_of, program_of
 from bitslice_gen.validate import Validation, validate
 from bitslice_gen.validate.toolchain import why_no_simavr
+from bitslice_gen.words.check import check_words
 
 Show = Callable[[str, Callable[[], str]], None]
 """Gets each stage's name, and a function that prints what the stage made."""
@@ -77,10 +79,14 @@ def compile_avr(
 
     api = compiled.api
     source, header = render_source(compiled), render_header(cipher, api, options)
-    validation = validate(
-        source, header, api, part, cipher,
-        key=options.key, blocks=options.usual_blocks, require_simavr=options.require_simavr,
-    )  # fmt: skip
+    try:
+        validation = validate(
+            source, header, api, part, cipher,
+            key=options.key, blocks=options.usual_blocks, require_simavr=options.require_simavr,
+        )  # fmt: skip
+    except CheckError:
+        check_words(compiled.assembly.program, LANES, api, layers, options.key)  # Names an earlier fault.
+        raise
     return AvrBuild(compiled, source, header, make_report(compiled, validation), validation)
 
 

@@ -5,10 +5,13 @@ from random import Random
 import pytest
 
 from bitslice_gen import SBox, cat, cipher
+from bitslice_gen.avr.select import LANES
 from bitslice_gen.capi import Operation
 from bitslice_gen.errors import InputError
+from bitslice_gen.layers import to_layers
 from bitslice_gen.options import STRATEGIES, Optimize, Options
 from bitslice_gen.pipeline import compile_avr
+from bitslice_gen.words.check import check_words
 from tests.support.random_ciphers import SHAPES, random_cipher
 
 FORCED = [strategy for strategy in STRATEGIES["avr"] if strategy != "auto"]
@@ -24,6 +27,7 @@ def compiled(traced, seed, **given):
     options = Options("random", operations=operations, key=key, require_simavr=True, **given)
     build = compile_avr(traced, options)
     assert build.validation.simavr_ran
+    check_words(build.compiled.assembly.program, LANES, build.api, to_layers(traced), key)
     return build
 
 

@@ -8,6 +8,8 @@ from bitslice_gen.avr.ir import Block, Buffer, Call, Copy, Item, Label, Return, 
 from bitslice_gen.avr.isa import ZERO, Address, Pair, Reg, SymbolByte, X, Z, add_to, ins
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.snippets import renamed, side_by_side
+from bitslice_gen.linear import Network
+from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.words import ir as words
 
 LANES = 8
@@ -88,7 +90,7 @@ class Selector:
     def _select(self, op: words.Op) -> Sequence[Item]:
         word, pair = self._word, self._pair
         match op:
-            case words.Apply(results, circuit, arguments):
+            case words.Apply(results, Kernel() | Network() as circuit, arguments):
                 snippet = side_by_side(circuit, len(arguments), self._part)
                 snippet = renamed(snippet, defaultdict[Reg, Reg](self._fresh.__next__).__getitem__)
                 inputs, outputs = self.registers(sum(arguments, ())), self.registers(sum(results, ()))

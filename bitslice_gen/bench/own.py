@@ -11,11 +11,11 @@ from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.run import Subject, measured_row
 from bitslice_gen.bench.scenarios import SCENARIOS, USUAL, Scenario
 from bitslice_gen.capi import Api, Operation
+from bitslice_gen.cases import cases, lengths
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.header import render_header
 from bitslice_gen.errors import BsgenError, CheckError, InputError, LimitError
 from bitslice_gen.options import Options
-from bitslice_gen.validate.cases import cases, lengths
 from bitslice_gen.validate.simavr import object_in_simavr
 from bitslice_gen.validate.toolchain import run_tool, why_no_simavr
 

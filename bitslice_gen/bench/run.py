@@ -17,8 +17,8 @@ from bitslice_gen.bench.rows import (
 )
 from bitslice_gen.bench.scenarios import Scenario
 from bitslice_gen.capi import Api, Operation
+from bitslice_gen.cases import Case, make_case
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.validate.cases import Case, make_case
 from bitslice_gen.validate.harness import Harness
 from bitslice_gen.validate.machine import Machine
 

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 from bitslice_gen.c.check import check
 from bitslice_gen.c.emit import Emitted, emit, make_report
-from bitslice_gen.c.program import write_program
+from bitslice_gen.c.program import Program
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.report import Report, render_report
 from bitslice_gen.layers import to_layers
 from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Progress
+from bitslice_gen.plan.wide import plan_wide
+from bitslice_gen.words.wide import write_wide
+from bitslice_gen.words.wide.check import check_wide
 
 Show = Callable[[str, Callable[[], str]], None]
 
@@ -49,6 +52,7 @@ def compile_c(
 ) -> CBuild:
     emitted = translate(cipher, options, progress, show)
     progress("Validating", 0)
+    check_wide(emitted.program.plan, emitted.program.words)
     checked = check(emitted)
     progress("Validating", 1)
     warnings = (_TABLE_WARNING,) if options.strategy == "table" else ()
@@ -67,8 +71,13 @@ def translate(
     layers = to_layers(cipher)
     show("layers", layers.__str__)
 
-    program = write_program(layers, options, progress)
-    show("plan", program.plan)
-    show("words", program.__str__)
+    plan = plan_wide(layers, options, progress)
+    show("plan", plan.__str__)
+
+    words = write_wide(plan)
+    show("words", words.__str__)
+
+    program = Program(plan, words, on_x86=options.target == "x86")
+    show("selection", program.__str__)
 
     return emit(cipher, options, program)

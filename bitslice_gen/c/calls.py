@@ -8,7 +8,7 @@ from random import Random
 from bitslice_gen.c.emit import Emitted
 from bitslice_gen.c.kernels import Isa, Kernel
 from bitslice_gen.capi import Operation
-from bitslice_gen.validate.cases import Case, make_case
+from bitslice_gen.cases import Case, make_case
 
 # The model is slow. So messages draw on a few keys and blocks, in an order that shows any lane's mix-up.
 _KEYS, _BLOCKS = 5, 11
@@ -83,6 +83,6 @@ def calls(emitted: Emitted) -> Iterator[Call]:
             for blocks in sorted(edges):
                 if operation is not Operation.CBC_ENCRYPT or blocks <= _LONGEST_CBC:
                     yield Call(operation, isa, (case(operation, blocks),))
-            side_by_side = program.sliced and (isa.level or not program.on_x86)
-            for count in (0, 2, *[isa.bits + 21] * bool(side_by_side)) if program.schedule else ():
+            side_by_side = program.plan.sliced and (isa.level or not program.on_x86)
+            for count in (0, 2, *[isa.bits + 21] * bool(side_by_side)) if emitted.options.key is None else ():
                 yield Call(operation, isa, messages(operation, count), many=True)

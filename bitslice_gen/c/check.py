@@ -41,7 +41,8 @@ def check(emitted: Emitted) -> str:
     if compiler is None:
         return (
             f"Not compiled or run: there is no C compiler here ({', '.join(COMPILERS)}). "
-            "Check it elsewhere against the vectors in the report."
+            "The kernels ran in the built-in interpreter, before they were printed as C. "
+            "Check the file elsewhere against the vectors in the report."
         )
     with built(emitted, "c/driver.c.j2", [compiler, "-O0"]) as driver:
         level = run_calls(emitted, [driver], list(calls(emitted)))

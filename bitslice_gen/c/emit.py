@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bitslice_gen.c.code import lines, mentions
+from bitslice_gen.c.functions import Dialect, function
 from bitslice_gen.c.program import GATHER_CYCLES, Program
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
@@ -33,32 +33,29 @@ class Emitted:
 
 
 def emit(cipher: Cipher, options: Options, program: Program) -> Emitted:
-    many = options.key is None
+    plan, many = program.plan, options.key is None
     api = Api(
         options.name,
         cipher.block.width // 8,
         cipher.key.width // 8,
         tuple(options.usual_blocks),
-        program.context.size if many else None,
+        plan.context.size if many else None,
     )
     source = render(
         "c/cipher.c.j2",
         api=api,
         options=options,
         program=program,
-        sliced=program.sliced,
+        plan=plan,
+        words=program.words,
+        sliced=plan.sliced,
+        round_keys=options.key and plan.context.contents(plan.cipher.round_keys(options.key)),
         many=many,
         title=comment(cipher.title),
         summary=summary(cipher),
-        shuffle_stages=dict.fromkeys(
-            (function, offset is not None)
-            for each in program.vperm.values()
-            for function, offset in each.stages
-        ),
         gather_cycles=GATHER_CYCLES,
-        comment=comment,
-        lines=lines,
-        mentions=mentions,
+        function=function,
+        Dialect=Dialect,
         hexadecimal=_hexadecimal,
     )
     header = render_header(cipher, api, options) + (render("c/many.h.j2", api=api) if many else "")
@@ -83,7 +80,7 @@ def make_report(emitted: Emitted) -> Report:
         "name": api.name,
         "target": options.target,
         "strategy": options.strategy,
-        "secret_lookups": program.library.use_tables,
+        "secret_lookups": program.plan.secret_lookups,
         "key_built_in": options.key is not None,
         "context": api.context_bytes or 0,
         "functions": {symbol: {} for symbol in symbols},

@@ -3,12 +3,12 @@
 from importlib.metadata import version
 
 from bitslice_gen.c import CBuild
+from bitslice_gen.cases import make_case
 from bitslice_gen.emit.avr import context
 from bitslice_gen.emit.common import vectors
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.pipeline import AvrBuild
 from bitslice_gen.render import render
-from bitslice_gen.validate.cases import make_case
 
 
 def arduino_files(build: AvrBuild, portable: CBuild) -> dict[str, str]:

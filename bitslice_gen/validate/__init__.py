@@ -8,8 +8,8 @@ from typing import Protocol
 
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.capi import Api, Operation
+from bitslice_gen.cases import cases, lengths
 from bitslice_gen.errors import BsgenError, CheckError
-from bitslice_gen.validate.cases import cases, lengths
 from bitslice_gen.validate.harness import Harness
 from bitslice_gen.validate.interpreter import Interpreter
 from bitslice_gen.validate.machine import Machine

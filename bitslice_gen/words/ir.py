@@ -1,11 +1,15 @@
-"""The word program. Variables may be assigned many times, and memory holds one word at each address."""
+"""The word program, which every target is made from. A target selects those operations that its plans use.
 
-from dataclasses import dataclass
+Variables may be assigned many times. Memory holds a word at each address, unless a `Pointer` says otherwise.
+"""
+
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from bitslice_gen.plan.fragments import Circuit
 from bitslice_gen.plan.layout import Layout
+from bitslice_gen.sbox.circuit import Circuit as GateCircuit
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,33 @@ class Wide:
         return f"p{self.number}"
 
 
+class Cell(Enum):
+    """What a load finds at an address."""
+
+    WORD = auto()
+    BYTE = auto()
+    LIMB = auto()
+    """The eight bytes from there on, the lowest first."""
+    NIBBLES = auto()
+    """The same bytes, with each nibble in a byte of its own."""
+    MASK = auto()
+    """One bit, which goes to every lane."""
+    PLACE = auto()
+    """A number for `Index`."""
+
+
+@dataclass(frozen=True, repr=False)
+class Pointer(Wide):
+    """An address on a machine with wide words. The parameters of a routine never point at the same cell."""
+
+    name: str = ""
+    cell: Cell = Cell.WORD
+    writes: bool = False
+
+    def __repr__(self) -> str:
+        return f"{self.name}{self.number}"
+
+
 Variable = Word | Wide
 
 
@@ -35,7 +66,7 @@ class Apply(NamedTuple):
     """Runs a circuit once for each tuple of arguments, side by side. The arguments keep their values."""
 
     results: tuple[tuple[Word, ...], ...]
-    circuit: Circuit
+    circuit: Circuit | GateCircuit
     arguments: tuple[tuple[Word, ...], ...]
 
 
@@ -87,6 +118,27 @@ class ShiftRight(NamedTuple):
     from_carry: bool = False
 
 
+class Shift(NamedTuple):
+    """To the left, or by a negative amount to the right."""
+
+    target: Word
+    amount: int
+
+
+class Rotate(NamedTuple):
+    """To the left."""
+
+    target: Word
+    amount: int
+
+
+class Shuffle(NamedTuple):
+    """Each byte of `order` selects one of the target's 16 bytes, or zero if its top bit is set."""
+
+    target: Word
+    order: Word
+
+
 class Swap(NamedTuple):
     """Exchanges the halves of a word. With `flags`, only if their lowest lane is set, in the same time."""
 
@@ -127,7 +179,7 @@ class Page(NamedTuple):
 
 
 class Index(NamedTuple):
-    """Reads the entry that a word selects, from the table of the pointer's last `Page`."""
+    """Reads the entry that a word selects, from a table that `Page` or the caller has pointed at."""
 
     target: Word
     pointer: Wide
@@ -237,7 +289,7 @@ class Call(NamedTuple):
 Op = (
     Apply | Move | Set | Xor | And | XorIf | Not | Point | Reserve | Page | Index | Load | Store | Advance
     | SetCarry | AddCarry | Show | Label | Jump | Take | JumpIf | Repeat | Call
-    | Or | Add | Subtract | ShiftRight | Swap | JumpIfCarry
+    | Or | Add | Subtract | ShiftRight | Shift | Rotate | Shuffle | Swap | JumpIfCarry
 )  # fmt: skip
 
 
@@ -262,6 +314,7 @@ class Routine:
     shared: tuple[Wide, ...] = ()
     """Up to three more parameters of a `LIGHT` routine, which it only reads. They never move, so all of a
     routine's calls must name the same ones, or the first of them."""
+    title: str = ""
 
     @property
     def is_foreign(self) -> bool:
@@ -272,11 +325,11 @@ class Routine:
 class Program:
     routines: tuple[Routine, ...]
     """Each stands after those that it calls."""
-    tables: dict[str, tuple[tuple[int, ...], ...]]
+    tables: dict[str, tuple[tuple[int, ...], ...]] = field(default_factory=dict)
     """Each is a list of rows, one for each step that reads it."""
-    pages: dict[tuple[int, ...], str]
+    pages: dict[tuple[int, ...], str] = field(default_factory=dict)
     """The names of the tables with an entry for every word."""
-    layouts: dict[Layout, str]
+    layouts: dict[Layout, str] = field(default_factory=dict)
     """The names by which the notes refer to them."""
 
     def alignment(self, table: str) -> int:
@@ -286,7 +339,8 @@ class Program:
     def __str__(self) -> str:
         lines = []
         for routine in self.routines:
-            lines.append(f"{routine.name}{routine.parameters} -> {routine.results}")
+            title = f"  # {routine.title}" * bool(routine.title)
+            lines.append(f"{routine.name}{routine.parameters} -> {routine.results}{title}")
             for block in routine.blocks:
                 lines.append(f"  # {block.title or 'then'}, {block.times} times")
                 lines += (f"    {_text(op)}" for op in block.ops)
@@ -295,5 +349,5 @@ class Program:
 
 
 def _text(op: Op) -> str:
-    fields = (type(field).__name__ if isinstance(field, Circuit) else repr(field) for field in op)
+    fields = (type(each).__name__ if isinstance(each, Circuit | GateCircuit) else repr(each) for each in op)
     return f"{type(op).__name__.lower()} {', '.join(fields)}"

@@ -59,7 +59,7 @@ def test_the_files_do_not_depend_on_the_process(tmp_path):
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("^ KEY(5)", "^ KEY(6)"),
+        ("^ k[5]", "^ k[6]"),
         ("tape[1] = ~tape[0]", "tape[1] = tape[0]"),
         ("count_up(m->chain, m->chain, 1)", "count_up(m->chain, m->chain, 2)"),
         ("m->length - first * BLOCK", "m->length - first * BLOCK - !!first"),
@@ -84,7 +84,7 @@ def test_only_the_table_strategy_warns_and_owns_up_to_its_lookups(tmp_path):
 
 def test_auto_climbs_from_vperm_to_bitslicing_and_never_to_tables():
     program = emitted("prince", "x86", "auto").program
-    assert not program.library.tables.given
+    assert not program.words.limbs.tables
     for isa in SSSE3, AVX2, AVX512:
         (one, _), (bulk, _) = (shares(program.ladders[isa], blocks)[0] for blocks in (1, 4096))
         assert (one.strategy, bulk.strategy, bulk.isa) == ("vperm", "bitslice", isa)
@@ -122,7 +122,10 @@ def test_many_long_cbc_streams_run_side_by_side_without_expanding_a_key_alone():
         run(trapped, "gcc", wanted=[Call(Operation.CBC_ENCRYPT, PLAIN, streams[:1], many=True)])
 
 
-@pytest.mark.parametrize(("stage", "line"), [("plan", "from   1 blocks: scalar"), ("words", "pass1: ")])
+@pytest.mark.parametrize(
+    ("stage", "line"),
+    [("plan", "encrypt, bitsliced"), ("words", "pass1(out"), ("selection", "from   1 blocks: scalar")],
+)
 def test_stages_can_be_dumped(stage, line, tmp_path):
     assert line in command(NARROW, "--target", "c", "--dump", stage, "-o", tmp_path).out
 

@@ -9,8 +9,9 @@ import pytest
 from bitslice_gen.c import compile_c, translate
 from bitslice_gen.c.calls import Call
 from bitslice_gen.c.emit import emit
-from bitslice_gen.c.program import write_program
+from bitslice_gen.c.program import Program
 from bitslice_gen.capi import Operation
+from bitslice_gen.cases import Case
 from bitslice_gen.description.load import built_in, load
 from bitslice_gen.errors import InputError
 from bitslice_gen.gf2 import Matrix
@@ -24,8 +25,10 @@ from bitslice_gen.layers.ir import (
     Yield,
 )
 from bitslice_gen.options import Options
+from bitslice_gen.plan.wide import plan_wide
 from bitslice_gen.sbox.catalogue import resolve_table
-from bitslice_gen.validate.cases import Case
+from bitslice_gen.words.wide import write_wide
+from bitslice_gen.words.wide.check import check_wide
 from tests.support.c import BUILDS, WARNINGS, emitted, odd, run, standard_calls
 from tests.support.vectors import known_answers
 
@@ -156,7 +159,10 @@ def from_layers(layers: LayeredCipher, options: Options):
         encrypt=lambda key, block: layers.apply(layers.rounds, key, block),
     )
     options = replace(options, operations=ENCRYPTING)
-    return emit(model, options, write_program(layers, options, lambda task, done: None))
+    plan = plan_wide(layers, options, lambda task, done: None)
+    words = write_wide(plan)
+    check_wide(plan, words)
+    return emit(model, options, Program(plan, words, options.target == "x86"))
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 from bitslice_gen.avr.parts import find_part
 from bitslice_gen.c.kernels import AVX512, PLAIN
 from bitslice_gen.capi import Operation
+from bitslice_gen.cases import make_case
 from bitslice_gen.description.load import built_in
-from bitslice_gen.validate.cases import make_case
 from bitslice_gen.validate.harness import Harness
 from bitslice_gen.validate.simavr import load_in_simavr
 from bitslice_gen.validate.toolchain import run_tool

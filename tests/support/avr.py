@@ -10,9 +10,9 @@ from random import Random
 
 from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.capi import Operation
+from bitslice_gen.cases import make_case
 from bitslice_gen.errors import CheckError, LimitError
 from bitslice_gen.validate import Validation, validate
-from bitslice_gen.validate.cases import make_case
 from bitslice_gen.validate.harness import Harness
 from bitslice_gen.validate.interpreter import Interpreter
 from bitslice_gen.validate.simavr import load_in_simavr

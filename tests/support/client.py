@@ -9,8 +9,8 @@ from random import Random
 
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.capi import Api, Operation
+from bitslice_gen.cases import Case, make_case
 from bitslice_gen.validate import Model
-from bitslice_gen.validate.cases import Case, make_case
 from bitslice_gen.validate.machine import Outcome
 from bitslice_gen.validate.simavr import Simulator, simulate
 from bitslice_gen.validate.toolchain import Image, compile_object, link

@@ -15,13 +15,13 @@ from bitslice_gen.c.bench.measure import (
 )
 from bitslice_gen.c.bench.model import USE_CASES, Load
 from bitslice_gen.c.bench.published import PEER, USUAL_CIPHERS
-from bitslice_gen.c.program import UnsuitedError
 from bitslice_gen.capi import Operation
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in
 from bitslice_gen.errors import InputError
 from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Progress
+from bitslice_gen.plan.wide import UnsuitedError
 
 __all__ = ["STRATEGIES", "USUAL_CIPHERS", "Results", "Row", "benchmark"]
 

@@ -1,4 +1,4 @@
-"""What every C kernel starts from: the layers with their additions merged, and a context to hold those."""
+"""What every wide kernel starts from: the layers with their additions merged, and a context to hold those."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,6 +25,10 @@ def limb(value: int, index: int, bits: int = LIMB_BITS) -> int:
     return value >> bits * index & (1 << bits) - 1
 
 
+def limbs_for(width: int) -> int:
+    return -(-width // LIMB_BITS)
+
+
 def busy_limbs(value: int, bits: int = LIMB_BITS) -> tuple[int, ...]:
     return tuple(index for index in range(-(-value.bit_length() // bits)) if limb(value, index, bits))
 
@@ -48,7 +52,6 @@ Step = Linear | Substitute | Multiply | Add
 
 def to_steps(layers: Iterable[Layer], cipher: LayeredCipher) -> tuple[Step, ...]:
     steps: list[Step] = []
-    width = cipher.block_bits
     for layer in layers:
         match layer, steps[-1:]:
             case AddConstant(value), [Add() as last]:
@@ -61,7 +64,6 @@ def to_steps(layers: Iterable[Layer], cipher: LayeredCipher) -> tuple[Step, ...]
                 steps.append(Add(key, cipher.key_masks[key], 0))
             case Linear() | Substitute() | Multiply() as step, _:
                 steps.append(step)
-                width = width_after(step, width)
     return tuple(step for step in _evened(steps) if not _is_idle(step))
 
 
@@ -144,7 +146,10 @@ class Stage:
         return title([*filter(None, [self.nonlinear]), *self.linear, *added])
 
 
-def to_stages(steps: Iterable[Step], width: int) -> Iterator[tuple[Stage, Add | None]]:
+Staged = tuple[Stage, Add | None]
+
+
+def to_stages(steps: Iterable[Step], width: int) -> Iterator[Staged]:
     stage = Stage(width, None, (), ())
     for step in steps:
         if isinstance(step, Linear):

@@ -11,10 +11,10 @@ from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
-from bitslice_gen.c.circuits import networks
-from bitslice_gen.c.steps import Add, Step, busy_limbs
 from bitslice_gen.gf2 import combine
 from bitslice_gen.layers.ir import Linear, Multiply, Substitute
+from bitslice_gen.plan.wide.circuits import networks
+from bitslice_gen.plan.wide.steps import Add, Step, busy_limbs, title
 
 PIECE_BITS = 32
 """Round keys are spread into masks in pieces of this many bits."""
@@ -50,6 +50,10 @@ class Pass:
     steps: tuple[Linear | Substitute | Multiply | Flip, ...]
     stored: tuple[int, ...]
     """The bits that it stores, each in the word of that number."""
+
+    @property
+    def title(self) -> str:
+        return title(Add(0, 0, 0) if isinstance(step, Flip) else step for step in self.steps)
 
     @property
     def is_keyed(self) -> bool:

@@ -1,13 +1,15 @@
 """The gates of S-boxes and of linear layers, the same on every machine."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import networkx as nx
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, ones, select_bits
+from bitslice_gen.layers.ir import Layer, Substitute
 from bitslice_gen.linear import Costs, WordMap, synthesise
 from bitslice_gen.linear.network import Assign, Xor
 from bitslice_gen.plan.circuits import Progress
@@ -27,6 +29,15 @@ _COSTS = Costs(copy=1, clear=1, xor=8)
 # A core overlaps only so many S-boxes, so a circuit this much deeper is as slow as one with another gate.
 _LEVELS_PER_GATE = 3
 
+
+class Gates(NamedTuple):
+    circuit: Circuit
+    sbox: Table | None = None
+    """The table that it computes, unless it is part of another kind of layer."""
+
+
+XOR, AND = (Gates(Circuit(2, (Gate(kind, (0, 1)),), (2,))) for kind in ("xor", "and"))
+
 _found: dict[tuple[Table, Goal], Circuit] = {}
 
 
@@ -34,8 +45,8 @@ _found: dict[tuple[Table, Goal], Circuit] = {}
 class SboxCircuits:
     progress: Progress
 
-    def find(self, table: Table, gates: GateSet = STANDARD_GATES, free_nots: bool = False) -> Circuit:
-        return _padded(self._best(table, Goal("gates", free_nots, gates=gates)))
+    def find(self, table: Table, gates: GateSet = STANDARD_GATES, free_nots: bool = False) -> Gates:
+        return Gates(_padded(self._best(table, Goal("gates", free_nots, gates=gates))), table)
 
     def ternary(self, table: Table, circuit: Circuit) -> Circuit:
         """The circuit's own function, masks included, in gates of three inputs."""
@@ -59,6 +70,11 @@ class SboxCircuits:
             best = search(table, goal, Budget(moves=_MOVES[goal.gates]), known, progress)
             _found[table, goal] = as_circuit(best, input_bits(table))
         return _found[table, goal]
+
+
+def sboxes_in(layers: Iterable[Layer]) -> list[Table]:
+    tables = (table for layer in layers if isinstance(layer, Substitute) for table in layer.tables)
+    return list(dict.fromkeys(tables))
 
 
 def _padded(circuit: Circuit) -> Circuit:

@@ -11,11 +11,8 @@ from functools import cache, cached_property
 from itertools import combinations
 from typing import NamedTuple
 
-from bitslice_gen.c.code import Expression, op
-from bitslice_gen.c.steps import LIMB_BITS
 from bitslice_gen.gf2 import Matrix, ones
-
-ALL = (1 << LIMB_BITS) - 1
+from bitslice_gen.plan.wide.steps import LIMB_BITS
 
 _SHIFTS_PER_SWAP = 2
 _FEW_DIAGONALS = 8
@@ -115,18 +112,3 @@ def _diagonals(entries: _Entries) -> dict[Diagonal, int]:
     for target, i, source, j in entries:
         masks[Diagonal(target, source, (i - j) % LIMB_BITS)] |= 1 << i
     return dict(sorted(masks.items()))
-
-
-def masked_turn(value: Expression, turn: int, mask: int) -> Expression:
-    """A shift rather than a rotation where the mask allows it, and no mask where the shift does its work."""
-    turn %= LIMB_BITS
-    wrapped = (1 << turn) - 1
-    if not turn:
-        moved, filled = value, ALL
-    elif not mask & ~wrapped:
-        moved, filled = op("shr", value, LIMB_BITS - turn), wrapped
-    elif not mask & wrapped:
-        moved, filled = op("shl", value, turn), ALL ^ wrapped
-    else:
-        moved, filled = op("ROTATE", value, turn), ALL
-    return moved if mask == filled else op("and", moved, mask)

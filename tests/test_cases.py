@@ -3,7 +3,7 @@
 import pytest
 
 from bitslice_gen.capi import Operation
-from bitslice_gen.validate.cases import make_case
+from bitslice_gen.cases import make_case
 
 PLAIN = bytes.fromhex("6bc1bee22e409f96e93d7e117393172a ae2d8a571e03ac9c9eb76fac45af8e51")
 IV = bytes.fromhex("000102030405060708090a0b0c0d0e0f")

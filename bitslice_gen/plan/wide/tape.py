@@ -5,26 +5,21 @@ bits through a table, so moving bits, which is most of any key schedule, costs n
 """
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from bitslice_gen.c.sliced.cut import PIECE_BITS, Piece
-from bitslice_gen.c.sliced.passes import AND, XOR, Library
-from bitslice_gen.c.steps import LIMB_BITS, memory_order
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.gf2 import Matrix, ones
 from bitslice_gen.layers.ir import AddConstant, LayeredCipher, Linear, Multiply, Substitute, Yield
-from bitslice_gen.sbox.circuit import Circuit
+from bitslice_gen.plan.wide.circuits import AND, XOR, Gates
+from bitslice_gen.plan.wide.cut import PIECE_BITS, Piece
+from bitslice_gen.plan.wide.steps import LIMB_BITS, memory_order
+from bitslice_gen.sbox.tables import Table
 
 ZERO, ONES, FIRST_KEY_WORD = 0, 1, 2
-
-
-class Kind(NamedTuple):
-    function: str
-    circuit: Circuit
 
 
 class _Bit(NamedTuple):
@@ -39,7 +34,7 @@ class _Bit(NamedTuple):
 
 @dataclass(frozen=True)
 class Tape:
-    runs: tuple[tuple[Kind, tuple[tuple[int, ...], ...]], ...]
+    runs: tuple[tuple[Gates, tuple[tuple[int, ...], ...]], ...]
     """Instructions of one kind at a time. Each lists the words that it reads, then those that it writes."""
     masks: tuple[int, ...]
     """The word for each mask that the passes read."""
@@ -49,25 +44,25 @@ class Tape:
     def instructions(self) -> int:
         return sum(len(run) for _, run in self.runs)
 
-    def encoded(self, kinds: Sequence[Kind]) -> list[int]:
+    def encoded(self, kinds: Sequence[Gates]) -> list[int]:
         runs = ((len(run), kinds.index(kind), *chain(*run)) for kind, run in self.runs)
         return [*chain(*runs), 0]
 
 
 @dataclass
 class _Trace:
-    library: Library
+    sboxes: Mapping[Table, Gates]
     nodes: int
-    results: dict[tuple[Kind, tuple[int, ...]], range] = field(default_factory=dict)
+    results: dict[tuple[Gates, tuple[int, ...]], range] = field(default_factory=dict)
 
-    def call(self, kind: Kind, *reads: int) -> range:
+    def call(self, kind: Gates, *reads: int) -> range:
         if (kind, reads) not in self.results:
             self.results[kind, reads] = range(self.nodes, self.nodes + len(kind.circuit.outputs))
             self.nodes += len(kind.circuit.outputs)
         return self.results[kind, reads]
 
-    def gate(self, circuit: Circuit, *reads: int) -> int:
-        return self.call(Kind(self.library.mix_names(circuit), circuit), *sorted(reads))[0]
+    def gate(self, kind: Gates, *reads: int) -> int:
+        return self.call(kind, *sorted(reads))[0]
 
     def node(self, bit: _Bit) -> int:
         if not bit.inverted:
@@ -82,10 +77,10 @@ class _Trace:
         return [reduce(self.xor, (bits[bit] for bit in ones(row)), _Bit(ZERO)) for row in matrix.rows]
 
 
-def write_tape(cipher: LayeredCipher, pieces: Iterable[Piece], library: Library) -> Tape:
+def tape_for(cipher: LayeredCipher, pieces: Iterable[Piece], sboxes: Mapping[Table, Gates]) -> Tape:
     # Keys are transposed a whole limb at a time.
     given = FIRST_KEY_WORD + -(-cipher.key_bits // LIMB_BITS) * LIMB_BITS
-    trace = _Trace(library, given)
+    trace = _Trace(sboxes, given)
     round_keys = _round_keys(cipher, trace)
 
     def mask(piece: Piece, bit: int) -> int:
@@ -113,14 +108,14 @@ def _round_keys(cipher: LayeredCipher, trace: _Trace) -> list[list[_Bit]]:
                 factors = [trace.node(bit) for bit in bits[: 2 * count]]
                 bits[: 2 * count] = [_Bit(trace.gate(AND, *factors[i::count])) for i in range(count)]
             case Substitute(tables):
-                circuits = [trace.library.sboxes[table] for table in tables]
+                circuits = [trace.sboxes[table].circuit for table in tables]
                 reads = [
                     trace.node(bit.flipped(circuits[i // SBOX_BITS].input_mask >> i % SBOX_BITS))
                     for i, bit in enumerate(bits[: layer.width])
                 ]
                 for box, (table, circuit) in enumerate(zip(tables, circuits)):
                     nibble = slice(SBOX_BITS * box, SBOX_BITS * (box + 1))
-                    nodes = trace.call(Kind(trace.library.sbox_names(table), circuit), *reads[nibble])
+                    nodes = trace.call(trace.sboxes[table], *reads[nibble])
                     bits[nibble] = [
                         _Bit(node).flipped(circuit.output_mask >> i) for i, node in enumerate(nodes)
                     ]

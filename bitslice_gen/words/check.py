@@ -1,0 +1,31 @@
+"""Runs each function of a word program once, against the layers that it was planned from."""
+
+from functools import cache, partial
+
+from bitslice_gen.capi import Api
+from bitslice_gen.cases import cases
+from bitslice_gen.errors import CheckError
+from bitslice_gen.layers.ir import LayeredCipher
+from bitslice_gen.words.interpreter import Interpreter
+from bitslice_gen.words.ir import Program
+
+_BLOCKS = 2
+
+
+def check_words(program: Program, lanes: int, api: Api, cipher: LayeredCipher, key: bytes | None) -> None:
+    """`key` is the built-in one, if there is one."""
+    encrypt = cache(partial(cipher.apply, cipher.rounds))
+    for operation in api.operations:
+        case = next(cases(api, operation, _BLOCKS * api.block_bytes, encrypt, key))
+        machine, context = Interpreter(lanes, program), []
+        if api.context_bytes is not None:
+            context.append(machine.place([], api.context_bytes))
+            machine.call(api.init_symbol, *context, machine.place(case.key))
+        chain, data = machine.place(case.chain), machine.place(case.data)
+        machine.call(api.symbol(operation), *context, *[chain] * bool(case.chain), data, case.count)
+        if bytes(machine.read(chain, len(case.chain + case.data))) != case.final_chain + case.final_data:
+            raise mismatch(api.symbol(operation))
+
+
+def mismatch(routine: str) -> CheckError:
+    return CheckError(f"The word program of {routine} differs from the cipher's layers. Please report this.")

@@ -1,0 +1,178 @@
+"""Runs word programs, so that a fault in a plan is told apart from one in a target."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from bitslice_gen.linear import Network
+from bitslice_gen.plan.fragments import Circuit
+from bitslice_gen.sbox import circuit as gates
+from bitslice_gen.sbox.gates import KINDS
+from bitslice_gen.words import ir
+from bitslice_gen.words.ir import Cell, Pointer, Program, Routine, Variable, Wide, Word
+
+_JUNK = 0x9E3779B97F4A7C15F39CC0605CEDC835
+"""What has not been written holds this, or its low lanes."""
+
+
+class Interpreter:
+    def __init__(self, lanes: int, *programs: Program) -> None:
+        self._lanes, self._ones = lanes, (1 << lanes) - 1
+        self._routines = {
+            routine.name: _Code(routine) for program in programs for routine in program.routines
+        }
+        self._memory: dict[int, int] = defaultdict(lambda: _JUNK & self._ones)
+        self._constants: dict[int, int] = defaultdict(lambda: _JUNK & self._ones)
+        self._tables: dict[str, int] = {}
+        self._free, self._carry = 1, 0
+        for name, rows in (item for program in programs for item in program.tables.items()):
+            self._tables[name] = start = len(self._constants)
+            self._constants |= enumerate((word for row in rows for word in row), start)
+
+    def place(self, words: Iterable[int], size: int = 0) -> int:
+        """The address of a new buffer of at least `size` cells, which starts with these."""
+        start, given = self._free, list(words)
+        self._memory |= enumerate(given, start)
+        self._free += max(size, len(given))
+        return start
+
+    def read(self, address: int, count: int) -> list[int]:
+        return [self._memory[address + offset] for offset in range(count)]
+
+    def call(self, name: str, *arguments: int) -> list[int]:
+        code, free = self._routines[name], self._free
+        held: dict[Variable, int] = defaultdict(lambda: _JUNK & self._ones)
+        held |= zip((*code.routine.parameters, *code.routine.shared), arguments)
+        at = 0
+        while at < len(code.ops):
+            label = self._run(code.ops[at], held)
+            at = code.labels[label] if label else at + 1
+        self._free = free
+        return [held[each] for each in code.routine.results]
+
+    def _run(self, op: ir.Op, held: dict[Variable, int]) -> str | None:
+        """The label that it jumps to, if it does."""
+        lanes, ones = self._lanes, self._ones
+
+        def value(source: Word | int) -> int:
+            return source if isinstance(source, int) else held[source]
+
+        def put(target: Variable, result: int) -> int:
+            """Returns whether the result did not fit."""
+            held[target] = result % (1 << lanes * (1 + isinstance(target, Wide)))
+            return held[target] != result
+
+        def address(pointer: Wide, step: int, offset: int) -> int:
+            before = held[pointer]
+            held[pointer] += step
+            return min(before, held[pointer]) + offset
+
+        match op:
+            case ir.Move(targets, sources):
+                held |= zip(targets, [held[each] for each in sources])
+            case ir.Xor(target, source):
+                held[target] ^= held[source]
+            case ir.Load(target, pointer, step, offset):
+                held[target] = self._load(pointer, address(pointer, step, offset))
+            case ir.Store(Pointer(cell=Cell.LIMB) as pointer, source, step, offset):
+                self._memory |= enumerate(held[source].to_bytes(8, "little"), address(pointer, step, offset))
+            case ir.Store(pointer, source, step, offset):
+                self._memory[address(pointer, step, offset)] = held[source]
+            case ir.Apply(results, circuit, arguments):
+                outputs = [_outputs(circuit, [held[each] for each in words], ones) for words in arguments]
+                held |= zip(sum(results, ()), (word for words in outputs for word in words))
+            case ir.Call(results, name, arguments, _, shared):
+                held |= zip(results, self.call(name, *(held[each] for each in (*arguments, *shared))))
+            case ir.Repeat(counter, label, up):
+                put(counter, held[counter] + (1 if up else -1))
+                return label if held[counter] else None
+            case ir.Set(target, number):
+                put(target, number)
+            case ir.Not(target):
+                held[target] ^= ones
+            case ir.And(target, mask):
+                held[target] &= value(mask)
+            case ir.Or(target, mask):
+                held[target] |= mask
+            case ir.XorIf(target, source, flags, lane):
+                held[target] ^= held[source] * (held[flags] >> lane & 1)
+            case ir.Add(target, term):
+                self._carry = put(target, held[target] + value(term))
+            case ir.AddCarry(target):
+                self._carry = put(target, held[target] + self._carry)
+            case ir.Subtract(target, source):
+                self._carry = put(target, held[target] - held[source])
+            case ir.SetCarry(remaining, bound):
+                self._carry = remaining is None or held[remaining] > bound
+            case ir.ShiftRight(target, from_carry):
+                held[target], self._carry = divmod(held[target] | (from_carry & self._carry) << lanes, 2)
+            case ir.Shift(target, amount):
+                put(target, held[target] << lanes + amount >> lanes)
+            case ir.Rotate(target, amount):
+                put(target, _rotated(held[target], amount, lanes))
+            case ir.Swap(target, flags):
+                put(target, _rotated(held[target], lanes // 2 * (held[flags] & 1 if flags else 1), lanes))
+            case ir.Shuffle(target, order):
+                table, places = (held[each].to_bytes(16, "little") for each in (target, order))
+                held[target] = int.from_bytes((table[i & 15] * (i < 0x80) for i in places), "little")
+            case ir.Point(pointer, name) | ir.Page(pointer, name):
+                held[pointer] = self._tables[name]
+            case ir.Index(target, pointer, entry):
+                held[target] = self._load(pointer, held[pointer] + held[entry])
+            case ir.Reserve(pointer, words):
+                held[pointer] = self.place([_JUNK & ones] * words)
+            case ir.Advance(pointer, (low, high)):
+                put(pointer, held[pointer] + (held[high] << lanes | held[low]))
+            case ir.Advance(pointer, int() | Word() as distance):
+                put(pointer, held[pointer] + value(distance))
+            case ir.Take(remaining, amount, label):
+                return label if put(remaining, held[remaining] - amount) else None
+            case ir.Jump(label):
+                return label
+            case ir.JumpIf(remaining, test, label):
+                return label if (held[remaining] == 0) == (test == "==") else None
+            case ir.JumpIfCarry(carry, label):
+                return label if self._carry == carry else None
+            case ir.Label() | ir.Show():
+                pass
+            case _:
+                raise AssertionError(op)
+        return None
+
+    def _load(self, pointer: Wide, address: int) -> int:
+        match pointer:
+            case Pointer(cell=Cell.LIMB):
+                return int.from_bytes(self.read(address, 8), "little")
+            case Pointer(cell=Cell.NIBBLES):
+                return nibbles(self.read(address, 8))
+            case Pointer(cell=Cell.MASK):
+                return self._ones * self._memory[address]
+        return (self._constants if pointer.in_table else self._memory)[address]
+
+
+def nibbles(data: Iterable[int]) -> int:
+    """The word that has each nibble of these bytes in a byte of its own."""
+    return int.from_bytes((half for byte in data for half in (byte & 15, byte >> 4)), "little")
+
+
+class _Code:
+    def __init__(self, routine: Routine) -> None:
+        self.routine = routine
+        self.ops = [op for block in routine.blocks for op in block.ops]
+        self.labels = {op.name: at for at, op in enumerate(self.ops) if isinstance(op, ir.Label)}
+
+
+def _rotated(word: int, amount: int, lanes: int) -> int:
+    return word << amount | word >> lanes - amount
+
+
+_as_circuit = cache(gates.as_circuit)
+
+
+def _outputs(circuit: Circuit | gates.Circuit, inputs: list[int], ones: int) -> Sequence[int]:
+    if isinstance(circuit, Network):
+        return circuit.run(inputs)
+    circuit, nodes = _as_circuit(circuit, len(inputs)), list(inputs)
+    for kind, operands in circuit.gates:
+        nodes.append(KINDS[kind].apply([nodes[operand] for operand in operands], ones))
+    return [nodes[output] for output in circuit.outputs]
