@@ -64,13 +64,8 @@ def test_ctrl_c_while_writing_leaves_the_old_files_and_no_draft(folder, monkeypa
 def test_ctrl_c_between_two_renames_waits_for_the_last(folder, monkeypatch):
     rename = os.replace
     monkeypatch.setattr(os, "replace", lambda *paths: (rename(*paths), signal.raise_signal(signal.SIGINT)))
-    # A shell starts background jobs with the signal ignored.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            replace_all(folder)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        replace_all(folder)
     assert files_in(folder) == NEW
 
 

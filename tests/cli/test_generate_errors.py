@@ -128,8 +128,6 @@ def test_ctrl_c_during_a_search_ends_quietly_and_leaves_the_earlier_files(out):
         [*BSGEN, TINY, "--sbox", "3F0A6C19D4E7B258", "-o", out],
         stderr=subprocess.PIPE,
         text=True,
-        # A shell starts background jobs with the signal ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert any(line.startswith("Searching") for line in process.stderr)
         process.send_signal(signal.SIGINT)
