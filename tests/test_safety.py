@@ -48,3 +48,17 @@ def test_the_default_build_runs_on_an_attiny85(cipher):
 def test_all_five_operations_fit_an_attiny45(cipher, built_in_key):
     vectors = known_answers(cipher)
     check_vectors(compiled(cipher, mcu="attiny45", key=vectors[-1].key if built_in_key else None), vectors)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cipher", "options"),
+    [
+        *((cipher, {}) for cipher in ("led-64", "led-80", "rectangle-80", "gift-64")),
+        *((cipher, {}) for cipher in ("piccolo-80", "piccolo-128", "twine-80", "twine-128")),
+        *((cipher, {"strategy": "auto"}) for cipher in ("present-128", "lblock")),
+        *((cipher, {"ops": ["ctr"]}) for cipher in ("present-128", "lblock", "katan64")),
+    ],
+)
+def test_the_guide_s_other_builds_fit_an_attiny45(cipher, options):
+    compiled(cipher, mcu="attiny45", **options)
