@@ -2,6 +2,7 @@
 
 pub mod colour;
 pub mod linear;
+mod random;
 pub mod sbox;
 
 #[cfg(feature = "python")]

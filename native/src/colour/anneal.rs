@@ -2,7 +2,7 @@
 
 use super::chains::{State, Swap};
 use super::{Colour, Node, Problem, Wish, MEMORY};
-use crate::sbox::random::Random;
+use crate::random::Random;
 
 /// The temperature at the start and near the end, in thousandths of a move. The last tenth runs at zero.
 const HOT: usize = 350;

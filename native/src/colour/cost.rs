@@ -2,7 +2,7 @@
 
 use super::chains::Swap;
 use super::{Colour, Node, MEMORY, REGISTERS};
-use crate::sbox::random::Random;
+use crate::random::Random;
 
 /// The colour of a node that has none yet. Every term hopes for the best from it.
 pub const BLANK: Colour = 0xFF;

@@ -10,7 +10,6 @@ mod gate;
 mod problem;
 #[cfg(feature = "python")]
 pub mod python;
-pub(crate) mod random;
 mod resub;
 mod rewrite;
 mod schedule;
@@ -24,10 +23,10 @@ mod word;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::random::Random;
 pub use allocate::{Code, Step};
 pub use gate::{Gate, GateSet, Node, Op};
 pub use problem::{Netlist, Objective, Problem};
-use random::Random;
 use walk::Walk;
 use word::Word;
 

@@ -2,10 +2,10 @@
 
 use super::circuit::{Circuit, MAX_NODES};
 use super::gate::{Gate, GateSet, Node};
-use super::random::Random;
 use super::start::Formulas;
 use super::temper;
 use super::word::Word;
+use crate::random::Random;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Objective {

@@ -2,9 +2,9 @@
 
 use super::circuit::Circuit;
 use super::gate::{Gate, GateSet, Node, Op};
-use super::random::Random;
 use super::temper;
 use super::word::Word;
+use crate::random::Random;
 
 /// A function that must equal `value` on the inputs in `care`, and is free elsewhere.
 #[derive(Clone, Copy)]

@@ -2,10 +2,10 @@
 
 use super::circuit::{keep_names, Circuit, Scratch, MAX_NODES};
 use super::gate::{Gate, GateSet, Node, Op};
-use super::random::Random;
 use super::resub::{Divisors, Spec};
 use super::temper;
 use super::word::Word;
+use crate::random::Random;
 
 /// A helper, an inner gate and an outer one.
 const MOST_NEW_GATES: usize = 3;

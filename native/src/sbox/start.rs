@@ -2,8 +2,8 @@
 
 use super::circuit::{Circuit, MAX_NODES};
 use super::gate::{Gate, GateSet, Node, Op};
-use super::random::Random;
 use super::word::Word;
+use crate::random::Random;
 
 /// Truth tables of three variables, and of `a ^ (b & c)`.
 const VARIABLES: [u8; 3] = [0xAA, 0xCC, 0xF0];

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::allocate::{Allocator, Code};
 use super::circuit::{Circuit, MAX_NODES};
-use super::random::Random;
 use super::rewrite::Rewriter;
 use super::schedule::{Charges, Scheduler};
 use super::word::Word;
 use super::{search, GateSet, Node, Objective, Op, Problem};
+use crate::random::Random;
 
 /// AND, OR, XOR and NOT, then NAND, NOR, XNOR, ANDN and ORN.
 const TABLES: [u8; 9] = [0x88, 0xEE, 0x66, 0x55, 0x77, 0x11, 0x99, 0x44, 0xDD];

@@ -6,12 +6,12 @@ use std::mem::swap;
 
 use super::allocate::{Allocator, Code};
 use super::circuit::{Circuit, Scratch, MAX_NODES};
-use super::random::Random;
 use super::rewrite::Rewriter;
 use super::schedule::{Charges, Price, Scheduler};
 use super::temper::{self, GATE};
 use super::word::Word;
 use super::{Objective, Problem};
+use crate::random::Random;
 
 /// The cost, then two measures that break ties. Less is better.
 pub type Score = [u32; 3];
