@@ -11,7 +11,7 @@ from bitslice_gen.avr.allocate.frame import MAX_SLOTS, enclose
 from bitslice_gen.avr.allocate.liveness import pressures
 from bitslice_gen.avr.allocate.lower import lower
 from bitslice_gen.avr.allocate.park import park
-from bitslice_gen.avr.allocate.ranges import split_ranges
+from bitslice_gen.avr.allocate.ranges import cut_at_calls, split_ranges
 from bitslice_gen.avr.allocate.result import Allocated
 from bitslice_gen.avr.allocate.spill import spill
 from bitslice_gen.avr.allocate.steps import Step, flatten
@@ -44,7 +44,7 @@ def allocate(
 
 def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs) -> Colouring:
     """Does without a frame if it can, since a frame takes Y and some thirty cycles."""
-    ranges = split_ranges(steps)
+    ranges = split_ranges(cut_at_calls(steps))
     # Values may fail to fit although few enough are live at every step. Then more of them are parked.
     most = min(len(ALLOCATABLE), max(pressures(ranges)))
     for registers in (most, most - 1, most - 3):

@@ -11,12 +11,34 @@ from typing import NamedTuple
 
 from bitslice_gen.avr.allocate.liveness import Ranges, basic_blocks, live_after, references
 from bitslice_gen.avr.allocate.steps import ANY, REGISTERS, UPPER, Step, copy_step
-from bitslice_gen.avr.ir import Copy
+from bitslice_gen.avr.ir import Call, Copy
 from bitslice_gen.avr.isa import ZERO, Instruction
 
 COMMUTATIVE = {"and", "or", "eor", "add", "adc"}
 _TEMPORARY = 24
 """A variable that spans no more steps than this can afford an upper register throughout."""
+
+
+def cut_at_calls(steps: Sequence[Step]) -> Sequence[Step]:
+    """Copies pointers onto themselves round a basic block's calls, so that each can wait in any register.
+
+    Otherwise one call before a loop would keep a pointer out of the pair that the loop needs it in.
+    """
+    if not any(isinstance(step.item, Call) for step in steps):
+        return steps
+    pairs = (step.reads[demand.reads] for step in steps for demand in step.demands if demand.width == 2)
+    pointers = {variable for pair in pairs for variable in pair if variable >= REGISTERS}
+    after, result = live_after(steps), [[step] for step in steps]
+
+    def copy(call: int) -> Step:
+        waiting = tuple(sorted(after[call] & pointers))
+        return copy_step(waiting, waiting, steps[call].block)
+
+    for block in basic_blocks(steps):
+        if calls := [index for index in block if isinstance(steps[index].item, Call)]:
+            result[calls[0]].insert(0, copy(calls[0]))
+            result[calls[-1]].append(copy(calls[-1]))
+    return [step for each in result for step in each]
 
 
 def split_ranges(steps: Sequence[Step]) -> Ranges:

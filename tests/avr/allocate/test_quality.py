@@ -101,3 +101,13 @@ def test_a_subroutine_with_a_frame_keeps_y():
 def test_too_many_live_values_are_named():
     with pytest.raises(LimitError, match=r"In f, 1\d\d bytes are live at once in '"):
         function(V[:120], *loop(*(ins("com", word) for word in V[:120])))
+
+
+def test_a_call_before_a_loop_does_not_keep_its_pointer_out_of_z():
+    code = (ins("ldi", Reg(30), 5), ins("mov", Reg(31), Reg(30)), Return((Reg(30), Reg(31))))
+    callee = allocate(Routine("g", False, (), (Block("", "", 1, code),)), {}, PART, byte_price=1)
+    table = Pair(V[50], V[51])
+    before = (ins("ldi", table.low, 0), ins("ldi", table.high, 1), Call("g", (), (Reg(30), Reg(31))))
+    body = loop(ins("lpm", V[52], Address(table, 1)), ins("eor", V[0], V[52]))
+    caller = function(V[:2], Block("call", "", 1, before), *body, callees={"g": callee})
+    assert mnemonics(caller, "loop") == {"lpm": 1, "eor": 1, "dec": 1, "brne": 1}
