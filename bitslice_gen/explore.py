@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from bitslice_gen.avr.parts import find_part
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.avr import render_source
-from bitslice_gen.errors import LimitError
 from bitslice_gen.layers import to_layers
 from bitslice_gen.options import Optimize, Options
 from bitslice_gen.pipeline import lower
@@ -64,23 +63,16 @@ def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Point]
 
 
 def _staircase(tuner: Tuner, options: Options) -> Iterator[tuple[Built, Options]]:
-    """The fastest build in less and less flash, down to the smallest; and all that in less and less RAM."""
-    while True:
-        asked, rams = options, []
-        while built := _answer(tuner, asked):
+    """The fastest build in less and less flash, down to the smallest; and all that down to the least RAM."""
+    least = tuner.least_ram(options)
+    while least is not None and (fastest := tuner.answer(options)):
+        asked = options
+        while built := tuner.answer(asked):
             yield built, asked
-            rams.append(built.figures.ram)
             asked = replace(options, max_flash=int(_FLASH_STEP * built.figures.flash))
-        if not rams:
-            return
         asked = replace(options, optimize=Optimize.SIZE)
-        if built := _answer(tuner, asked):
+        if built := tuner.answer(asked):
             yield built, asked
-        options = replace(options, max_ram=int(_RAM_STEP * rams[0]))
-
-
-def _answer(tuner: Tuner, options: Options) -> Built | None:
-    try:
-        return tuner.choose(options)
-    except LimitError:
-        return None
+        if fastest.figures.ram <= least:
+            return
+        options = replace(options, max_ram=max(least, int(_RAM_STEP * fastest.figures.ram)))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 from operator import add, le, mul, sub
+from typing import Literal
 
 from bitslice_gen.options import Optimize
 from bitslice_gen.tune.candidates import Candidate, Figures
@@ -62,6 +63,20 @@ class Field:
 
     def fastest(self, limits: Figures) -> Built | None:
         return _best(self.quickest(limits).values(), by_speed, limits)
+
+    def smallest(self, limits: Figures) -> Built | None:
+        """The limit on flash does not steer the tries. Other searches may meet a limit that they miss."""
+        return (
+            _best([self.least(by_size, limits._replace(flash=inf))], by_size, limits)
+            or _best(self.quickest(limits).values(), by_size, limits)
+            or self.leanest(limits)
+        )
+
+    def leanest(self, limits: Figures) -> Built | None:
+        """The limits do not steer the tries, so the RAM that a refusal names can be had."""
+        if not any(within(map(mul, each.estimate, _BOUND), limits) for each in self.candidates()):
+            return None
+        return _best([self.least(by_ram, FREE)], by_ram, limits)
 
     def quickest(self, limits: Figures) -> Tried:
         """Branch and bound. It builds the best rung that fits, so more flash never gives slower code."""
@@ -149,21 +164,20 @@ class Chooser:
         return _best(found, by_size, quick) or self._fastest(room) or self.smallest(limits)
 
     def smallest(self, limits: Figures) -> Built | None:
-        return self._search(lambda field: self._smallest_in(field, limits), by_size, limits)
+        return self._search(lambda field: field.smallest(limits), by_size, limits)
 
-    def leanest(self, limits: Figures) -> Built | None:
-        """The build with the least RAM."""
-        return _best(
-            (field.least(by_ram, limits) for fields in self.strategies for field in fields), by_ram, limits
-        )
+    def least(self, figure: Literal["flash", "ram"], limits: Figures) -> Built | None:
+        """The build with the least of that. Every goal meets it as a limit, and none meets one byte less."""
+        leanest = (field.leanest(limits) for fields in self.strategies for field in fields if figure == "ram")
+        found = _best(leanest, by_ram, limits) or self.smallest(limits)
+        while found and (
+            less := self.smallest(limits._replace(**{figure: getattr(found.figures, figure) - 1}))
+        ):
+            found = less
+        return found
 
     def _fastest(self, limits: Figures) -> Built | None:
         return self._search(lambda field: field.fastest(limits), by_speed, limits) or self.smallest(limits)
-
-    @staticmethod
-    def _smallest_in(field: Field, limits: Figures) -> Built | None:
-        """The limit on flash does not steer the search, so the size that a refusal names can be had."""
-        return _best([field.least(by_size, limits._replace(flash=inf))], by_size, limits)
 
     def _search(self, search: Callable[[Field], Built | None], rank: Rank, limits: Figures) -> Built | None:
         return _best(

@@ -50,14 +50,17 @@ class Tuner:
 
     def choose(self, options: Options) -> Built:
         """Of the options, only the strategy, the goal and the limits may differ from the tuner's own."""
-        chooser = Chooser([self._fields[strategy]() for strategy in self.strategies(options.strategy)])
-        room, part = self._room(), self._part
-        given = (inf if limit is None else limit for limit in (None, options.max_flash, options.max_ram))
-        limits = Figures(*map(min, room, given))
-        comfortable = Figures(inf, _COMFORT * part.flash, _COMFORT * part.ram)
-        if built := chooser.choose(options.optimize, limits, comfortable):
+        if built := self.answer(options):
             return built
-        raise self._no_fit(chooser, limits)
+        raise self._no_fit(options)
+
+    def answer(self, options: Options) -> Built | None:
+        comfortable = Figures(inf, _COMFORT * self._part.flash, _COMFORT * self._part.ram)
+        return self._chooser(options).choose(options.optimize, self._limits(options), comfortable)
+
+    def least_ram(self, options: Options) -> int | None:
+        built = self._chooser(options).least("ram", self._limits(options))
+        return int(built.figures.ram) if built else None
 
     def strategies(self, asked: str) -> list[str]:
         """Those that `--strategy` stands for. `auto` passes over any that does not suit the cipher."""
@@ -138,18 +141,30 @@ class Tuner:
         part, buffers = self._part, (self._cipher.key_bits + 2 * self._cipher.block_bits) // 8
         return Figures(inf, part.flash - (512 if part.has_call else 192), part.ram - buffers - 16)
 
-    def _no_fit(self, chooser: Chooser, limits: Figures) -> LimitError:
+    def _chooser(self, options: Options) -> Chooser:
+        return Chooser([self._fields[strategy]() for strategy in self.strategies(options.strategy)])
+
+    def _limits(self, options: Options) -> Figures:
+        given = (inf if limit is None else limit for limit in (None, options.max_flash, options.max_ram))
+        return Figures(*map(min, self._room(), given))
+
+    def _no_fit(self, options: Options) -> LimitError:
         """Names the least flash that the limit on RAM allows, or else the least RAM of all."""
-        if built := chooser.smallest(limits._replace(flash=inf)):
+        chooser, limits = self._chooser(options), self._limits(options)
+        if built := chooser.least("flash", limits._replace(flash=inf)):
             what, flag, index = "flash", "--max-flash", Figures._fields.index("flash")
-        elif built := chooser.leanest(FREE):
+        elif built := chooser.least("ram", FREE):
             what, flag, index = "RAM", "--max-ram", Figures._fields.index("ram")
         else:
             return self._failure or LimitError("No build fits the registers. Describe a narrower state.")
         bound = flag if limits[index] < self._room()[index] else f"the room on {self._part.name}"
+        remedies = ["Allow more"]
+        remedies += ["ask for fewer --ops"] * (len(options.operations) > 1)
+        remedies += ["give a --key"] * (options.key is None)
+        remedies += ["try --strategy auto"] * (options.strategy != "auto")
         return LimitError(
             f"No build fits: the smallest takes {built.figures[index]} bytes of {what}, and {bound} is "
-            f"{limits[index]}. Allow more, ask for fewer --ops, give a --key, or try --strategy auto."
+            f"{limits[index]}. {', or '.join(remedies)}."
         )
 
 

@@ -1,10 +1,13 @@
 """The promises of the choice among builds, on real ones."""
 
+import json
+import re
+
 import pytest
 
 from bitslice_gen.errors import LimitError
 from bitslice_gen.options import STRATEGIES
-from tests.support.builds import avr_build, command
+from tests.support.builds import MINI, avr_build, command
 
 FORCED = [strategy for strategy in STRATEGIES["avr"] if strategy != "auto"]
 
@@ -31,6 +34,20 @@ def test_more_flash_gives_code_that_is_never_slower():
     assert list(map(cycles, found)) == sorted(map(cycles, found), reverse=True)
     with pytest.raises(LimitError, match=f"the smallest takes {least} bytes of flash"):
         report(optimize="speed", max_flash=least - 1)
+
+
+def test_a_refusal_names_the_least_ram_that_any_goal_can_have_and_exploring_reaches_it():
+    with pytest.raises(LimitError, match="bytes of RAM") as refusal:
+        report(max_ram=1)
+    least = int(re.search(r"takes (\d+)", str(refusal.value))[1])
+    for optimize in ("speed", "size"):
+        assert report(optimize=optimize, max_ram=least)["ram"] == least
+        with pytest.raises(LimitError, match=f"takes {least} bytes of RAM"):
+            report(optimize=optimize, max_ram=least - 1)
+    points = json.loads(
+        command(MINI, "--ops", "encrypt", "--strategy", "bitslice", "--explore", "--json").out
+    )
+    assert min(point["ram"] for point in points) == least
 
 
 def test_one_of_several_sboxes_is_replaced_by_name_and_a_cipher_without_any_refuses():
