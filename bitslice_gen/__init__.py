@@ -11,7 +11,9 @@ _HOMES = {
     "description.cipher": ("cipher",),
     "description.steps": ("SBox", "layer"),
     "model": ("Model", "load"),
-    "api": ("Circuit", "compile", "measure", "search_sbox"),
+    "api.compiling": ("compile",),
+    "api.measuring": ("measure",),
+    "api.searching": ("Circuit", "search_sbox"),
     "build": ("Build",),
     "bench.rows": ("Row",),
     "errors": ("BsgenError", "CheckError", "DescriptionError", "InputError", "LimitError"),
@@ -23,7 +25,9 @@ __all__ = [
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from bitslice_gen.api import Circuit, compile, measure, search_sbox
+    from bitslice_gen.api.compiling import compile
+    from bitslice_gen.api.measuring import measure
+    from bitslice_gen.api.searching import Circuit, search_sbox
     from bitslice_gen.bench.rows import Row
     from bitslice_gen.build import Build
     from bitslice_gen.description.bits import Bits, cat, constant

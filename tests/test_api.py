@@ -64,6 +64,12 @@ def test_a_search_keeps_to_its_gates_and_registers():
     assert {gate[1] for gate in report["gates"]} <= {"nand", "xor"} and report["registers"] <= 6
 
 
+def test_a_searched_circuit_goes_into_a_build():
+    poor = search_sbox("present", moves=1, fresh=True, jobs=1)
+    usual, given = (compile(MINI, ops=["encrypt"], circuits=each).files["mini.S"] for each in ([], [poor]))
+    assert f"in {poor.cost} gates" in given and f"in {poor.cost} gates" not in usual
+
+
 def test_a_weak_sbox_comes_with_a_warning():
     assert "linearity 16" in load(MINI, sbox=range(16)).warnings[0] and not load(MINI).warnings
 
@@ -92,6 +98,7 @@ def test_a_limit_that_nothing_meets_raises_the_package_s_error():
         lambda: compile("prince", max_flash=-1),
         lambda: compile("prince", blocks=1.5),
         lambda: compile("prince", export="keil"),
+        lambda: compile("prince", circuits=[7]),
         lambda: compile("prince", verify="never"),
         lambda: measure("prince", 3),
         lambda: measure("prince", 2, key=bytes(16)),

@@ -1,10 +1,9 @@
 """`bsgen CIPHER`: compiles a cipher, validates the code and writes the files."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -14,7 +13,6 @@ from bitslice_gen.cli.inputs import (
     mcu_option,
     path_type,
     read_cipher,
-    read_file,
     read_key,
     sbox_option,
     warn,
@@ -24,9 +22,7 @@ from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.cli.summary import summary
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.errors import InputError
-from bitslice_gen.options import ALL_STRATEGIES, EXPORTS, STRATEGIES, Optimize, Options, read_options
-from bitslice_gen.sbox.circuit import Kernel
-from bitslice_gen.sbox.tables import Table, inverse, is_permutation, to_hex
+from bitslice_gen.options import ALL_STRATEGIES, EXPORTS, STRATEGIES, Optimize, Options
 
 _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 
@@ -103,7 +99,6 @@ def generate(
     /,
     folder: Path | None,
     sboxes: tuple[str, ...],
-    circuits: tuple[Path, ...],
     key: str | None,
     templates: Path | None,
     dump: str | None,
@@ -113,37 +108,25 @@ def generate(
 ) -> None:
     """Generate a built-in cipher, or one that a Python file describes: source, header and JSON report."""
     cipher = read_cipher(context.info_name or "", sboxes)
-    options = read_options(cipher.name, key=None if key is None else read_key(key, cipher), **given)
-    options = replace(options, circuits=_circuits(circuits, cipher))
-    if dump and as_json:
-        raise InputError("--dump prints text, not JSON. Leave out --json.")
+    given["key"] = None if key is None else read_key(key, cipher)
+    if dump and (as_json or explore):
+        raise InputError(f"--dump prints text of its own. Leave out {'--json' if as_json else '--explore'}.")
+
+    from bitslice_gen.api.compiling import build_options, compile
+    from bitslice_gen.cli.explore import print_front
+    from bitslice_gen.model import Model
+
     if explore:
-        options.require_avr("--explore")
-        if dump:
-            raise InputError("--explore and --dump print different things. Give one of them.")
-
-        from bitslice_gen.cli.explore import print_front
-
-        print_front(cipher, replace(options, strategy=given["strategy"] or "auto"), as_json)
+        given["strategy"] = given["strategy"] or "auto"
+        print_front(cipher, build_options(cipher, **given), as_json)
         return
-
-    from bitslice_gen.build import make_build
-
-    stages = []
-
-    def show(stage: str, text: Callable[[], str]) -> None:
-        stages.append(stage)
-        if stage == dump:
-            click.echo(text())
-            context.exit()
-
-    with progress_bars() as progress:
-        build = make_build(cipher, options, templates, progress, show)
     if dump:
-        raise InputError(f"The target {options.target} has no stage {dump}. Choose from {', '.join(stages)}.")
-    folder = folder or _usual_folder(cipher, options)
+        _dump(context, dump, cipher, build_options(cipher, **given))
+    with progress_bars() as progress:
+        build = compile(Model(cipher), templates=templates, progress=progress, **given)
+    folder = folder or _usual_folder(build.report, given["export"])
     build.write(folder)
-    for warning in (*build.warnings, *leftovers(folder, build.files, options.name)):
+    for warning in (*build.warnings, *leftovers(folder, build.files, build.report["name"])):
         warn(warning)
     if as_json:
         click.echo(json.dumps(build.report, indent=2))
@@ -152,32 +135,24 @@ def generate(
     click.echo(build.checked, err=as_json)
 
 
-def _usual_folder(cipher: Cipher, options: Options) -> Path:
-    if options.export == "felics":
-        return Path("generated", f"{options.name}_{cipher.block.width}_{cipher.key.width}_v01")
-    return Path("generated", "-".join(filter(None, [options.name, options.export])))
+def _dump(context: click.Context, wanted: str, cipher: Cipher, options: Options) -> NoReturn:
+    """Compiles only as far as that stage."""
+    from bitslice_gen.build import make_build
+
+    stages = []
+
+    def show(stage: str, text: Callable[[], str]) -> None:
+        stages.append(stage)
+        if stage == wanted:
+            click.echo(text())
+            context.exit()
+
+    with progress_bars() as progress:
+        make_build(cipher, options, None, progress, show)
+    raise InputError(f"The target {options.target} has no stage {wanted}. Choose from {', '.join(stages)}.")
 
 
-def _circuits(paths: Iterable[Path], cipher: Cipher) -> dict[Table, Kernel]:
-    circuits: dict[Table, Kernel] = {}
-    for table, kernel in (_circuit(path, cipher) for path in paths):
-        if circuits.setdefault(table, kernel) != kernel:
-            raise InputError(f"--circuit gives two circuits for {to_hex(table)}. Give one for each table.")
-    return circuits
-
-
-def _circuit(path: Path, cipher: Cipher) -> tuple[Table, Kernel]:
-    from bitslice_gen.sbox.kernels import kernel_from_json
-
-    text = read_file(str(path))
-    try:
-        table, kernel = kernel_from_json(text)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    own = list(cipher.sboxes.values())
-    if table not in own + [inverse(each) for each in own if is_permutation(each)]:
-        raise InputError(
-            f"{path} is a circuit for {to_hex(table)}, which is neither an S-box of {cipher.name} nor the "
-            f"inverse of one. To use that table, add --sbox {to_hex(table)}."
-        )
-    return table, kernel
+def _usual_folder(report: Mapping[str, Any], export: str | None) -> Path:
+    if export == "felics":
+        return Path("generated", "{name}_{block_bits}_{key_bits}_v01".format_map(report))
+    return Path("generated", "-".join(filter(None, [report["name"], export])))

@@ -1,10 +1,10 @@
 """`bsgen sbox`: search the cheapest circuit of one S-box."""
 
-import math
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -109,12 +109,10 @@ def sbox(
     SBOX is a name from `bsgen list`, a table such as C56B90AD3EF84712, a file, or - for standard input.
     Ctrl-C ends the search early, and prints the best so far.
     """
-    import secrets
-
-    from bitslice_gen.sbox import catalogue, properties, tables
-    from bitslice_gen.sbox.optimise import Request, optimise
+    from bitslice_gen.api.searching import read_request
+    from bitslice_gen.sbox import catalogue, properties
+    from bitslice_gen.sbox.optimise import optimise
     from bitslice_gen.sbox.printing import show
-    from bitslice_gen.sbox.search import Budget, cores
 
     goal = read_goal(cost, free_nots, in_place, registers, gates)
     form = _choose_format(form, as_json, output)
@@ -122,19 +120,8 @@ def sbox(
         raise InputError("Only the AVR costs give assembly. Add --cost avr or --cost avr-pair.")
     if (with_ddt or with_lat) and form not in ("text", "json"):
         raise InputError("--ddt and --lat are printed in text and JSON only. Choose one of those formats.")
-    if seconds is not None and math.isnan(seconds):
-        raise InputError("--time is not a number. Give it in seconds.")
-    table = catalogue.resolve_table(argument)
-    table = tables.inverse(table) if inverse else table
-    goal.check(table)
-    if seed is None:
-        # A second search that repeated the first could not add to what the first has stored.
-        seed = 0 if fresh or moves is not None else secrets.randbits(64)
-
-    budget = Budget(seconds, moves, seed, jobs or cores())
-    request = Request(
-        table, goal, budget, fresh, prove or bool(proof), _proof_writer(proof) if proof else None
-    )
+    request = read_request(argument, goal, inverse, seconds, moves, seed, jobs, fresh, prove or bool(proof))
+    table, request = request.table, replace(request, certify=_proof_writer(proof) if proof else None)
     with _watch(goal) as carry_on:
         result = optimise(request, warn, carry_on)
     if seconds is None and moves is None and not result.moves and not result.proved_optimal:

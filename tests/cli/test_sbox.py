@@ -113,7 +113,7 @@ def test_runs_at_once_lose_nothing():
         ("present --format asm", 2, "--cost avr"),
         ("present --format c --json", 2, "Give one of them"),
         ("present --format svg --ddt", 2, "text and JSON only"),
-        ("present --time nan", 2, "not a number"),
+        ("present --time nan", 2, "time is nan"),
         ("present --time -1", 2, "--time"),
         ("present --jobs 0", 2, "--jobs"),
         ("present --gates not", 2, "cannot express every function"),

@@ -1,0 +1,86 @@
+"""Compiling a cipher."""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bitslice_gen.api.searching import Circuit
+from bitslice_gen.build import Build, make_build
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.errors import InputError
+from bitslice_gen.model import CipherSource, checked_key, cipher_of
+from bitslice_gen.options import Options, read_options
+from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.sbox.kernels import kernel_from_json
+from bitslice_gen.sbox.reader.source import read_text
+from bitslice_gen.sbox.tables import Table, inverse, is_permutation, to_hex
+
+CircuitSource = Circuit | str | os.PathLike[str]
+
+_MAX_CIRCUIT_BYTES = 1 << 20
+
+
+def compile(
+    cipher: CipherSource,
+    *,
+    target: str = "avr",
+    name: str | None = None,
+    mcu: str | None = None,
+    ops: Iterable[str] | None = None,
+    key: bytes | None = None,
+    optimize: str = "balanced",
+    strategy: str | None = None,
+    blocks: int | None = None,
+    max_flash: int | None = None,
+    max_ram: int | None = None,
+    circuits: Iterable[CircuitSource] = (),
+    verify: str = "auto",
+    export: str | None = None,
+    templates: str | os.PathLike[str] | None = None,
+    progress: Callable[[str, float], None] | None = None,
+) -> Build:
+    """Compiles and validates a cipher, as `bsgen CIPHER` does.
+
+    `progress` gets the name of each long task, and the fraction of it that is done.
+    """
+    traced = cipher_of(cipher)
+    options = build_options(
+        traced, name=name, target=target, strategy=strategy, mcu=mcu, ops=ops, key=key, optimize=optimize,
+        blocks=blocks, max_flash=max_flash, max_ram=max_ram, circuits=circuits, verify=verify, export=export,
+    )  # fmt: skip
+    folder = None if templates is None else Path(templates)
+    return make_build(traced, options, folder, progress or (lambda task, done: None))
+
+
+def build_options(
+    cipher: Cipher, key: bytes | None, circuits: Iterable[CircuitSource], **given: Any
+) -> Options:
+    options = read_options(cipher.name, key=None if key is None else checked_key(key, cipher), **given)
+    kernels: dict[Table, Kernel] = {}
+    for table, kernel in (_kernel(source, cipher) for source in circuits):
+        if kernels.setdefault(table, kernel) != kernel:
+            raise InputError(f"--circuit gives two circuits for {to_hex(table)}. Give one for each table.")
+    return replace(options, circuits=kernels)
+
+
+def _kernel(source: CircuitSource, cipher: Cipher) -> tuple[Table, Kernel]:
+    if isinstance(source, Circuit):
+        name, text = "The search's result", json.dumps(source.report)
+    elif isinstance(source, str | os.PathLike):
+        name, text = os.fspath(source), read_text(os.fspath(source), _MAX_CIRCUIT_BYTES)
+    else:
+        raise InputError(f"{source!r} is not a circuit. Give a path, or what search_sbox returned.")
+    try:
+        table, kernel = kernel_from_json(text)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    own = list(cipher.sboxes.values())
+    if table not in own + [inverse(each) for each in own if is_permutation(each)]:
+        raise InputError(
+            f"{name} is a circuit for {to_hex(table)}, which is neither an S-box of {cipher.name} nor the "
+            f"inverse of one. To use that table, add --sbox {to_hex(table)}."
+        )
+    return table, kernel

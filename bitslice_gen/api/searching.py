@@ -1,0 +1,71 @@
+"""Searching the circuit of one S-box."""
+
+import json
+import secrets
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bitslice_gen.errors import InputError
+from bitslice_gen.model import TableSource, read_table
+from bitslice_gen.sbox import tables
+from bitslice_gen.sbox.goal import Goal, read_goal
+from bitslice_gen.sbox.optimise import Request, optimise
+from bitslice_gen.sbox.printing import show
+from bitslice_gen.sbox.search import Budget, cores
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """The best circuit that a search found, verified on every input."""
+
+    table: str
+    cost: int
+    lower_bound: int
+    proved_optimal: bool
+    report: Mapping[str, Any] = field(repr=False)
+    """What `bsgen sbox --json` prints, with the gates and any AVR code."""
+
+
+def search_sbox(
+    sbox: TableSource,
+    *,
+    cost: str = "gates",
+    inverse: bool = False,
+    free_nots: bool = False,
+    in_place: bool = False,
+    registers: int | None = None,
+    gates: str | None = None,
+    seconds: float | None = None,
+    moves: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    fresh: bool = False,
+    prove: bool = False,
+) -> Circuit:
+    """Searches the cheapest circuit of an S-box, as `bsgen sbox` does."""
+    goal = read_goal(cost, free_nots, in_place, registers, gates)
+    request = read_request(sbox, goal, inverse, seconds, moves, seed, jobs, fresh, prove)
+    result = optimise(request, warnings.warn, lambda progress, bound: True)
+    report = json.loads(show(result, "json", None, {}))
+    return Circuit(report["table"], result.cost, result.lower_bound, result.proved_optimal, report)
+
+
+def read_request(
+    sbox: TableSource, goal: Goal, inverse: bool, seconds: float | None, moves: int | None, seed: int | None,
+    jobs: int | None, fresh: bool, prove: bool,
+) -> Request:  # fmt: skip
+    for name, value, least in (
+        ("time", seconds, 0),
+        ("count of moves", moves, 0),
+        ("count of jobs", jobs, 1),
+    ):
+        if value is not None and not value >= least:
+            raise InputError(f"The {name} is {value!r}. Give a number from {least} up.")
+    table = tables.inverse(read_table(sbox)) if inverse else read_table(sbox)
+    goal.check(table)
+    if seed is None:
+        # A second search that repeated the first could not add to what the first has stored.
+        seed = 0 if fresh or moves is not None else secrets.randbits(64)
+    return Request(table, goal, Budget(seconds, moves, seed, jobs or cores()), fresh, prove)
