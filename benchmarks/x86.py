@@ -8,10 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bitslice_gen.c import translate
-from bitslice_gen.c.bench import benchmark
+from bitslice_gen.bench.x86 import benchmark
 from bitslice_gen.description.load import built_in, load
 from bitslice_gen.options import Options
+from bitslice_gen.pipeline import translate_to_c
 from bitslice_gen.validate.toolchain import run_tool
 
 # As multiples of ChaCha20's time per byte.
@@ -21,7 +21,7 @@ COMPILE_SECONDS = 30
 
 def compile_seconds(cipher: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in translate(load(cipher), Options("timed", "x86")).files.items():
+        for name, text in translate_to_c(load(cipher), Options("timed", "x86")).files.items():
             Path(folder, name).write_text(text)
         before = sum(os.times()[2:4])
         run_tool("cc", "-O2", "-c", "timed.c", folder=Path(folder))

@@ -11,7 +11,7 @@ from bitslice_gen.errors import CheckError
 from bitslice_gen.exports.atmel import atmel_files
 from bitslice_gen.files import replace_files
 from bitslice_gen.options import Options
-from bitslice_gen.pipeline import AvrBuild, Show, compile_avr
+from bitslice_gen.pipeline import AvrCode, Code, Show, compile_avr, compile_c
 from bitslice_gen.plan.circuits import Progress
 from bitslice_gen.render import overridden_by
 
@@ -42,10 +42,7 @@ def make_build(
     with overridden_by(templates):
         try:
             if options.target != "avr":
-                from bitslice_gen.c import compile_c
-
-                code = compile_c(cipher, options, progress, show)
-                return Build(code.files, code.report, code.checked, tuple(code.warnings))
+                return _plain(compile_c(cipher, options, progress, show))
             return _exported(compile_avr(cipher, options, progress, show), progress)
         except CheckError as error:
             if templates is None:
@@ -53,15 +50,18 @@ def make_build(
             raise CheckError(f"{error} Check what the templates in {templates} print.") from None
 
 
-def _exported(code: AvrBuild, progress: Progress) -> Build:
-    plain = Build(code.files, code.report, code.checked, ())
+def _plain(code: Code) -> Build:
+    return Build(code.files, code.report, code.checked, code.warnings)
+
+
+def _exported(code: AvrCode, progress: Progress) -> Build:
+    plain = _plain(code)
     cipher, options = code.compiled.cipher, code.compiled.options
     if options.export is None:
         return plain
     if options.export == "atmel":
         return replace(plain, files=atmel_files(code), checked=f"The same code in GNU syntax: {code.checked}")
 
-    from bitslice_gen.c import compile_c
     from bitslice_gen.exports.arduino import arduino_files
     from bitslice_gen.exports.felics import felics_files
 

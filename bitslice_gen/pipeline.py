@@ -1,4 +1,4 @@
-"""The compiler for AVR, from a traced description to validated files."""
+"""The compiler, from a traced description to validated files."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from bitslice_gen.avr.assemble import assemble
 from bitslice_gen.avr.parts import find_part
 from bitslice_gen.avr.select import LANES
+from bitslice_gen.c import emit as c
+from bitslice_gen.c.check import check
+from bitslice_gen.c.program import Program
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.avr import Compiled, listing, render_source
@@ -16,43 +19,50 @@ from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Progress
+from bitslice_gen.plan.wide import plan_wide
 from bitslice_gen.tune.candidates import Candidate
 from bitslice_gen.tune.tuner import Tuner, api_of, program_of
 from bitslice_gen.validate import Validation, validate
 from bitslice_gen.validate.toolchain import why_no_simavr
 from bitslice_gen.words.check import check_words
+from bitslice_gen.words.wide import write_wide
+from bitslice_gen.words.wide.check import check_wide
 
 Show = Callable[[str, Callable[[], str]], None]
 """Gets each stage's name, and a function that prints what the stage made."""
 
+_TABLE_WARNING = (
+    "The strategy table is not constant time: other programs on the machine can learn the key through the "
+    "cache. Use --strategy auto unless nothing else runs there."
+)
+
 
 @dataclass(frozen=True)
-class AvrBuild:
-    compiled: Compiled
+class Code:
+    """Validated, for any target."""
+
+    api: Api
     source: str
     header: str
     report: Report
-    validation: Validation
-
-    @property
-    def api(self) -> Api:
-        return self.compiled.api
-
-    @property
-    def checked(self) -> str:
-        missing = self.validation.why_no_simavr
-        return "Validated in the built-in interpreter " + (
-            f"only. {missing}" if missing else "and in simavr."
-        )
+    checked: str
+    """What validated it, and what could not be checked."""
+    warnings: tuple[str, ...]
 
     @property
     def files(self) -> dict[str, str]:
-        name = self.api.name
+        name, suffix = self.api.name, "S" if self.report["target"] == "avr" else "c"
         return {
-            f"{name}.S": self.source,
+            f"{name}.{suffix}": self.source,
             f"{name}.h": self.header,
             f"{name}.json": render_report(self.report),
         }
+
+
+@dataclass(frozen=True)
+class AvrCode(Code):
+    compiled: Compiled
+    validation: Validation
 
 
 def compile_avr(
@@ -60,7 +70,7 @@ def compile_avr(
     options: Options,
     progress: Progress = lambda task, done: None,
     show: Show = lambda stage, text: None,
-) -> AvrBuild:
+) -> AvrCode:
     if options.require_simavr and (missing := why_no_simavr()):
         raise BsgenError(missing)
     part = find_part(options.mcu)
@@ -87,7 +97,9 @@ def compile_avr(
     except CheckError:
         check_words(compiled.assembly.program, LANES, api, layers, options.key)  # Names an earlier fault.
         raise
-    return AvrBuild(compiled, source, header, make_report(compiled, validation), validation)
+    missing = validation.why_no_simavr
+    checked = "Validated in the built-in interpreter " + (f"only. {missing}" if missing else "and in simavr.")
+    return AvrCode(api, source, header, make_report(compiled, validation), checked, (), compiled, validation)
 
 
 def lower(cipher: Cipher, layers: LayeredCipher, chosen: Candidate, options: Options) -> Compiled:
@@ -96,3 +108,42 @@ def lower(cipher: Cipher, layers: LayeredCipher, chosen: Candidate, options: Opt
     program = program_of(chosen.plan, api, layers.round_keys(options.key) if options.key else [])
     assembly = assemble(program, part, chosen.byte_price)
     return Compiled(cipher, options, part, api, chosen.plan, assembly, chosen.byte_price)
+
+
+def compile_c(
+    cipher: Cipher,
+    options: Options,
+    progress: Progress = lambda task, done: None,
+    show: Show = lambda stage, text: None,
+) -> Code:
+    emitted = translate_to_c(cipher, options, progress, show)
+    progress("Validating", 0)
+    check_wide(emitted.program.plan, emitted.program.words)
+    checked = check(emitted)
+    progress("Validating", 1)
+    warnings = (_TABLE_WARNING,) if options.strategy == "table" else ()
+    return Code(emitted.api, emitted.source, emitted.header, c.make_report(emitted), checked, warnings)
+
+
+def translate_to_c(
+    cipher: Cipher,
+    options: Options,
+    progress: Progress = lambda task, done: None,
+    show: Show = lambda stage, text: None,
+) -> c.Emitted:
+    """The files before validation."""
+    show("description", cipher.__str__)
+
+    layers = to_layers(cipher)
+    show("layers", layers.__str__)
+
+    plan = plan_wide(layers, options, progress)
+    show("plan", plan.__str__)
+
+    words = write_wide(plan)
+    show("words", words.__str__)
+
+    program = Program(plan, words, on_x86=options.target == "x86")
+    show("selection", program.__str__)
+
+    return c.emit(cipher, options, program)

@@ -12,7 +12,7 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.common import vectors
 from bitslice_gen.errors import InputError, LimitError
 from bitslice_gen.options import Options
-from bitslice_gen.pipeline import AvrBuild, compile_avr
+from bitslice_gen.pipeline import AvrCode, compile_avr
 from bitslice_gen.validate.interpreter import Interpreter
 from bitslice_gen.validate.simavr import load_in_simavr
 
@@ -53,7 +53,7 @@ def _add_aside(row: Row, cipher: Cipher, scenario: Scenario, options: Options) -
 
 
 @contextmanager
-def _on_best_machine(build: AvrBuild, interpreted: Subject) -> Iterator[Subject]:
+def _on_best_machine(build: AvrCode, interpreted: Subject) -> Iterator[Subject]:
     if not build.validation.simavr_ran:
         yield interpreted
         return

@@ -7,15 +7,11 @@ from bitslice_gen.c.functions import Dialect, function
 from bitslice_gen.c.program import GATHER_CYCLES, Program
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.emit.common import comment, summary, vectors
+from bitslice_gen.emit.common import comment, summary
 from bitslice_gen.emit.header import render_header
-from bitslice_gen.emit.report import Report
+from bitslice_gen.emit.report import Report, report
 from bitslice_gen.options import Options
 from bitslice_gen.render import render
-from bitslice_gen.sbox.tables import to_hex
-
-_FORMAT = 1
-_VECTORS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,28 +67,12 @@ def make_report(emitted: Emitted) -> Report:
     symbols = [api.symbol(operation) for operation in api.operations]
     if options.key is None:
         symbols = [api.init_symbol, *symbols, *(f"{symbol}_many" for symbol in symbols)]
-    return {
-        "format": _FORMAT,
-        "cipher": cipher.name,
-        "block_bits": cipher.block.width,
-        "key_bits": cipher.key.width,
-        "sboxes": {name: to_hex(table) for name, table in cipher.sboxes.items()},
-        "name": api.name,
-        "target": options.target,
-        "strategy": options.strategy,
-        "secret_lookups": program.plan.secret_lookups,
-        "key_built_in": options.key is not None,
-        "context": api.context_bytes or 0,
-        "functions": {symbol: {} for symbol in symbols},
-        "kernels": {
-            isa.name: [
-                {"name": kernel.name, "strategy": kernel.strategy, "blocks": kernel.lanes, "from": least}
-                for kernel, least in rungs
-            ]
-            for isa, rungs in program.ladders.items()
-        },
-        "vectors": [
-            {part: value.hex() for part, value in vector._asdict().items()}
-            for vector in vectors(cipher, _VECTORS)
-        ],
+    kernels = {
+        isa.name: [
+            {"name": kernel.name, "strategy": kernel.strategy, "blocks": kernel.lanes, "from": least}
+            for kernel, least in rungs
+        ]
+        for isa, rungs in program.ladders.items()
     }
+    own = {"functions": {symbol: {} for symbol in symbols}, "kernels": kernels}
+    return report(cipher, api, options, options.strategy, program.plan.secret_lookups, own)

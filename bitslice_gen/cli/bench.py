@@ -171,10 +171,10 @@ def _bench_avr(form: str, kinds: Sequence[str], given: Any) -> None:
 
 
 def _bench_x86(form: str, kinds: Sequence[str], given: Any) -> None:
+    from bitslice_gen.bench import x86 as timing
     from bitslice_gen.bench.formats import show
     from bitslice_gen.bench.jobs import sbox_labels
-    from bitslice_gen.bench.x86 import x86_rows, x86_table
-    from bitslice_gen.c import bench as timing
+    from bitslice_gen.bench.x86.tables import x86_rows, x86_table
 
     asked = dict.fromkeys(given["strategy"] or timing.STRATEGIES)
     strategies = [Options("timed", "x86", strategy).strategy for strategy in asked]

@@ -4,8 +4,11 @@ import json
 from typing import Any
 
 from bitslice_gen.avr.assemble import Assembly, size
+from bitslice_gen.capi import Api
+from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.avr import Compiled
 from bitslice_gen.emit.common import vectors
+from bitslice_gen.options import Options
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.validate import Validation
 
@@ -29,6 +32,22 @@ def make_report(compiled: Compiled, validation: Validation) -> Report:
         }
         for symbol, cost in validation.functions.items()
     }
+    stack = max(cost.stack for cost in validation.functions.values())
+    own = {
+        "mcu": options.mcu,
+        "optimize": options.optimize,
+        "flash": validation.flash,
+        "ram": context + validation.static_ram + stack,
+        "functions": functions,
+        "symbols": _symbols(compiled.assembly),
+    }
+    return report(cipher, api, options, compiled.plan.strategy, compiled.plan.secret_lookups, own)
+
+
+def report(
+    cipher: Cipher, api: Api, options: Options, strategy: str, secret_lookups: bool, own: Report
+) -> Report:
+    """The keys of every target, around the target's `own`."""
     return {
         "format": _FORMAT,
         "cipher": cipher.name,
@@ -36,17 +55,12 @@ def make_report(compiled: Compiled, validation: Validation) -> Report:
         "key_bits": cipher.key.width,
         "sboxes": {name: to_hex(table) for name, table in cipher.sboxes.items()},
         "name": api.name,
-        "target": "avr",
-        "mcu": options.mcu,
-        "optimize": options.optimize,
-        "strategy": compiled.plan.strategy,
-        "secret_lookups": compiled.plan.secret_lookups,
+        "target": options.target,
+        "strategy": strategy,
+        "secret_lookups": secret_lookups,
         "key_built_in": options.key is not None,
-        "flash": validation.flash,
-        "ram": context + validation.static_ram + max(cost.stack for cost in validation.functions.values()),
-        "context": context,
-        "functions": functions,
-        "symbols": _symbols(compiled.assembly),
+        "context": api.context_bytes or 0,
+        **own,
         "vectors": [
             {part: value.hex() for part, value in vector._asdict().items()}
             for vector in vectors(cipher, _VECTORS)

@@ -2,16 +2,15 @@
 
 from importlib.metadata import version
 
-from bitslice_gen.c import CBuild
 from bitslice_gen.cases import make_case
 from bitslice_gen.emit.avr import context
 from bitslice_gen.emit.common import vectors
 from bitslice_gen.exports.either import either_files
-from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.pipeline import AvrCode, Code
 from bitslice_gen.render import render
 
 
-def arduino_files(build: AvrBuild, portable: CBuild) -> dict[str, str]:
+def arduino_files(build: AvrCode, portable: Code) -> dict[str, str]:
     compiled, api, name = build.compiled, build.api, build.api.name
     first, second, third = vectors(compiled.cipher, 3)
     key, message = compiled.options.key or first.key, first.plaintext + second.plaintext

@@ -4,11 +4,11 @@ from bitslice_gen.avr.ir import Item, Label
 from bitslice_gen.avr.isa import Instruction, Operand, SymbolByte
 from bitslice_gen.avr.syntax import text
 from bitslice_gen.emit.avr import context
-from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.pipeline import AvrCode
 from bitslice_gen.render import render
 
 
-def atmel_files(build: AvrBuild) -> dict[str, str]:
+def atmel_files(build: AvrCode) -> dict[str, str]:
     name, files = build.api.name, dict(build.files)
     del files[f"{name}.S"]
     return {f"{name}.asm": render("atmel/cipher.asm.j2", **context(build.compiled, _spell)), **files}

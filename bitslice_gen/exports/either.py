@@ -1,12 +1,11 @@
 """One API over two builds: the assembly on AVR, and the portable C on every other machine."""
 
-from bitslice_gen.c import CBuild
 from bitslice_gen.emit.avr import context
-from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.pipeline import AvrCode, Code
 from bitslice_gen.render import render
 
 
-def either_files(build: AvrBuild, portable: CBuild) -> dict[str, str]:
+def either_files(build: AvrCode, portable: Code) -> dict[str, str]:
     """The headers and the C. The two builds keep their round keys differently, so each has its header."""
     name, shared = build.api.name, context(build.compiled)
     return {

@@ -10,14 +10,13 @@ from dataclasses import dataclass, field
 import networkx as nx
 
 from bitslice_gen.avr.isa import Instruction, SymbolByte
-from bitslice_gen.c import CBuild
 from bitslice_gen.capi import Operation
 from bitslice_gen.emit.avr import Compiled, Section, Table, context, sections, tables
 from bitslice_gen.emit.common import vectors
 from bitslice_gen.errors import InputError
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.exports.flash_context import with_context_in_flash
-from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.pipeline import AvrCode, Code
 from bitslice_gen.render import render
 
 SCHEDULE, ENCRYPT, DECRYPT = "encryption_key_schedule", "encrypt", "decrypt"
@@ -48,7 +47,7 @@ class Unit:
     second: Share = field(default_factory=Share)
 
 
-def felics_files(build: AvrBuild, portable: CBuild) -> tuple[dict[str, str], list[str]]:
+def felics_files(build: AvrCode, portable: Code) -> tuple[dict[str, str], list[str]]:
     """The files, and any warnings."""
     compiled, api = build.compiled, build.api
     if api.name.lower() in _FELICS_HEADERS:

@@ -15,7 +15,7 @@ from bitslice_gen.emit.avr import Compiled, Table
 from bitslice_gen.emit.avr import context as template_context
 from bitslice_gen.emit.common import vectors
 from bitslice_gen.errors import BsgenError
-from bitslice_gen.pipeline import AvrBuild
+from bitslice_gen.pipeline import AvrCode
 from bitslice_gen.render import render
 from bitslice_gen.validate.calls import Buffer, Call, perform
 from bitslice_gen.validate.interpreter import Interpreter
@@ -29,7 +29,7 @@ _Place = tuple[str, ir.Variable]
 """A routine's name, and one of its variables."""
 
 
-def with_context_in_flash(build: AvrBuild) -> Compiled | None:
+def with_context_in_flash(build: AvrCode) -> Compiled | None:
     """Encryption alone, checked against the model. None if the plan reads in a way that `lpm` cannot."""
     compiled = build.compiled
     program, entry = compiled.assembly.program, build.api.symbol(Operation.ENCRYPT)
@@ -95,7 +95,7 @@ def _can_be_selected(routine: ir.Routine) -> bool:
     return len(cursors) <= 1 and all(load.step >= 0 and not load.offset for load in loads)
 
 
-def _agrees_with_model(changed: Compiled, build: AvrBuild) -> bool:
+def _agrees_with_model(changed: Compiled, build: AvrCode) -> bool:
     """Runs the text on contexts that the build's own `_init` has made, laid in flash as one more table."""
     api, part, rng = build.api, changed.part, Random(0)
     known, original = vectors(changed.cipher, _CHECKED_KEYS), Interpreter(build.source, part)

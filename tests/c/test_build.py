@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import pytest
 
-from bitslice_gen.c import compile_c
 from bitslice_gen.c.calls import Call, Cases
 from bitslice_gen.c.check import check
 from bitslice_gen.c.kernels import AVX2, AVX512, PLAIN, SSSE3, Kernel, ladder, shares
@@ -16,6 +15,7 @@ from bitslice_gen.capi import Operation
 from bitslice_gen.description.load import load
 from bitslice_gen.errors import CheckError
 from bitslice_gen.options import Options
+from bitslice_gen.pipeline import compile_c
 from tests.support.builds import command
 from tests.support.c import emitted, odd, run
 

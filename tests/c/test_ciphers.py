@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from bitslice_gen.c import compile_c, translate
 from bitslice_gen.c.calls import Call
 from bitslice_gen.c.emit import emit
 from bitslice_gen.c.program import Program
@@ -25,6 +24,7 @@ from bitslice_gen.layers.ir import (
     Yield,
 )
 from bitslice_gen.options import Options
+from bitslice_gen.pipeline import compile_c, translate_to_c
 from bitslice_gen.plan.wide import plan_wide
 from bitslice_gen.sbox.catalogue import resolve_table
 from bitslice_gen.words.wide import write_wide
@@ -104,7 +104,7 @@ def test_a_built_in_key_needs_no_context_and_no_init(target, strategy):
 @pytest.mark.parametrize("strategy", ["table", "vperm"])
 def test_lookups_are_refused_for_a_cipher_without_sboxes(strategy):
     with pytest.raises(InputError, match=r"rounds have none\. Use --strategy bitslice"):
-        translate(load(odd("affine")), Options("it", "x86", strategy))
+        translate_to_c(load(odd("affine")), Options("it", "x86", strategy))
 
 
 @pytest.mark.parametrize("target", ["c", "x86"])

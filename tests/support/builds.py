@@ -6,24 +6,23 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from bitslice_gen.c import CBuild, compile_c
 from bitslice_gen.cli import bsgen
 from bitslice_gen.description.load import load
 from bitslice_gen.errors import BsgenError
 from bitslice_gen.options import Options, read_options
-from bitslice_gen.pipeline import AvrBuild, compile_avr
+from bitslice_gen.pipeline import AvrCode, Code, compile_avr, compile_c
 
 MINI = str(Path(__file__).with_name("mini.py"))
 MINI_KEY = bytes.fromhex("0f1e2d3c4b5a6978")
 
 
 @cache
-def avr_build(cipher: str = MINI, **given) -> AvrBuild:
+def avr_build(cipher: str = MINI, **given) -> AvrCode:
     traced = load(cipher)
     return compile_avr(traced, read_options(traced.name, **given))
 
 
-def portable_twin(build: AvrBuild) -> CBuild:
+def portable_twin(build: AvrCode) -> Code:
     options = build.compiled.options
     wanted = Options(options.name, "c", operations=options.operations, key=options.key)
     return compile_c(build.compiled.cipher, wanted)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from bitslice_gen.c import translate
 from bitslice_gen.c.calls import Call, calls
 from bitslice_gen.c.check import built, run_calls
 from bitslice_gen.c.emit import Emitted
 from bitslice_gen.capi import Operation
 from bitslice_gen.description.load import load
 from bitslice_gen.options import Options
+from bitslice_gen.pipeline import translate_to_c
 from bitslice_gen.validate.toolchain import run_tool
 
 WARNINGS = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
@@ -24,7 +24,7 @@ def odd(name: str) -> str:
 
 @cache
 def emitted(cipher: str, target: str, strategy: str = "", **given) -> Emitted:
-    return translate(load(cipher), Options("it", target, strategy, **given))
+    return translate_to_c(load(cipher), Options("it", target, strategy, **given))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from bitslice_gen.bench.rows import MEASURED
 from bitslice_gen.bench.tables import Table
-from bitslice_gen.c.bench import Results, Row
+from bitslice_gen.bench.x86 import Results, Row
 
 _FORMAT = 1
 _LOAD = {key: key for key in ("cipher", "case", "devices", "blocks", "mode")}

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bitslice_gen.c import translate
-from bitslice_gen.c.bench.measure import (
+from bitslice_gen.bench.x86.measure import (
     BULK_BYTES,
     Timings,
     chacha20_per_byte,
@@ -13,13 +12,14 @@ from bitslice_gen.c.bench.measure import (
     require_tools,
     time_build,
 )
-from bitslice_gen.c.bench.model import USE_CASES, Load
-from bitslice_gen.c.bench.published import PEER, USUAL_CIPHERS
+from bitslice_gen.bench.x86.model import USE_CASES, Load
+from bitslice_gen.bench.x86.published import PEER, USUAL_CIPHERS
 from bitslice_gen.capi import Operation
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in
 from bitslice_gen.errors import InputError
 from bitslice_gen.options import Options
+from bitslice_gen.pipeline import translate_to_c
 from bitslice_gen.plan.circuits import Progress
 from bitslice_gen.plan.wide import UnsuitedError
 
@@ -70,7 +70,7 @@ def benchmark(
         for number, strategy in enumerate(strategies):
             progress(f"Timing {cipher.name}", number / len(strategies))
             try:
-                emitted = translate(cipher, Options("timed", "x86", strategy, operations=_OPERATIONS))
+                emitted = translate_to_c(cipher, Options("timed", "x86", strategy, operations=_OPERATIONS))
             except UnsuitedError:
                 if len(strategies) == 1:
                     raise

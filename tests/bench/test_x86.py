@@ -2,8 +2,8 @@
 
 import pytest
 
-from bitslice_gen.c.bench import benchmark, measure
-from bitslice_gen.c.bench.model import Load, Parts
+from bitslice_gen.bench.x86 import benchmark, measure
+from bitslice_gen.bench.x86.model import Load, Parts
 from bitslice_gen.description.load import load
 from bitslice_gen.errors import BsgenError, InputError
 from tests.support.c import odd

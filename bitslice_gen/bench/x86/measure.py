@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bitslice_gen.c.bench.model import Load, Parts
+from bitslice_gen.bench.x86.model import Load, Parts
 from bitslice_gen.c.check import built, check, host_compiler
 from bitslice_gen.c.emit import Emitted
 from bitslice_gen.c.kernels import ISAS, Isa
