@@ -13,8 +13,10 @@ FREE = Figures(inf, inf, inf)
 
 _BALANCE = 1.15
 _KILOBYTE_GAIN = 0.01
-_BOUND = Figures(1, 0.93, 1)
-"""No real build is below these fractions of its estimate."""
+_LEAST_FLASH = 0.93
+"""No real build is below this fraction of its estimate."""
+_UNSAVED = 13
+"""The most by which a stack stays below its estimate: the registers that a function need not save."""
 _RUNG = 0.994
 _STACK = 80
 """The most by which a stack outgrows its estimate."""
@@ -74,13 +76,13 @@ class Field:
 
     def leanest(self, limits: Figures) -> Built | None:
         """The limits do not steer the tries, so the RAM that a refusal names can be had."""
-        if not any(within(map(mul, each.estimate, _BOUND), limits) for each in self.candidates()):
+        if not any(within(_bound(each), limits) for each in self.candidates()):
             return None
         return _best([self.least(by_ram, FREE)], by_ram, limits)
 
     def quickest(self, limits: Figures) -> Tried:
         """Branch and bound. It builds the best rung that fits, so more flash never gives slower code."""
-        bounds = {each: Figures(*map(mul, each.estimate, _BOUND)) for each in self._ladder(limits.ram)}
+        bounds = {each: _bound(each) for each in self._ladder(limits.ram)}
         tried: Tried = {}
         for candidate in sorted(bounds, key=lambda each: by_speed(bounds[each])):
             leader = _best(tried.values(), by_speed, limits)
@@ -120,6 +122,11 @@ class Field:
                 return leader
             chosen = min(worthy, key=worthy.__getitem__)
             tried[chosen] = self.build(chosen)
+
+
+def _bound(candidate: Candidate) -> Figures:
+    cycles, flash, ram = candidate.estimate
+    return Figures(cycles, _LEAST_FLASH * flash, ram - _UNSAVED)
 
 
 def _corrected(candidate: Candidate, known: Sequence[Built]) -> list[float]:
