@@ -3,6 +3,8 @@
 import multiprocessing
 import signal
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 
 from bitslice_gen.bench.generated import measure_generated
@@ -39,12 +41,19 @@ def run_jobs(jobs: Sequence[Job], processes: int) -> Iterator[tuple[int, Row | B
     if min(processes, len(jobs)) <= 1:
         yield from map(_run, enumerate(jobs))
         return
-    # Ctrl-C is left to the parent, which ends the workers as it leaves the block.
+    # Ctrl-C is left to the parent, which ends the workers.
     context, ignore = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    with context.Pool(min(processes, len(jobs)), signal.signal, ignore) as pool:
-        yield from pool.imap_unordered(_run, enumerate(jobs))
-        pool.close()
-        pool.join()
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(min(processes, len(jobs)), context, signal.signal, ignore) as pool:
+        try:
+            for future in as_completed([pool.submit(_run, each) for each in enumerate(jobs)]):
+                yield future.result()
+        except BrokenProcessPool:
+            raise BsgenError("A worker was killed, perhaps for lack of memory. Give fewer --jobs.") from None
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            raise
 
 
 def _run(numbered: tuple[int, Job]) -> tuple[int, Row | BsgenError]:

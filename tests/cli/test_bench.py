@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -97,3 +98,11 @@ def test_x86_names_the_best_strategy_for_a_load():
     ]
     text = command("bench", *flags, "--table", "throughput", "--table", "use-cases", "--table", "best").out
     assert all(part in text for part in ("x ChaCha20", "predicted", "best in constant time"))
+
+
+def test_a_worker_that_is_killed_ends_the_run_with_a_message(tmp_path):
+    fatal = tmp_path / "fatal.py"
+    dying = "import multiprocessing, os\nif multiprocessing.parent_process():\n    os.kill(os.getpid(), 9)\n"
+    fatal.write_text(dying + Path(MINI).read_text())
+    outcome = command("bench", fatal, "--jobs", "2")
+    assert (outcome.status, "worker was killed" in outcome.err) == (1, True)
