@@ -8,7 +8,7 @@ from bitslice_gen.avr.parts import find_part
 from bitslice_gen.avr.select import LANES
 from bitslice_gen.c import emit as c
 from bitslice_gen.c.check import check
-from bitslice_gen.c.program import Program
+from bitslice_gen.c.select import Selection
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.avr import Compiled, listing, render_source
@@ -118,7 +118,7 @@ def compile_c(
 ) -> Code:
     emitted = translate_to_c(cipher, options, progress, show)
     progress("Validating", 0)
-    check_wide(emitted.program.plan, emitted.program.words)
+    check_wide(emitted.selection.plan, emitted.selection.words)
     checked = check(emitted)
     progress("Validating", 1)
     warnings = (_TABLE_WARNING,) if options.strategy == "table" else ()
@@ -143,7 +143,7 @@ def translate_to_c(
     words = write_wide(plan)
     show("words", words.__str__)
 
-    program = Program(plan, words, on_x86=options.target == "x86")
-    show("selection", program.__str__)
+    selection = Selection(plan, words, on_x86=options.target == "x86")
+    show("selection", selection.__str__)
 
-    return c.emit(cipher, options, program)
+    return c.emit(cipher, options, selection)

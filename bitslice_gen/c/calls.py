@@ -59,7 +59,7 @@ class Cases:
 
 
 def calls(emitted: Emitted) -> Iterator[Call]:
-    program, cases = emitted.program, Cases(emitted)
+    selection, cases = emitted.selection, Cases(emitted)
     case = cache(cases.make)
 
     @cache
@@ -69,10 +69,10 @@ def calls(emitted: Emitted) -> Iterator[Call]:
         return tuple(cases.make(operation, blocks, any_key=True) for blocks in lengths)
 
     for operation in emitted.api.operations:
-        for kernel in program.kernels if not operation.chain else ():
+        for kernel in selection.kernels if not operation.chain else ():
             for blocks in sorted({1, kernel.lanes - 1, kernel.lanes, kernel.lanes + 1}):
                 yield Call(operation, kernel.isa, (case(operation, blocks),), kernel)
-        for isa, rungs in program.ladders.items():
+        for isa, rungs in selection.ladders.items():
             edges = {
                 edge + step
                 for kernel, least in rungs
@@ -83,6 +83,6 @@ def calls(emitted: Emitted) -> Iterator[Call]:
             for blocks in sorted(edges):
                 if operation is not Operation.CBC_ENCRYPT or blocks <= _LONGEST_CBC:
                     yield Call(operation, isa, (case(operation, blocks),))
-            side_by_side = program.plan.sliced and (isa.level or not program.on_x86)
+            side_by_side = selection.plan.sliced and (isa.level or not selection.on_x86)
             for count in (0, 2, *[isa.bits + 21] * bool(side_by_side)) if emitted.options.key is None else ():
                 yield Call(operation, isa, messages(operation, count), many=True)

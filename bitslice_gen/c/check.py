@@ -28,7 +28,7 @@ def built(emitted: Emitted, template: str, compiler: Sequence[str]) -> Iterator[
     with tempfile.TemporaryDirectory(prefix="bsgen-") as name:
         folder = Path(name)
         # No C identifier has a hyphen, so this is not the generated file's name.
-        main = {"the-program.c": render(template, api=emitted.api, program=emitted.program)}
+        main = {"the-program.c": render(template, api=emitted.api, selection=emitted.selection)}
         for file, text in (emitted.files | main).items():
             (folder / file).write_text(text, encoding="utf-8")
         run_tool(*compiler, *main, "-o", "the-program", folder=folder)
@@ -46,8 +46,8 @@ def check(emitted: Emitted) -> str:
         )
     with built(emitted, "c/driver.c.j2", [compiler, "-O0"]) as driver:
         level = run_calls(emitted, [driver], list(calls(emitted)))
-    ran = [kernel.name for kernel in emitted.program.kernels if kernel.isa.level <= level]
-    left = [kernel.name for kernel in emitted.program.kernels if kernel.isa.level > level]
+    ran = [kernel.name for kernel in emitted.selection.kernels if kernel.isa.level <= level]
+    left = [kernel.name for kernel in emitted.selection.kernels if kernel.isa.level > level]
     sentence = f"Validated against the model with {compiler}: {', '.join(ran)}."
     if left:
         reason = "this CPU lacks their instructions" if level else "this host is not an x86-64 with SSSE3"
@@ -84,7 +84,7 @@ def _encoded(emitted: Emitted, call: Call, skew: int) -> bytes:
         "<7I",
         emitted.api.operations.index(call.operation),
         call.isa.level,
-        emitted.program.kernels.index(call.kernel) + 1 if call.kernel else 0,
+        emitted.selection.kernels.index(call.kernel) + 1 if call.kernel else 0,
         call.many,
         skew,
         emitted.api.block_bytes if call.operation.chain else 0,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bitslice_gen.c.functions import Dialect, function
-from bitslice_gen.c.program import GATHER_CYCLES, Program
+from bitslice_gen.c.select import GATHER_CYCLES, Selection
 from bitslice_gen.capi import Api
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.emit.common import comment, summary
@@ -18,7 +18,7 @@ from bitslice_gen.render import render
 class Emitted:
     cipher: Cipher
     options: Options
-    program: Program
+    selection: Selection
     api: Api
     source: str
     header: str
@@ -28,8 +28,8 @@ class Emitted:
         return {f"{self.api.name}.c": self.source, f"{self.api.name}.h": self.header}
 
 
-def emit(cipher: Cipher, options: Options, program: Program) -> Emitted:
-    plan, many = program.plan, options.key is None
+def emit(cipher: Cipher, options: Options, selection: Selection) -> Emitted:
+    plan, many = selection.plan, options.key is None
     api = Api(
         options.name,
         cipher.block.width // 8,
@@ -41,9 +41,9 @@ def emit(cipher: Cipher, options: Options, program: Program) -> Emitted:
         "c/cipher.c.j2",
         api=api,
         options=options,
-        program=program,
+        selection=selection,
         plan=plan,
-        words=program.words,
+        words=selection.words,
         sliced=plan.sliced,
         round_keys=options.key and plan.context.contents(plan.cipher.round_keys(options.key)),
         many=many,
@@ -55,7 +55,7 @@ def emit(cipher: Cipher, options: Options, program: Program) -> Emitted:
         hexadecimal=_hexadecimal,
     )
     header = render_header(cipher, api, options) + (render("c/many.h.j2", api=api) if many else "")
-    return Emitted(cipher, options, program, api, source, header)
+    return Emitted(cipher, options, selection, api, source, header)
 
 
 def _hexadecimal(values: Iterable[int]) -> list[str]:
@@ -63,7 +63,7 @@ def _hexadecimal(values: Iterable[int]) -> list[str]:
 
 
 def make_report(emitted: Emitted) -> Report:
-    cipher, api, options, program = emitted.cipher, emitted.api, emitted.options, emitted.program
+    cipher, api, options, selection = emitted.cipher, emitted.api, emitted.options, emitted.selection
     symbols = [api.symbol(operation) for operation in api.operations]
     if options.key is None:
         symbols = [api.init_symbol, *symbols, *(f"{symbol}_many" for symbol in symbols)]
@@ -72,7 +72,7 @@ def make_report(emitted: Emitted) -> Report:
             {"name": kernel.name, "strategy": kernel.strategy, "blocks": kernel.lanes, "from": least}
             for kernel, least in rungs
         ]
-        for isa, rungs in program.ladders.items()
+        for isa, rungs in selection.ladders.items()
     }
     own = {"functions": {symbol: {} for symbol in symbols}, "kernels": kernels}
-    return report(cipher, api, options, options.strategy, program.plan.secret_lookups, own)
+    return report(cipher, api, options, options.strategy, selection.plan.secret_lookups, own)

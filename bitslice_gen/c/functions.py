@@ -1,22 +1,18 @@
 """Prints routines of the word program as C functions, whatever the type of a word.
 
-Operations become expressions again: a value that is read once stands where it is read, and one that is never
-read is dropped. Only pointer parameters and counters are variables, so nothing else may go round a loop.
+Only pointer parameters and counters become variables, so nothing else may go round a loop.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
+from bitslice_gen.c.statements import Node, Role, indented, statements
 from bitslice_gen.emit.common import comment
 from bitslice_gen.sbox.circuit import Circuit
 from bitslice_gen.sbox.gates import LUT3
 from bitslice_gen.words import ir
 from bitslice_gen.words.ir import Cell, Linkage, Pointer, Routine, Variable
-
-_LONGEST_INLINED = 60
 
 # GNU C has these operators on vectors too. Names in capitals are macros, which each kind of word defines.
 _GATES = {
@@ -69,49 +65,21 @@ class Dialect(NamedTuple):
 def function(routine: Routine, dialect: Dialect) -> str:
     """Results come back through a first parameter, `y`."""
     trace = _Trace(routine, dialect)
-    body = list(_statements(trace.nodes))
+    body = list(statements(trace.nodes))
     head = [f"{dialect.word} *y"] * bool(routine.results)
-    head += (dialect.declaration(variable, True) + node.form for variable, node in trace.parameters.items())
+    head += (
+        dialect.declaration(each, is_parameter=True) + node.form for each, node in trace.parameters.items()
+    )
     unread = [f"(void){node.form};" for node in trace.parameters.values() if not node.reads]
     return "\n".join(
         [
             f"/* {comment(routine.title)} */",
             f"{dialect.storage(routine.linkage)} void {routine.name}{dialect.suffix}({', '.join(head)})",
             "{",
-            *_indented([*unread, *body]),
+            *indented([*unread, *body]),
             "}",
         ]
     )
-
-
-class _Role(Enum):
-    NAME = auto()
-    """Costs nothing to repeat."""
-    VALUE = auto()
-    GATE = auto()
-    """Stays where it is, since its circuit's order needs few registers."""
-    RESULTS = auto()
-    """A call that fills an array, and does nothing else."""
-    EFFECT = auto()
-
-
-class _Text(str):
-    def __format__(self, spec: str) -> str:
-        """The spec `p` asks for parentheses, if the text has an operator outside any."""
-        depths = (
-            self.count("(", 0, at) - self.count(")", 0, at) for at, char in enumerate(self) if char == " "
-        )
-        return f"({self!s})" if spec and 0 in depths else str(self)
-
-
-@dataclass(eq=False)
-class _Node:
-    role: _Role
-    form: str
-    """For `str.format`, on the operands' texts and the node's own `name`."""
-    operands: Sequence["_Node"] = ()
-    declaration: str = ""
-    reads: int = 0
 
 
 class _Trace:
@@ -119,10 +87,10 @@ class _Trace:
 
     def __init__(self, routine: Routine, dialect: Dialect) -> None:
         self._dialect = dialect
-        self.nodes: list[_Node] = []
+        self.nodes: list[Node] = []
         words = map("x{}".format, count())
         self.parameters = {
-            each: self._add(_Role.NAME, each.name if isinstance(each, Pointer) else next(words))
+            each: self._add(Role.NAME, each.name if isinstance(each, Pointer) else next(words))
             for each in routine.parameters
         }
         self._held = dict(self.parameters)
@@ -145,7 +113,7 @@ class _Trace:
             case ir.Repeat(counter, _, False):
                 self._do(f"}}}} while (--n{counter.number});")
             case ir.Reserve(Pointer(name=name) as pointer, words):
-                held[pointer] = self._add(_Role.NAME, name)
+                held[pointer] = self._add(Role.NAME, name)
                 if words:
                     self._do(f"{dialect.word} {name}[{words}];")
             case ir.Advance(pointer, int(distance)) if pointer in self.parameters:
@@ -159,11 +127,11 @@ class _Trace:
             case ir.Load(target, Pointer(cell=cell) as pointer, 0, offset):
                 self._let(target, _CELLS[cell][1] % offset, pointer)
             case ir.Page(pointer, table):
-                held[pointer] = self._add(_Role.NAME, table)
+                held[pointer] = self._add(Role.NAME, table)
             case ir.Index(target, table, entry):
                 self._let(target, "{0}[{1}]", table, entry)
             case ir.Set(target, value):
-                held[target] = self._add(_Role.NAME, dialect.constant(value))
+                held[target] = self._add(Role.NAME, dialect.constant(value))
             case ir.Move(targets, sources):
                 held |= zip(targets, [held[source] for source in sources])
             case ir.Not(target):
@@ -186,7 +154,7 @@ class _Trace:
                 nodes = [held[each] for each in arguments]
                 for kind, operands in circuit.gates:
                     read = [nodes[operand] for operand in operands]
-                    nodes.append(self._add(_Role.GATE, _gate(kind), read, f"const {dialect.word} "))
+                    nodes.append(self._add(Role.GATE, _gate(kind), read, f"const {dialect.word} "))
                 held |= zip(results, (nodes[output] for output in circuit.outputs))
             case ir.Call(results, name, arguments):
                 places = ["{name}"] * bool(results) + [f"{{{i}}}" for i in range(len(arguments))]
@@ -194,66 +162,22 @@ class _Trace:
                 if results:
                     form = f"{dialect.word} {{name}}[{len(results)}]; {form}"
                 call = self._add(
-                    _Role.RESULTS if results else _Role.EFFECT, form, [held[each] for each in arguments]
+                    Role.RESULTS if results else Role.EFFECT, form, [held[each] for each in arguments]
                 )
-                held |= {each: self._add(_Role.NAME, f"{{0}}[{i}]", [call]) for i, each in enumerate(results)}
+                held |= {each: self._add(Role.NAME, f"{{0}}[{i}]", [call]) for i, each in enumerate(results)}
             case _:
                 raise AssertionError(op)
 
     def _let(self, target: Variable, form: str, *operands: Variable) -> None:
         declaration = self._dialect.declaration(target)
-        self._held[target] = self._add(
-            _Role.VALUE, form, [self._held[each] for each in operands], declaration
-        )
+        self._held[target] = self._add(Role.VALUE, form, [self._held[each] for each in operands], declaration)
 
     def _do(self, form: str, *operands: Variable) -> None:
-        self._add(_Role.EFFECT, form, [self._held[each] for each in operands])
+        self._add(Role.EFFECT, form, [self._held[each] for each in operands])
 
-    def _add(self, role: _Role, form: str, operands: Sequence[_Node] = (), declaration: str = "") -> _Node:
-        self.nodes.append(_Node(role, form, operands, declaration))
+    def _add(self, role: Role, form: str, operands: Sequence[Node] = (), declaration: str = "") -> Node:
+        self.nodes.append(Node(role, form, operands, declaration))
         return self.nodes[-1]
-
-
-def _statements(nodes: Sequence[_Node]) -> Iterator[str]:
-    for node in reversed(nodes):
-        for operand in node.operands if node.reads or node.role is _Role.EFFECT else ():
-            operand.reads += 1
-    names = map("v{}".format, count())
-    texts: dict[_Node, _Text] = {}
-    waiting: dict[_Node, None] = {}
-
-    def declared(node: _Node) -> str:
-        value, texts[node] = texts[node], _Text(next(names))
-        return f"{node.declaration}{texts[node]} = {value};"
-
-    for node in nodes:
-        if not node.reads and node.role is not _Role.EFFECT:
-            continue
-        name = next(names) if node.role is _Role.RESULTS else ""
-        text = texts[node] = _Text(node.form.format(*(texts[each] for each in node.operands), name=name))
-        for operand in node.operands:
-            waiting.pop(operand, None)
-        match node.role:
-            case _Role.VALUE if node.reads == 1 and len(text) <= _LONGEST_INLINED:
-                waiting[node] = None
-            case _Role.VALUE | _Role.GATE:
-                yield declared(node)
-            case _Role.RESULTS:
-                texts[node] = _Text(name)
-                yield text
-            case _Role.EFFECT:
-                # It may change what they load.
-                yield from map(declared, waiting)
-                waiting.clear()
-                yield text
-
-
-def _indented(statements: Sequence[str]) -> Iterator[str]:
-    depth = 1
-    for statement in statements:
-        depth -= statement.startswith("}")
-        yield "    " * (depth - statement.endswith(":;")) + statement
-        depth += statement.endswith("{")
 
 
 def _gate(kind: str) -> str:

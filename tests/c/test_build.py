@@ -83,10 +83,10 @@ def test_only_the_table_strategy_warns_and_owns_up_to_its_lookups(tmp_path):
 
 
 def test_auto_climbs_from_vperm_to_bitslicing_and_never_to_tables():
-    program = emitted("prince", "x86", "auto").program
-    assert not program.words.limbs.tables
+    selection = emitted("prince", "x86", "auto").selection
+    assert not selection.words.limbs.tables
     for isa in SSSE3, AVX2, AVX512:
-        (one, _), (bulk, _) = (shares(program.ladders[isa], blocks)[0] for blocks in (1, 4096))
+        (one, _), (bulk, _) = (shares(selection.ladders[isa], blocks)[0] for blocks in (1, 4096))
         assert (one.strategy, bulk.strategy, bulk.isa) == ("vperm", "bitslice", isa)
 
 
@@ -108,7 +108,7 @@ def test_long_messages_cross_the_buffers_of_the_modes(target):
     run(
         code,
         "gcc",
-        wanted=[Call(operation, isa, (case,)) for operation, case in long for isa in code.program.isas],
+        wanted=[Call(operation, isa, (case,)) for operation, case in long for isa in code.selection.isas],
     )
 
 

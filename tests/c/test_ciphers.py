@@ -8,7 +8,7 @@ import pytest
 
 from bitslice_gen.c.calls import Call
 from bitslice_gen.c.emit import emit
-from bitslice_gen.c.program import Program
+from bitslice_gen.c.select import Selection
 from bitslice_gen.capi import Operation
 from bitslice_gen.cases import Case
 from bitslice_gen.description.load import built_in, load
@@ -46,9 +46,9 @@ def known_calls(code, cipher):
         for key, *blocks in known_answers(cipher):
             before, after = reversed(blocks) if operation.decrypts else blocks
             cases.append(Case(operation, key, 1, b"", before, b"", after))
-        for kernel in code.program.kernels:
+        for kernel in code.selection.kernels:
             yield from (Call(operation, kernel.isa, (case,), kernel) for case in cases)
-        for isa in code.program.isas:
+        for isa in code.selection.isas:
             yield Call(operation, isa, tuple(cases * (200 // len(cases))), many=True)
 
 
@@ -162,7 +162,7 @@ def from_layers(layers: LayeredCipher, options: Options):
     plan = plan_wide(layers, options, lambda task, done: None)
     words = write_wide(plan)
     check_wide(plan, words)
-    return emit(model, options, Program(plan, words, options.target == "x86"))
+    return emit(model, options, Selection(plan, words, options.target == "x86"))
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_a_build_that_fails_validation_says_when_the_word_program_was_wrong_alre
 
 @pytest.mark.parametrize(("target", "strategy"), [("c", "bitslice"), ("x86", "auto"), ("x86", "table")])
 def test_a_fault_in_any_routine_of_a_wide_program_is_found(target, strategy):
-    code = emitted(odd("narrow"), target, strategy).program
+    code = emitted(odd("narrow"), target, strategy).selection
     plan, words, slices = code.plan, code.words, code.words.slices
     check_wide(plan, words)
     wrong = [

@@ -34,7 +34,7 @@ class Timings:
     def parts(self) -> Iterator[Parts]:
         """For each kernel that this CPU uses. A bitsliced one has a form for one key, and one for many."""
         init = self.nanoseconds["init"]
-        for kernel, _ in self.emitted.program.ladders[self.isa]:
+        for kernel, _ in self.emitted.selection.ladders[self.isa]:
             name, lanes = kernel.name, kernel.lanes
             own = {
                 key.partition(".")[2]: time

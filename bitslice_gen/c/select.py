@@ -36,7 +36,7 @@ class Prices(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Program:
+class Selection:
     plan: WidePlan
     words: WidePrograms
     on_x86: bool
