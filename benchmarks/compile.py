@@ -57,6 +57,8 @@ def jobs(folder: Path, ciphers: list[str]) -> Iterator[tuple[str, Usage, float |
         yield " ".join(words), min(measure(folder, *words) for _ in range(5)), 0.3
     for name in ciphers:
         yield name, measure(folder, name), 10 if name == "prince" else 15
+    for name in ciphers:
+        yield f"{name} --explore", measure(folder, name, "--explore"), 120
     yield f"prince --sbox {NEW_SBOX}", measure(folder, "prince", "--sbox", NEW_SBOX), 60
 
     goal = None

@@ -63,9 +63,9 @@ def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Point]
 
 
 def _staircase(tuner: Tuner, options: Options) -> Iterator[tuple[Built, Options]]:
-    """The fastest build in less and less flash, down to the smallest; and all that down to the least RAM."""
-    least = tuner.least_ram(options)
-    while least is not None and (fastest := tuner.answer(options)):
+    """The fastest build in less and less flash, down to the smallest; and all that in less and less RAM."""
+    least = tuner.little_ram(options) or 0
+    while fastest := tuner.answer(options):
         asked = options
         while built := tuner.answer(asked):
             yield built, asked

@@ -15,8 +15,8 @@ _BALANCE = 1.15
 _KILOBYTE_GAIN = 0.01
 _LEAST_FLASH = 0.93
 """No real build is below this fraction of its estimate."""
-_UNSAVED = 13
-"""The most by which a stack stays below its estimate: the registers that a function need not save."""
+_UNSAVED = 8
+"""The most by which a stack stays below its estimate: the words of a state that need no saved register."""
 _RUNG = 0.994
 _STACK = 80
 """The most by which a stack outgrows its estimate."""
@@ -93,12 +93,13 @@ class Field:
         return tried
 
     def _ladder(self, ram: float) -> list[Candidate]:
-        """Leaves out each candidate that gains too little on a smaller one, if that is sure of its RAM."""
-        ladder, best = [], inf
+        """Leaves out each candidate that gains too little on a smaller one whose RAM is as likely to fit."""
+        ladder: list[Candidate] = []
         for candidate in sorted(self.candidates(), key=lambda each: by_size(each.estimate)):
-            if candidate.estimate.cycles < _RUNG * best:
+            likely = max(candidate.estimate.ram, ram - _STACK)
+            rivals = (each.estimate.cycles for each in ladder if each.estimate.ram <= likely)
+            if candidate.estimate.cycles < _RUNG * min(rivals, default=inf):
                 ladder.append(candidate)
-                best = candidate.estimate.cycles if candidate.estimate.ram + _STACK <= ram else best
         return ladder
 
     def least(self, rank: Rank, limits: Sequence[float], start: Tried | None = None) -> Built | None:
@@ -173,10 +174,15 @@ class Chooser:
     def smallest(self, limits: Figures) -> Built | None:
         return self._search(lambda field: field.smallest(limits), by_size, limits)
 
+    def leanest(self, limits: Figures) -> Built | None:
+        """Little RAM in a few tries."""
+        return _best(
+            (field.leanest(limits) for fields in self.strategies for field in fields), by_ram, limits
+        )
+
     def least(self, figure: Literal["flash", "ram"], limits: Figures) -> Built | None:
         """The build with the least of that. Every goal meets it as a limit, and none meets one byte less."""
-        leanest = (field.leanest(limits) for fields in self.strategies for field in fields if figure == "ram")
-        found = _best(leanest, by_ram, limits) or self.smallest(limits)
+        found = (self.leanest if figure == "ram" else self.smallest)(limits)
         while found and (
             less := self.smallest(limits._replace(**{figure: getattr(found.figures, figure) - 1}))
         ):

@@ -58,8 +58,8 @@ class Tuner:
         comfortable = Figures(inf, _COMFORT * self._part.flash, _COMFORT * self._part.ram)
         return self._chooser(options).choose(options.optimize, self._limits(options), comfortable)
 
-    def least_ram(self, options: Options) -> int | None:
-        built = self._chooser(options).least("ram", self._limits(options))
+    def little_ram(self, options: Options) -> int | None:
+        built = self._chooser(options).leanest(self._limits(options))
         return int(built.figures.ram) if built else None
 
     def strategies(self, asked: str) -> list[str]:
