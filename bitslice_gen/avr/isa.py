@@ -85,7 +85,7 @@ FORMS = {
         "bld": Form((_RW, _K)),
         "sbrc": Form((_R, _K)),  # With the one-cycle instruction that it may skip, two cycles either way.
         "mul": Form((_R, _R), cycles=2),  # Also writes r0 and r1.
-        "sec clc cli": Form(()),
+        "sec clc cli set clt": Form(()),
         "ld ldd": Form((_W, _R), cycles=2),
         "st std": Form((_R, _R), cycles=2),
         "lpm": Form((_W, _R), cycles=3),
@@ -93,7 +93,7 @@ FORMS = {
         "pop": Form((_W,), cycles=2),
         "in": Form((_W, _K)),
         "out": Form((_K, _R)),
-        "breq brne brcs brcc": Form((_K,)),  # One cycle more when taken.
+        "breq brne brcs brcc brts brtc": Form((_K,)),  # One cycle more when taken.
         "rjmp": Form((_K,), cycles=2),
         "jmp": Form((_K,), cycles=3, size=4),
         "rcall": Form((_K,), cycles=3),
@@ -140,5 +140,5 @@ CALL_SAVED = frozenset(map(Reg, (*range(2, 18), *Y)))
 SPL, SPH, SREG = 0x3D, 0x3E, 0x3F
 """I/O addresses, as `in` and `out` take them."""
 
-OPPOSITE = {"breq": "brne", "brne": "breq", "brcs": "brcc", "brcc": "brcs"}
+OPPOSITE = {"breq": "brne", "brne": "breq", "brcs": "brcc", "brcc": "brcs", "brts": "brtc", "brtc": "brts"}
 """Each conditional branch, and the one that is taken when it is not."""

@@ -173,7 +173,9 @@ class Selector:
                 return [ins("rjmp", label)]
             case words.Take(amount, taken, otherwise):
                 return [*add_to(pair[amount], -taken), ins("brcs", otherwise)]
-            case words.JumpIf(amount, test, label):
+            case words.JumpIf(words.Word() as counter, test, label, value):
+                return [ins("cpi", word[counter], value), ins("breq" if test == "==" else "brne", label)]
+            case words.JumpIf(words.Wide() as amount, test, label):
                 low, high = pair[amount]
                 return [
                     ins("cp", low, ZERO),
@@ -182,6 +184,10 @@ class Selector:
                 ]
             case words.JumpIfCarry(carry, label):
                 return [ins("brcs" if carry else "brcc", label)]
+            case words.SetSwitch(on):
+                return [ins("set" if on else "clt")]
+            case words.JumpIfSwitch(label):
+                return [ins("brts", label)]
             case words.Repeat(counter, label, up):
                 less = (
                     [ins("inc" if up else "dec", word[counter])]

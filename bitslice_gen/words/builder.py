@@ -8,6 +8,7 @@ from bitslice_gen.plan.loops import AnyStep, Nest, Site
 from bitslice_gen.words.ir import (
     Block,
     Jump,
+    JumpIf,
     Label,
     Linkage,
     Move,
@@ -113,14 +114,22 @@ class Builder:
             self.begin("")
             self.emit(Repeat(counter, top))
 
-    def nest(self, nest: Nest[AnyStep], write: Callable[[Site[AnyStep]], None]) -> None:
-        """Loops around steps whose state is in memory."""
+    def nest(
+        self,
+        nest: Nest[AnyStep],
+        write: Callable[[Site[AnyStep]], None],
+        until: tuple[Word, int] | None = None,
+    ) -> None:
+        """Loops around steps whose state is in memory.
+
+        With `until`, an outermost loop has no counter: it ends when that word has reached that value.
+        """
 
         def stateless(site: Site[AnyStep], state: list[Word]) -> list[Word]:
             write(site)
             return state
 
-        self.carrying([], nest, stateless, lambda _: 0)
+        self.carrying([], nest, stateless, lambda _: 0, until)
 
     def carrying(
         self,
@@ -128,6 +137,7 @@ class Builder:
         nest: Nest[AnyStep],
         write: Callable[[Site[AnyStep], list[Word]], list[Word]],
         width: Callable[[AnyStep], int],
+        until: tuple[Word, int] | None = None,
     ) -> list[Word]:
         """Loops around steps that hand words on. `width` says how many of them a step needs."""
 
@@ -142,7 +152,7 @@ class Builder:
             self.begin(f"Loop of {node.count}")
             entering = self.copies(state[: needed(node.tail)])
             returning = self.words(needed(node.head)) if node.head else entering
-            counter = self.counter(node.count)
+            again = JumpIf(until[0], "!=", top, until[1]) if until else Repeat(self.counter(node.count), top)
             if node.head:
                 self.emit(Jump(entry))
                 with self.running(self.times * (node.count - 1)):
@@ -154,6 +164,6 @@ class Builder:
                 self.begin("End of loop")
                 rest = self.copies(state[len(returning) :])
                 self.move(returning, state[: len(returning)])
-                self.emit(Repeat(counter, top))
+                self.emit(again)
             state = returning + rest
         return state

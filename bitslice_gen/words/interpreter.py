@@ -24,7 +24,7 @@ class Interpreter:
         self._memory: dict[int, int] = defaultdict(lambda: _JUNK & self._ones)
         self._constants: dict[int, int] = defaultdict(lambda: _JUNK & self._ones)
         self._tables: dict[str, int] = {}
-        self._free, self._carry = 1, 0
+        self._free, self._carry, self._switch = 1, 0, False
         for name, rows in (item for program in programs for item in program.tables.items()):
             self._tables[name] = start = len(self._constants)
             self._constants |= enumerate((word for row in rows for word in row), start)
@@ -129,10 +129,14 @@ class Interpreter:
                 return label if put(remaining, held[remaining] - amount) else None
             case ir.Jump(label):
                 return label
-            case ir.JumpIf(remaining, test, label):
-                return label if (held[remaining] == 0) == (test == "==") else None
+            case ir.JumpIf(remaining, test, label, number):
+                return label if (held[remaining] == number) == (test == "==") else None
             case ir.JumpIfCarry(carry, label):
                 return label if self._carry == carry else None
+            case ir.SetSwitch(on):
+                self._switch = on
+            case ir.JumpIfSwitch(label):
+                return label if self._switch else None
             case ir.Label() | ir.Show():
                 pass
             case _:

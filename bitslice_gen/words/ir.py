@@ -248,10 +248,22 @@ class Take(NamedTuple):
 
 
 class JumpIf(NamedTuple):
-    remaining: Wide
+    """Compares a count with zero, or a word with `value`."""
+
+    remaining: Variable
     test: Literal["==", "!="]
     label: str
-    """Compares the count with zero."""
+    value: int = 0
+
+
+class SetSwitch(NamedTuple):
+    """Sets the program's one bit of its own. It lasts through calls, and through all but `Apply`."""
+
+    on: bool
+
+
+class JumpIfSwitch(NamedTuple):
+    label: str
 
 
 class JumpIfCarry(NamedTuple):
@@ -290,6 +302,7 @@ Op = (
     Apply | Move | Set | Xor | And | XorIf | Not | Point | Reserve | Page | Index | Load | Store | Advance
     | SetCarry | AddCarry | Show | Label | Jump | Take | JumpIf | Repeat | Call
     | Or | Add | Subtract | ShiftRight | Shift | Rotate | Shuffle | Swap | JumpIfCarry
+    | SetSwitch | JumpIfSwitch
 )  # fmt: skip
 
 
@@ -331,6 +344,8 @@ class Program:
     """The names of the tables with an entry for every word."""
     layouts: dict[Layout, str] = field(default_factory=dict)
     """The names by which the notes refer to them."""
+    compact: bool = False
+    """Size comes first, and no operation holds a secret. So a target may share whatever code is equal."""
 
     def alignment(self, table: str) -> int:
         """A lookup table must start at a multiple of its size, so that an index is a whole address byte."""
