@@ -1,18 +1,23 @@
 """Takes a word program through selection, allocation and linking, and counts what comes out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-
-import networkx as nx
+from functools import cache, cached_property, lru_cache, partial
+from itertools import pairwise
 
 from bitslice_gen.avr.allocate import Allocated, allocate
+from bitslice_gen.avr.calls import callee, falling_through, instructions, users, with_tail_call
 from bitslice_gen.avr.ir import Block, Call, Item, Label, Routine
 from bitslice_gen.avr.isa import OPPOSITE, Instruction, ins
 from bitslice_gen.avr.link import link
 from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import select
+from bitslice_gen.avr.share import share
 from bitslice_gen.words.ir import Program
+
+_ATTEMPTS = 4
+"""At allocating each routine of a compact program."""
+_SAVE_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -38,28 +43,34 @@ class Assembly:
 def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
     selected = tuple(select(routine, part) for routine in program.routines)
     allocated: dict[str, Allocated] = {}
+    attempts = _ATTEMPTS if program.compact else 1
     for routine in selected:
         callees = tuple((name, allocated[name]) for name in _callees(routine))
-        allocated[routine.name] = _allocate(routine, callees, part, byte_price)
+        found = (_allocate(routine, callees, part, byte_price, attempt) for attempt in range(attempts))
+        allocated[routine.name] = min(found, key=partial(_burden, allocated.values()))
     exported = {routine.name for routine in program.routines if routine.exported}
-    sections = {
-        name: [replace(_expanded(allocated[each].routine), exported=each in exported) for each in members]
-        for name, members in _sections(selected, exported).items()
-    }
-    stack = max(allocated[name].stack for name in exported)
-    linked, cycles = link(sections, part), dict[str, float]()
-    final = {routine.name: routine for routines in linked.values() for routine in routines}
-    for name in allocated:
-        cycles[name] = _usual_cycles(final[name], cycles, part)
-    return Assembly(program, selected, linked, stack, cycles)
+    routines = [replace(each.routine, exported=name in exported) for name, each in allocated.items()]
+    if program.compact:
+        routines = share(routines, part)
+    routines = [with_tail_call(_expanded(routine)) for routine in routines]
+    stack = _stack(routines, allocated, part)
+    linked = link({name: falling_through(members) for name, members in _sections(routines).items()}, part)
+    return Assembly(program, selected, linked, stack, _cycles(linked, part))
 
 
 @lru_cache(maxsize=512)
 def _allocate(
-    routine: Routine, callees: tuple[tuple[str, Allocated], ...], part: Part, byte_price: float
+    routine: Routine, callees: tuple[tuple[str, Allocated], ...], part: Part, byte_price: float, attempt: int
 ) -> Allocated:
     """Candidates for one build have many routines in common."""
-    return allocate(routine, dict(callees), part, byte_price=byte_price)
+    return allocate(routine, dict(callees), part, byte_price=byte_price, attempt=attempt)
+
+
+def _burden(others: Iterable[Allocated], allocated: Allocated) -> int:
+    """Its bytes, and a save for each register that only this subroutine takes from the callers."""
+    taken = (each.clobbers for each in others if not each.routine.exported)
+    saves = 0 if allocated.routine.exported else len(allocated.clobbers.difference(*taken))
+    return sum(map(size, allocated.routine.blocks)) + _SAVE_BYTES * saves
 
 
 def _expanded(routine: Routine) -> Routine:
@@ -90,17 +101,36 @@ def _callees(routine: Routine) -> list[str]:
     return list(dict.fromkeys(calls))
 
 
-def _sections(routines: Sequence[Routine], exported: set[str]) -> dict[str, list[str]]:
+def _sections(routines: Sequence[Routine]) -> dict[str, list[Routine]]:
     """Routines that the same functions need share a section, so the linker can drop all that is unused."""
-    calls: nx.DiGraph[str] = nx.DiGraph()
-    for routine in routines:
-        calls.add_node(routine.name)
-        calls.add_edges_from((routine.name, callee) for callee in _callees(routine))
-    members: dict[frozenset[str], list[str]] = {}
-    for routine in sorted(routines, key=lambda routine: routine.name not in exported):
-        users = exported & {routine.name, *nx.ancestors(calls, routine.name)}
-        members.setdefault(frozenset(users), []).append(routine.name)
-    return {names[0]: names for names in members.values()}
+    needed_by = users(routines)
+    members: dict[frozenset[str], list[Routine]] = {}
+    for routine in sorted(routines, key=lambda routine: not routine.exported):
+        members.setdefault(needed_by[routine.name], []).append(routine)
+    return {section[0].name: section for section in members.values()}
+
+
+def _stack(routines: Sequence[Routine], allocated: Mapping[str, Allocated], part: Part) -> int:
+    """Calls have come and gone since allocation, but what each routine itself sets aside has stayed."""
+    by_name = {routine.name: routine for routine in routines}
+
+    def pushed(routine: Routine, stack: Callable[[str], int]) -> int:
+        depth = deepest = 0
+        for item in instructions(routine):
+            depth += (item.mnemonic == "push") - (item.mnemonic == "pop")
+            called = callee(item)
+            inner = stack(called) - part.return_bytes * (item.mnemonic == "rjmp") if called else 0
+            deepest = max(deepest, depth + inner)
+        return deepest
+
+    @cache
+    def stack(name: str) -> int:
+        fixed = part.return_bytes
+        if before := allocated.get(name):
+            fixed = before.stack - pushed(before.routine, lambda name: allocated[name].stack)
+        return fixed + pushed(by_name[name], stack)
+
+    return max(stack(routine.name) for routine in routines if routine.exported)
 
 
 def size(block: Block) -> int:
@@ -112,15 +142,23 @@ def straight_cycles(block: Block, part: Part) -> int:
     return sum(item.cycles(part) for item in block.code if isinstance(item, Instruction))
 
 
-def _usual_cycles(routine: Routine, callees: Mapping[str, float], part: Part) -> float:
-    total, passed = 0.0, set[str]()
-    for block in routine.blocks:
-        passed |= {item.name for item in block.code if isinstance(item, Label)}
-        cycles = float(straight_cycles(block, part))
-        for mnemonic, operands in (item for item in block.code if isinstance(item, Instruction)):
-            if mnemonic in OPPOSITE:
-                cycles += operands[0] in passed
-            elif mnemonic in ("rcall", "call"):
-                cycles += callees[str(operands[0])]
-        total += block.times * cycles
-    return total / routine.blocks[0].times
+def _cycles(sections: Mapping[str, Sequence[Routine]], part: Part) -> dict[str, float]:
+    routines = {routine.name: routine for section in sections.values() for routine in section}
+    following = dict(pairwise(routines))
+
+    @cache
+    def usual(name: str) -> float:
+        total, passed, last = 0.0, set[str](), ""
+        for block in routines[name].blocks:
+            passed |= {item.name for item in block.code if isinstance(item, Label)}
+            cycles = float(straight_cycles(block, part))
+            for item in (item for item in block.code if isinstance(item, Instruction)):
+                if (last := item.mnemonic) in OPPOSITE:
+                    cycles += item.operands[0] in passed
+                elif called := callee(item):
+                    cycles += usual(called)
+            total += block.times * cycles
+        runs_on = last not in ("ret", "rjmp", "jmp")
+        return total / routines[name].blocks[0].times + (usual(following[name]) if runs_on else 0)
+
+    return {name: usual(name) for name in routines}

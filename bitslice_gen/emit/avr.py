@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from bitslice_gen.avr.assemble import Assembly, size, straight_cycles
+from bitslice_gen.avr.calls import callee
 from bitslice_gen.avr.ir import Block, Item, Label, Routine
 from bitslice_gen.avr.isa import OPPOSITE, Instruction
 from bitslice_gen.avr.parts import Part
@@ -131,9 +132,9 @@ def listing(routines: Iterable[Routine]) -> str:
 
 
 def _paragraph(block: Block, part: Part, spell: Spelling) -> Paragraph:
-    mnemonics = {item.mnemonic for item in block.code if isinstance(item, Instruction)}
+    code = [item for item in block.code if isinstance(item, Instruction)]
     cost = f"{size(block)} bytes"
-    if mnemonics.isdisjoint([*OPPOSITE, "call", "rcall"]):
+    if not any(item.mnemonic in OPPOSITE or callee(item) for item in code):
         cost = f"{straight_cycles(block, part)} cycles, {cost}"
     return Paragraph(comment(block.title), comment(block.note), cost, _lines(block, spell))
 
@@ -148,6 +149,8 @@ def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
         pending = None if size(block) else block
         if not pending:
             yield block
+    if pending:  # A routine that runs on into the next may end with a label.
+        yield pending
 
 
 def _lines(block: Block, spell: Spelling) -> list[str]:

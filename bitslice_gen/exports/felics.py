@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from bitslice_gen.avr.isa import Instruction, SymbolByte
+from bitslice_gen.avr.calls import instructions
+from bitslice_gen.avr.isa import SymbolByte
 from bitslice_gen.capi import Operation
 from bitslice_gen.emit.avr import Compiled, Section, Table, context, sections, tables
 from bitslice_gen.emit.common import vectors
@@ -90,11 +91,13 @@ def _distribute(compiled: Compiled, entries: dict[str, str], units: dict[str, Un
 
 
 def _references(compiled: Compiled) -> "nx.DiGraph[str]":
+    """Between sections and tables. A routine leads to its section, since it may run on into the next."""
     references: nx.DiGraph[str] = nx.DiGraph()
-    for routine in compiled.assembly.routines:
-        references.add_node(routine.name)
-        code = (item for block in routine.blocks for item in block.code if isinstance(item, Instruction))
-        for operand in (operand for instruction in code for operand in instruction.operands):
+    for section, routines in compiled.assembly.sections.items():
+        references.add_edges_from((routine.name, section) for routine in routines)
+        for operand in (
+            each for routine in routines for item in instructions(routine) for each in item.operands
+        ):
             if isinstance(operand, SymbolByte | str):
-                references.add_edge(routine.name, operand if isinstance(operand, str) else operand.symbol)
+                references.add_edge(section, operand if isinstance(operand, str) else operand.symbol)
     return references

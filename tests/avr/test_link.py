@@ -2,22 +2,18 @@
 
 import pytest
 
-from bitslice_gen.avr.ir import Block, Label, Routine
+from bitslice_gen.avr.ir import Label
 from bitslice_gen.avr.isa import Instruction, ins
 from bitslice_gen.avr.link import link
 from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.validate.toolchain import run_tool
-from tests.support.avr_programs import assembly, size_of
+from tests.support.avr_programs import assembly, routine_of, size_of
 
 TARGET = Label(".Ltarget")
 
 
 def filler(words: int) -> list[Instruction]:
     return [ins("sec")] * words
-
-
-def routine(name: str, *code) -> Routine:
-    return Routine(name, True, (), (Block("", "", 1, (*code, ins("ret"))),))
 
 
 def transfers(sections) -> list[str]:
@@ -54,31 +50,38 @@ def linked(tmp_path):
 )
 def test_a_jump_grows_only_past_its_reach(linked, mnemonic, forward, distance, expected):
     code = [ins(mnemonic, TARGET.name), *filler(distance), TARGET]
-    assert linked({"main": [routine("main", *(code if forward else code[::-1]))]}, "atmega128") == expected
+    assert linked({"main": [routine_of("main", *(code if forward else code[::-1]))]}, "atmega128") == expected
 
 
 def test_one_branch_growing_can_push_another_out_of_reach(linked):
     far = Label(".Lfar")
     code = [ins("breq", TARGET.name), *[ins("brcs", far.name)] * 2, *filler(61), TARGET, *filler(9), far]
-    assert linked({"main": [routine("main", *code)]}, "atmega128") == ["brne", "rjmp", *["brcc", "rjmp"] * 2]
+    assert linked({"main": [routine_of("main", *code)]}, "atmega128") == [
+        "brne",
+        "rjmp",
+        *["brcc", "rjmp"] * 2,
+    ]
 
 
 def test_calls_are_relative_only_when_near_and_in_the_same_section(linked):
-    main = routine("main", *(ins("rcall", name) for name in ("near", "far", "apart")))
-    sections = {"main": [main, routine("near", *filler(2048)), routine("far")], "other": [routine("apart")]}
+    main = routine_of("main", *(ins("rcall", name) for name in ("near", "far", "apart")))
+    sections = {
+        "main": [main, routine_of("near", *filler(2048)), routine_of("far")],
+        "other": [routine_of("apart")],
+    }
     assert linked(sections, "atmega2560") == ["rcall", "call", "call"]
 
 
 @pytest.mark.parametrize("mcu", ["attiny85", "atmega8"])
 def test_small_parts_reach_everywhere_by_wrapping(linked, mcu):
-    main = routine("main", ins("rcall", "apart"), TARGET, *filler(3000), ins("brne", TARGET.name))
-    sections = {"main": [main], "other": [routine("apart", ins("rcall", "main"))]}
+    main = routine_of("main", ins("rcall", "apart"), TARGET, *filler(3000), ins("brne", TARGET.name))
+    sections = {"main": [main], "other": [routine_of("apart", ins("rcall", "main"))]}
     assert linked(sections, mcu) == ["rcall", "breq", "rjmp", "rcall"]
 
 
 def test_code_too_large_for_the_part_still_has_a_size():
     def size(words: int) -> int:
-        main = routine("main", TARGET, *filler(words), ins("rjmp", TARGET.name))
+        main = routine_of("main", TARGET, *filler(words), ins("rjmp", TARGET.name))
         return size_of(link({"main": [main]}, PARTS["attiny85"]))
 
     assert size(9000) - size(0) == 18000

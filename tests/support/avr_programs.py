@@ -26,6 +26,13 @@ def assembly(sections: Mapping[str, Sequence[Routine]]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def routine_of(name: str, *code) -> Routine:
+    """It is exported if its name begins with `main`. Blocks of three items make runs cross their ends."""
+    items = (*code, ins("ret"))
+    blocks = (Block("", "", 1, items[start : start + 3]) for start in range(0, len(items), 3))
+    return Routine(name, name.startswith("main"), (), tuple(blocks))
+
+
 def size_of(sections: Mapping[str, Sequence[Routine]]) -> int:
     blocks = (block for routines in sections.values() for routine in routines for block in routine.blocks)
     return len(TABLE) + sum(item.size for b in blocks for item in b.code if isinstance(item, Instruction))

@@ -24,12 +24,12 @@ __all__ = ["Allocated", "allocate"]
 
 
 def allocate(
-    routine: Routine, callees: Mapping[str, Allocated], part: Part, *, byte_price: float
+    routine: Routine, callees: Mapping[str, Allocated], part: Part, *, byte_price: float, attempt: int = 0
 ) -> Allocated:
-    """Minimises the cycles of the usual call plus `byte_price` for each byte."""
+    """Minimises the cycles of the usual call plus `byte_price` for each byte. Attempts try other ways."""
     costs = Costs([block.times for block in routine.blocks], byte_price)
     steps = flatten(routine, {name: callee.clobbers for name, callee in callees.items()})
-    colouring = _place(steps, register_prices(steps, routine.exported, costs), costs)
+    colouring = _place(steps, register_prices(steps, routine.exported, costs), costs, attempt)
     lowered = lower(colouring)
     # A copy of a parameter that is returned as it came may share its register, but changes nothing there.
     untouched = set(steps[-1].reads).difference(*(step.writes for step in steps))
@@ -42,20 +42,21 @@ def allocate(
     return reserve(allocated, routine.buffer, part, costs) if routine.buffer else allocated
 
 
-def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs) -> Colouring:
+def _place(steps: Sequence[Step], prices: Mapping[int, int], costs: Costs, attempt: int) -> Colouring:
     """Does without a frame if it can, since a frame takes Y and some thirty cycles."""
-    ranges = split_ranges(cut_at_calls(steps))
+    # The cuts vary the registers from call to call, and so can spoil code that would be shared.
+    ranges = split_ranges(steps if attempt % 2 else cut_at_calls(steps))
     # Values may fail to fit although few enough are live at every step. Then more of them are parked.
     most = min(len(ALLOCATABLE), max(pressures(ranges)))
     for registers in (most, most - 1, most - 3):
         parked = park(ranges, registers, costs)
         if parked is None:
             break
-        colouring = colour(parked, prices, costs, framed=False)
+        colouring = colour(parked, prices, costs, framed=False, attempt=attempt)
         if not colouring.slots:
             return colouring
     prices = {register: price for register, price in prices.items() if register not in Y}
-    return colour(spill(ranges, len(prices), costs), prices, costs, framed=True)
+    return colour(spill(ranges, len(prices), costs), prices, costs, framed=True, attempt=attempt)
 
 
 def _too_many_values(routine: Routine, colouring: Colouring) -> LimitError:

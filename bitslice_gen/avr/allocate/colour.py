@@ -17,6 +17,8 @@ from bitslice_gen.avr.ir import Copy
 
 _MOVES_PER_VARIABLE = 50
 _MIN_MOVES = 8000
+_MORE_MOVES = 1000
+"""For each further attempt. A slower cooling takes the search another way."""
 _FORBIDDEN = 1 << 44
 
 
@@ -30,7 +32,9 @@ class Colouring:
         return max(self.places) + 1 - REGISTERS
 
 
-def colour(ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: bool) -> Colouring:
+def colour(
+    ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: bool, attempt: int
+) -> Colouring:
     """`prices` has the registers to choose from, each with the cost of using it at all.
 
     Unless the routine is `framed`, a slot is the last resort.
@@ -43,8 +47,10 @@ def colour(ranges: Ranges, prices: Mapping[int, int], costs: Costs, *, framed: b
     terms = [(kind, variables, weight, detail) for (kind, variables, detail), weight in weights.items()]
     if not framed:
         terms += [("class", (v,), _FORBIDDEN, _mask(ANY)) for v in range(REGISTERS, count)]
-    moves = _MIN_MOVES + _MOVES_PER_VARIABLE * (count - REGISTERS) if count > REGISTERS else 0
-    colours = colour_graph([list(each) for each in others], terms, list(prices.items()), moves)
+    moves = _MIN_MOVES + _MORE_MOVES * attempt + _MOVES_PER_VARIABLE * (count - REGISTERS)
+    colours = colour_graph(
+        [list(each) for each in others], terms, list(prices.items()), moves if count > REGISTERS else 0
+    )
     return Colouring(ranges, _with_slots(list(colours), steps, others))
 
 
