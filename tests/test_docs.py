@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -106,3 +107,28 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", text(target).lower())
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def figures(page, cipher, subject):
+    """The report of the page's command for one cipher, and the numbers in the table's row on `subject`."""
+    _, _, *arguments = shlex.split(block(page, "sh"))
+    command(cipher, *arguments, "-o", "out")
+    (row,) = re.findall(rf"(?m)^\| {subject} \|(.*)\|$", text(page))
+    return report_of(files_in(Path("out"))), [int(cell.replace(",", "")) for cell in row.split("|")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cipher", ["present-80", "gift-64", "prince", "twine-80"])
+def test_the_figures_of_the_bulk_strategy_are_today_s(cipher):
+    report, shown = figures(ROOT / "docs/bulk.md", cipher, f"`{cipher}`")
+    cycles = [report["functions"][f"{report['name']}_{name}"]["cycles"] for name in ("init", "encrypt")]
+    assert shown == [*cycles, report["flash"], report["ram"], report["context"]]
+
+
+@pytest.mark.slow
+def test_the_figures_of_the_smallest_code_are_today_s():
+    report, shown = figures(ROOT / "docs/tiny.md", "present-80", "this command")
+    wrappers = (*report["functions"], "present80__blocks")
+    kernel = sum(size for name, size in report["symbols"].items() if name.split("__part")[0] not in wrappers)
+    cycles = [report["functions"][f"present80_{name}"]["cycles"] for name in ("init", "encrypt", "decrypt")]
+    assert shown == [report["flash"], kernel, report["flash"] - kernel, report["ram"], *cycles]

@@ -25,7 +25,7 @@ from bitslice_gen.tune.outlines import Outline, Outliner
 from bitslice_gen.words import to_words
 from bitslice_gen.words.ir import Program
 
-_SIZE_FIRST = 1000.0
+_SIZE_FIRST = 1e6
 """The cycles that a byte is worth to the strategy for the smallest code."""
 _COMFORT = 3 / 4
 """The share of a part's flash and RAM that a balanced build tries to stay within."""

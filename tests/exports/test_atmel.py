@@ -45,6 +45,7 @@ def test_a_table_beyond_the_reach_of_lpm_does_not_assemble(tmp_path):
         (MINI, {"mcu": "attiny85", "key": MINI_KEY, "ops": "ctr"}),
         ("prince", {"mcu": "atmega2560", "ops": "cbc-decrypt,ctr"}),
         ("present", {"ops": "encrypt", "optimize": "speed", "strategy": "table"}),
+        ("present", {"ops": "encrypt,decrypt", "optimize": "size", "strategy": "tiny"}),
     ],
 )
 def test_other_parts_and_ciphers_give_the_same_machine_code(cipher, given, tmp_path):

@@ -108,6 +108,17 @@ def test_products_with_constants_that_differ_by_round_are_computed():
     validate_all(register.trace(), ops="encrypt,decrypt")
 
 
+@pytest.mark.parametrize("stride", [1, 64, 128])
+def test_a_round_constant_ends_the_loop_only_if_it_never_repeats(stride):
+    @cipher(block=32, key=32)
+    def counted(x, key):
+        for r in range(6):
+            x = S(x ^ key).rotl(3) ^ (r * stride + 1) % 256
+        return x
+
+    validate_all(counted.trace(), ops="encrypt,decrypt")
+
+
 def test_size_and_cycles_do_not_depend_on_a_built_in_key():
     def figures(key):
         built = programs(load("present-80"), key=key)

@@ -87,6 +87,12 @@ class Gather:
     """From the target's last bit to its first."""
     progression: Progression | None = field(compare=False)
 
+    @property
+    def stays_in_place(self) -> bool:
+        """Whether it reads only the bytes that it replaces."""
+        inside = all(bit < 8 * self.count for terms in self.sums for bit in terms)
+        return self.target == self.source and self.keep == REPLACE and inside
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -114,14 +120,7 @@ class Stop:
     pass
 
 
-@dataclass(frozen=True)
-class Group:
-    """Steps that stand in several places, and so have a subroutine."""
-
-    events: tuple["Event", ...]
-
-
-Step = Combine | Constant | Poke | Gather | Lookup | Seek | Rerun | Stop | Group
+Step = Combine | Constant | Poke | Gather | Lookup | Seek | Rerun | Stop
 
 
 class Event(NamedTuple):

@@ -9,7 +9,6 @@ from itertools import accumulate
 
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, LayeredCipher, Linear, Yield
-from bitslice_gen.plan.tiny.groups import grouped
 from bitslice_gen.plan.tiny.schedule import Schedule, regular_schedule
 from bitslice_gen.plan.tiny.simplify import simplified
 from bitslice_gen.plan.tiny.steps import (
@@ -19,7 +18,6 @@ from bitslice_gen.plan.tiny.steps import (
     Combine,
     Constant,
     Event,
-    Group,
     Handover,
     Place,
     Rerun,
@@ -79,7 +77,7 @@ class Tracer:
         traces = {direction(decrypts): self._rounds(decrypts) for decrypts in ways}
         if self.keys is Keys.RERUN or (self.keys is Keys.STORED and self.key is None):
             traces[SCHEDULE] = self._expansion()
-        return grouped(traces)
+        return traces
 
     def _rounds(self, decrypts: bool) -> list[Event]:
         layers, size = self._layers(decrypts), self.cipher.block_bits // 8
@@ -194,9 +192,7 @@ def steps_run(traces: Mapping[str, Sequence[Event]], name: str) -> Counter[Step]
     def run(events: Iterable[Event], stops: int = -1) -> Iterator[Step]:
         for _, step, values in events:
             yield step
-            if isinstance(step, Group):
-                yield from run(step.events)
-            elif isinstance(step, Rerun):
+            if isinstance(step, Rerun):
                 yield from run(traces[SCHEDULE], values[0] or 256)
             elif isinstance(step, Stop) and not (stops := stops - 1):
                 return

@@ -6,14 +6,12 @@ from typing import TypeVar
 
 from bitslice_gen.capi import Api, Operation
 from bitslice_gen.plan.tiny import TinyPlan
-from bitslice_gen.plan.tiny.groups import bases_of
 from bitslice_gen.plan.tiny.steps import (
     Base,
     Combine,
     Constant,
     Event,
     Gather,
-    Group,
     Lookup,
     Rerun,
     Step,
@@ -25,18 +23,16 @@ from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Call,
     Jump,
-    JumpIfCarry,
+    JumpIfSwitch,
     Label,
     Linkage,
     Load,
     Program,
     Reserve,
     Routine,
-    Set,
-    ShiftRight,
+    SetSwitch,
     Store,
     Wide,
-    Word,
 )
 from bitslice_gen.words.tiny.gather import GatherWriter
 from bitslice_gen.words.tiny.kernel import KernelWriter
@@ -78,9 +74,6 @@ class _Writer:
 
     def program(self) -> Program:
         self._write_subroutines()
-        for step in self.runs:
-            if isinstance(step, Group):
-                self._write_group(step)
         if Rerun() in self.runs:
             self._write_kernel(SCHEDULE, self.runs[Rerun()])
         for decrypts, passes in self.passes.items():
@@ -94,7 +87,7 @@ class _Writer:
                 self.routines.append(out.routine(self._mode(out, operation, operation.decrypts)))
         if self.api.context_bytes is not None:
             self._write_init()
-        return Program(tuple(self.routines), self.tables, {}, {})
+        return Program(tuple(self.routines), self.tables, {}, {}, compact=True)
 
     def _write_subroutines(self) -> None:
         def start(name: str, calls: Mapping[_Kind, int]) -> tuple[Builder, Mapping[_Kind, int]]:
@@ -124,13 +117,6 @@ class _Writer:
         if subroutine.table:
             self.tables[f"{subroutine.routine.name}_table"] = subroutine.table
 
-    def _write_group(self, group: Group) -> None:
-        number = sum(isinstance(step, Group) for step in self.subroutines)
-        out = Builder(self._name(f"steps{number}"), self.lanes, self.runs[group])
-        last = max(base.value for event in group.events for base in bases_of(event.step))
-        writer = self._steps(out, group.events, {base: out.wide() for base in Base if base.value <= last})
-        self._add(Subroutine(out.subroutine((), (), Linkage.LIGHT, writer.shared), {group: ()}))
-
     def _write_kernel(self, name: str, times: int) -> None:
         out = Builder(self._name(name), self.lanes, times)
         bases = {base: out.wide() for base in Base if base is not Base.CONTEXT or self.tracer.key is None}
@@ -150,25 +136,26 @@ class _Writer:
     def _write_both_ways(self) -> None:
         """Encryption and decryption share their loop over the blocks, and their saving of registers."""
         out = Builder(self._name("blocks"), self.lanes, len(_BOTH_WAYS))
-        decrypts = out.word()
-        parameters = self._mode(out, Operation.ENCRYPT, decrypts)
-        self.routines.append(out.subroutine([*parameters, decrypts], linkage=Linkage.FOREIGN))
+        parameters = self._mode(out, Operation.ENCRYPT, None)
+        self.routines.append(out.subroutine(parameters, linkage=Linkage.FOREIGN))
         for operation in _BOTH_WAYS:
             out = Builder(self.api.symbol(operation), self.lanes, 1)
-            given, flag = [out.wide() for _ in parameters], out.word()
-            out.emit(Set(flag, int(operation.decrypts)))
-            out.emit(Call((), self._name("blocks"), (*given, flag), Linkage.FOREIGN))
+            given = tuple(out.wide() for _ in parameters)
+            out.emit(SetSwitch(operation.decrypts))
+            out.emit(Call((), self._name("blocks"), given, Linkage.FOREIGN))
             self.routines.append(out.routine(given))
 
-    def _mode(self, out: Builder, operation: Operation, decrypts: bool | Word) -> tuple[Wide, ...]:
+    def _mode(self, out: Builder, operation: Operation, decrypts: bool | None) -> tuple[Wide, ...]:
+        """If `decrypts` is None, the switch tells."""
+
         def kernel(block: Wide, scratch: Wide, context: Wide | None) -> None:
             shared = (scratch, block, *filter(None, [context]))
             calls = [Call((), self._name(direction(way)), (), Linkage.LIGHT, shared) for way in (False, True)]
-            if isinstance(decrypts, bool):
+            if decrypts is not None:
                 out.emit(calls[decrypts])
                 return
             backward, done = out.label("decrypt"), out.label("joined")
-            out.emit(ShiftRight(out.copies([decrypts])[0]), JumpIfCarry(True, backward))
+            out.emit(JumpIfSwitch(backward))
             with out.running(out.times // 2):
                 out.emit(calls[False], Jump(done), Label(backward), calls[True])
             out.emit(Label(done))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bitslice_gen.plan.tiny.steps import Gather
+from bitslice_gen.plan.tiny.steps import REPLACE, Gather
 from bitslice_gen.words.ir import (
     Add,
     AddCarry,
@@ -21,13 +21,15 @@ from bitslice_gen.words.ir import (
     Wide,
     Word,
 )
-from bitslice_gen.words.tiny.subroutines import LoopWriter, Subroutine
+from bitslice_gen.words.tiny.subroutines import NEAR, LoopWriter, Subroutine
 from bitslice_gen.words.tiny.tables import Format, best_format, encoded
 
 
 class GatherWriter(LoopWriter[Gather]):
     def write(self, by_progression: bool, start: int) -> Subroutine:
-        """Collects the bits in the scratch bytes from `start` on, the last bit first."""
+        """The bits are made from the last to the first. The scratch bytes from `start` on are free."""
+        if by_progression and start < NEAR and all(step.stays_in_place for step in self.calls):
+            return self._from_a_copy(start)
         out, steps = self.out, self.calls
         source = self._pointer(lambda step: step.source)
         in_place = all(step.target == step.source for step in steps)
@@ -37,18 +39,33 @@ class GatherWriter(LoopWriter[Gather]):
 
         result = out.copy(scratch)
         out.emit(Advance(result, start + max(step.count for step in steps)))
-        with self._each_byte(out.copies([count])[0]):
+        self._collect(result, out.copies([count])[0], next_bit)
+        self._combine(out.copy(target), result, count, lambda step: step.keep)
+        return self._subroutine(shared=[scratch])
+
+    def _from_a_copy(self, start: int) -> Subroutine:
+        """Copying the source first, and not the result afterwards, takes one pointer less."""
+        out, target = self.out, self._pointer(lambda step: step.target)
+        count, scratch = self._word(lambda step: step.count), out.wide()
+        next_bit = self._by_progression(scratch, start)
+        copy = out.copy(scratch)
+        out.emit(*[Advance(copy, start)] * bool(start))
+        self._combine(copy, target, out.copies([count])[0], lambda _: REPLACE)
+        self._collect(target, count, next_bit)
+        return self._subroutine(shared=[scratch])
+
+    def _collect(self, end: Wide, count: Word, next_bit: Callable[[], None]) -> None:
+        out = self.out
+        with self._each_byte(count):
             byte, again = out.word(), out.label("bit")
             out.emit(Set(byte, 0x80))  # This bit drops out when eight have come in.
             with out.running(8 * out.times):
                 out.emit(Label(again))
                 next_bit()
                 out.emit(ShiftRight(byte, from_carry=True), JumpIfCarry(False, again))
-            out.emit(Store(result, byte, -1))
-        self._combine(out.copy(target), result, count, lambda step: step.keep)
-        return self._subroutine(shared=[scratch])
+            out.emit(Store(end, byte, -1))
 
-    def _by_progression(self, source: Wide) -> Callable[[], None]:
+    def _by_progression(self, source: Wide, offset: int = 0) -> Callable[[], None]:
         out = self.out
         found = {step: step.progression for step in self.calls if step.progression}
         index = self._word(lambda step: found[step].start)
@@ -56,7 +73,7 @@ class GatherWriter(LoopWriter[Gather]):
         modulus = self._word(lambda step: found[step].modulus)
 
         def next_bit() -> None:
-            value, inside = self._fetch(source, self._eighth(index)), out.label("inside")
+            value, inside = self._fetch(source, self._eighth(index), offset), out.label("inside")
             (before,) = out.copies([index])
             out.emit(Subtract(index, stride), JumpIfCarry(False, inside), Add(index, modulus), Label(inside))
             self._to_carry(value, before)
@@ -122,9 +139,9 @@ class GatherWriter(LoopWriter[Gather]):
         self.out.emit(*[ShiftRight(byte)] * 3)
         return byte
 
-    def _fetch(self, source: Wide, byte: Word) -> Word:
+    def _fetch(self, source: Wide, byte: Word, offset: int = 0) -> Word:
         value, pointer = self.out.word(), self.out.copy(source)
-        self.out.emit(Advance(pointer, byte), Load(value, pointer, 0))
+        self.out.emit(Advance(pointer, byte), Load(value, pointer, 0, offset))
         return value
 
     def _to_carry(self, value: Word, index: Word) -> None:

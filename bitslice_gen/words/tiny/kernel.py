@@ -1,10 +1,10 @@
 """Writes a trace as loops of calls."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from itertools import pairwise
+from math import gcd
 
-from bitslice_gen.plan.loops import Site, rolled, walk
+from bitslice_gen.plan.loops import Loop, Site, rolled, walk
 from bitslice_gen.plan.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Step, Stop
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
@@ -24,11 +24,8 @@ from bitslice_gen.words.ir import (
     Word,
     Xor,
 )
-from bitslice_gen.words.tiny.subroutines import Argument, Subroutine
+from bitslice_gen.words.tiny.subroutines import NEAR, Argument, Subroutine
 from bitslice_gen.words.tiny.tables import Rows
-
-_NEAR = 64
-"""Loads and stores reach less than this far from their pointer."""
 
 
 class KernelWriter:
@@ -64,9 +61,16 @@ class KernelWriter:
                 if isinstance(site, Site) and self._growth(site):
                     self.counting[site] = out.word()
                     out.emit(Set(self.counting[site], *self.events[site.events[0]].values))
-            out.nest((node,), self._site)
+            out.nest((node,), self._site, self._end_of(node) if isinstance(node, Loop) else None)
         if any(isinstance(event.step, Stop) for event in self.events):
             out.emit(Label(self.end))
+
+    def _end_of(self, loop: Loop[Step]) -> tuple[Word, int] | None:
+        """A value that grows in each turn can count the turns too, if it never repeats."""
+        for site in (node for node in loop.head + loop.tail if isinstance(node, Site)):
+            if (growth := self._growth(site)) and loop.count * gcd(growth, 256) <= 256:
+                return self.counting[site], (self.events[site.events[-1]].values[0] + growth) % 256
+        return None
 
     def _growth(self, site: Site[Step]) -> int | None:
         """From one of a site's values to the next, or None if they must come from the stream."""
@@ -89,9 +93,9 @@ class KernelWriter:
                 out.emit(Advance(self.bases[Base.CONTEXT], distance))
             case Poke(Place(base, offset)):
                 byte, value = out.word(), self._value(site)
-                pointer = self._pointer(Place(base, offset - offset % _NEAR))
-                out.emit(Load(byte, pointer, 0, offset % _NEAR), Xor(byte, value))
-                out.emit(Store(pointer, byte, 0, offset % _NEAR))
+                pointer = self._pointer(Place(base, offset - offset % NEAR))
+                out.emit(Load(byte, pointer, 0, offset % NEAR), Xor(byte, value))
+                out.emit(Store(pointer, byte, 0, offset % NEAR))
             case Rerun():
                 out.emit(Call((), self.schedule, (self._value(site),), Linkage.LIGHT, self.shared))
             case Stop():
@@ -100,7 +104,7 @@ class KernelWriter:
             case _:
                 subroutine = self.subroutines[step]
                 routine = subroutine.routine
-                arguments = tuple(map(partial(self._argument, routine.name), subroutine.arguments[step]))
+                arguments = self._arguments(subroutine, step)
                 results, shared = (self.stream,) * len(routine.results), self.shared[: len(routine.shared)]
                 out.emit(Call(results, routine.name, arguments, Linkage.LIGHT, shared))
         if site in self.counting:
@@ -112,6 +116,16 @@ class KernelWriter:
         word, (first,) = self.out.word(), self.events[site.events[0]].values
         self.out.emit(Load(word, self.stream) if self._growth(site) is None else Set(word, first))
         return word
+
+    def _arguments(self, subroutine: Subroutine, step: Step) -> tuple[Variable, ...]:
+        """Those that the most similar call has too are set last, so that the two can share that code."""
+        given = list(enumerate(subroutine.arguments[step]))
+        common = [set(given) & set(enumerate(each)) for each in subroutine.arguments.values()]
+        order = sorted(
+            given, key=lambda one: sorted((len(each) for each in common if one in each), reverse=True)
+        )
+        values = {i: self._argument(subroutine.routine.name, argument) for i, argument in order}
+        return tuple(values[i] for i in sorted(values))
 
     def _argument(self, callee: str, argument: Argument) -> Variable:
         match argument:

@@ -36,6 +36,8 @@ _Kind = TypeVar("_Kind", bound=Called)
 Argument = int | Place | Rows | None
 """A word, an address, a table of the step's own, or the caller's stream of constants."""
 
+NEAR = 64
+"""Loads and stores reach less than this far from their pointer."""
 _MOST_TABLES = 32
 
 
