@@ -25,7 +25,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[416];
+    uint8_t round_keys[80];
 } led80_ctx;
 
 void led80_init(led80_ctx *ctx, const uint8_t *key);

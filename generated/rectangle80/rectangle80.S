@@ -228,13 +228,13 @@ rectangle80_cbc_encrypt:
     push r28
     push r29
 
-    movw r28, r22
-    movw r30, r20
-    mov r21, r18
-    mov r22, r19
+    movw r30, r22
+    movw r28, r20
+    mov r22, r18
+    mov r21, r19
 
     /* Load IV: 17 cycles, 18 bytes */
-    movw r26, r28
+    movw r26, r30
     ld r17, X+
     ld r16, X+
     ld r15, X+
@@ -246,44 +246,32 @@ rectangle80_cbc_encrypt:
 
     /* Chain block: 40 bytes */
 .Lrectangle80_cbc_encrypt_pass2:
-    subi r21, 0x01
-    sbci r22, 0x00
+    subi r22, 0x01
+    sbci r21, 0x00
     brcs .Lrectangle80_cbc_encrypt_done1
-    movw r26, r30
-    ld r23, X+
-    eor r17, r23
+    movw r26, r28
     ld r7, X+
-    eor r16, r7
+    eor r17, r7
     ld r0, X+
-    eor r15, r0
+    eor r16, r0
+    ld r18, X+
+    eor r15, r18
+    ld r0, X+
+    eor r14, r0
     ld r23, X+
-    eor r14, r23
-    ld r0, X+
-    eor r13, r0
-    ld r0, X+
-    eor r12, r0
-    ld r19, X+
-    eor r11, r19
+    eor r13, r23
+    ld r18, X+
+    eor r12, r18
     ld r20, X+
-    eor r10, r20
+    eor r11, r20
+    ld r0, X+
+    eor r10, r0
 
     /* Rounds: 6 bytes */
     movw r26, r24
     call rectangle80__encrypt_1x
 
     /* Store block: 18 cycles, 18 bytes */
-    st Z+, r17
-    st Z+, r16
-    st Z+, r15
-    st Z+, r14
-    st Z+, r13
-    st Z+, r12
-    st Z+, r11
-    st Z+, r10
-    rjmp .Lrectangle80_cbc_encrypt_pass2
-
-    /* Store IV: 16 cycles, 16 bytes */
-.Lrectangle80_cbc_encrypt_done1:
     st Y+, r17
     st Y+, r16
     st Y+, r15
@@ -292,6 +280,18 @@ rectangle80_cbc_encrypt:
     st Y+, r12
     st Y+, r11
     st Y+, r10
+    rjmp .Lrectangle80_cbc_encrypt_pass2
+
+    /* Store IV: 16 cycles, 16 bytes */
+.Lrectangle80_cbc_encrypt_done1:
+    st Z+, r17
+    st Z+, r16
+    st Z+, r15
+    st Z+, r14
+    st Z+, r13
+    st Z+, r12
+    st Z+, r11
+    st Z+, r10
 
     /* Restore registers: 28 cycles, 26 bytes */
     pop r29
