@@ -118,7 +118,8 @@ class Field:
                 hope = Figures(*map(mul, expected, _HOPE))
                 calls = (_CALL_HOPE * cycles for cycles in expected[len(hope) :])
                 if within((*hope, *calls), limits) and not (leader and rank(leader.figures) <= rank(hope)):
-                    worthy[candidate] = rank(Figures(*expected[: len(hope)]))
+                    # Long shots come last, lest they use up the tries while the leader is still far off.
+                    worthy[candidate] = not within(expected, limits), rank(Figures(*expected[: len(hope)]))
             if not worthy or tries < 0:
                 return leader
             chosen = min(worthy, key=worthy.__getitem__)
