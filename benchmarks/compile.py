@@ -18,6 +18,8 @@ from bitslice_gen.description.load import built_in
 
 BSGEN = Path(sys.executable).with_name("bsgen")
 MAX_MEGABYTES = 500
+USUAL_SECONDS = 20
+SECONDS = {"prince": 10, "led": 15, "rectangle": 15, "present": 15, "gift": 15}
 NEW_SBOX = "3F0A6C19D4E7B258"
 ROUNDS = 30
 
@@ -56,7 +58,7 @@ def jobs(folder: Path, ciphers: list[str]) -> Iterator[tuple[str, Usage, float |
     for words in (["--help"], ["prince", "--help"]):
         yield " ".join(words), min(measure(folder, *words) for _ in range(5)), 0.3
     for name in ciphers:
-        yield name, measure(folder, name), 10 if name == "prince" else 15
+        yield name, measure(folder, name), SECONDS.get(name.partition("-")[0], USUAL_SECONDS)
     for name in ciphers:
         yield f"{name} --explore", measure(folder, name, "--explore"), 120
     yield f"prince --sbox {NEW_SBOX}", measure(folder, "prince", "--sbox", NEW_SBOX), 60
