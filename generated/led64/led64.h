@@ -25,7 +25,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[144];
+    uint8_t round_keys[288];
 } led64_ctx;
 
 void led64_init(led64_ctx *ctx, const uint8_t *key);
