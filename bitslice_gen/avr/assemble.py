@@ -1,6 +1,7 @@
 """Takes a word program through selection, allocation and linking, and counts what comes out."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
@@ -18,6 +19,7 @@ from bitslice_gen.words.ir import Program
 _ATTEMPTS = 4
 """At allocating each routine of a compact program."""
 _SAVE_BYTES = 4
+_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,7 @@ class Assembly:
 
 def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
     selected = tuple(select(routine, part) for routine in program.routines)
-    allocated: dict[str, Allocated] = {}
-    attempts = _ATTEMPTS if program.compact else 1
-    for routine in selected:
-        callees = tuple((name, allocated[name]) for name in _callees(routine))
-        found = (_allocate(routine, callees, part, byte_price, attempt) for attempt in range(attempts))
-        allocated[routine.name] = min(found, key=partial(_burden, allocated.values()))
+    allocated = _allocate_all(selected, part, byte_price, _ATTEMPTS if program.compact else 1)
     exported = {routine.name for routine in program.routines if routine.exported}
     routines = [replace(each.routine, exported=name in exported) for name, each in allocated.items()]
     if program.compact:
@@ -56,6 +53,24 @@ def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
     stack = _stack(routines, allocated, part)
     linked = link({name: falling_through(members) for name, members in _sections(routines).items()}, part)
     return Assembly(program, selected, linked, stack, _cycles(linked, part))
+
+
+def _allocate_all(
+    routines: Sequence[Routine], part: Part, byte_price: float, attempts: int
+) -> dict[str, Allocated]:
+    """In threads, since colouring lets go of the interpreter. A routine waits for those that it calls."""
+
+    def best(routine: Routine, earlier: Mapping[str, Future[Allocated]]) -> Allocated:
+        callees = tuple((name, earlier[name].result()) for name in _callees(routine))
+        found = [_allocate(routine, callees, part, byte_price, attempt) for attempt in range(attempts)]
+        others = [future.result() for future in earlier.values() if attempts > 1]
+        return min(found, key=partial(_burden, others))
+
+    futures: dict[str, Future[Allocated]] = {}
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for routine in routines:
+            futures[routine.name] = pool.submit(best, routine, dict(futures))
+    return {name: future.result() for name, future in futures.items()}
 
 
 @lru_cache(maxsize=512)

@@ -1,6 +1,8 @@
 """Runs the native search for a cheap network, and remembers what it found."""
 
+from collections import defaultdict
 from functools import cache
+from threading import Lock
 from typing import get_args
 
 from bitslice_gen import _native
@@ -8,11 +10,17 @@ from bitslice_gen.linear.costs import Costs
 from bitslice_gen.linear.network import Network, Operation, WordMap
 
 _OPERATIONS = {kind.__name__: kind for kind in get_args(Operation)}
+_locks: dict[tuple[WordMap, bool], Lock] = defaultdict(Lock)
+
+
+def synthesise(map: WordMap, costs: Costs, thorough: bool) -> Network:
+    """A network for any map. The quick search is for ranking candidates, the thorough one for code."""
+    with _locks[map, thorough]:  # Threads often want the same network at the same time.
+        return _synthesise(map, costs, thorough)
 
 
 @cache
-def synthesise(map: WordMap, costs: Costs, thorough: bool) -> Network:
-    """A network for any map. The quick search is for ranking candidates, the thorough one for code."""
+def _synthesise(map: WordMap, costs: Costs, thorough: bool) -> Network:
     size = (map.lanes * map.inputs + 7) // 8
     rows = [None if row is None else row.to_bytes(size, "little") for row in map.rows]
     cost, steps, outputs = _search(costs).run(map.lanes, map.inputs, rows, thorough)

@@ -1,6 +1,7 @@
 """Turns one layer between two layouts into a fragment: circuits on whole words."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import count
@@ -129,12 +130,15 @@ def linear_fragment(
     """Words that the layer leaves whole are renamed. The others fall into independent networks."""
     wanted, fresh = word_rows(layer.matrix, source, target), count(len(source.words))
     value = {rows: word for rows in wanted if (word := whole_word(rows)) is not None}
+    parts = list(components([rows for rows in dict.fromkeys(wanted) if rows not in value]))
     pieces = []
-    for inputs, outputs in components([rows for rows in dict.fromkeys(wanted) if rows not in value]):
-        value |= dict(zip(outputs, fresh))
-        pieces.append(
-            Piece(network(inputs, outputs, costs, thorough), inputs, tuple(value[rows] for rows in outputs))
+    with ThreadPoolExecutor() as pool:
+        networks = (pool.map if thorough else map)(
+            lambda part: network(part[0], part[1], costs, thorough), parts
         )
+        for (inputs, outputs), circuit in zip(parts, networks):
+            value |= dict(zip(outputs, fresh))
+            pieces.append(Piece(circuit, inputs, tuple(value[rows] for rows in outputs)))
     return Fragment(title_of(layer), "", source, target, tuple(pieces), tuple(value[rows] for rows in wanted))
 
 

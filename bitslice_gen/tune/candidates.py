@@ -134,10 +134,16 @@ def _estimate(plan: Plan, part: Part) -> tuple[Figures, tuple[float, ...]]:
 @lru_cache(maxsize=65536)
 def _best_shape(trace: Trace, price: float, part: Part) -> Shape:
     def cost(shape: Shape) -> float:
-        loops, steps = bills(shape, part)
-        ways = (
-            (sites.at(price) + price * shared for sites, shared in bill.values()) for bill in steps.values()
-        )
-        return loops.at(price) + sum(map(min, ways))
+        return sum([min([cycles + price * flash for cycles, flash in ways]) for ways in _terms(shape, part)])
 
     return min(shapes(trace), key=cost)
+
+
+@lru_cache(maxsize=4096)
+def _terms(shape: Shape, part: Part) -> list[list[tuple[float, int]]]:
+    """The cycles and the flash of the loops, and of each way to write each step."""
+    loops, steps = bills(shape, part)
+    ways = (
+        [(sites.cycles, sites.flash + shared) for sites, shared in bill.values()] for bill in steps.values()
+    )
+    return [[(loops.cycles, loops.flash)], *ways]

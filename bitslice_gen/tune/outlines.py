@@ -1,6 +1,7 @@
 """Outlines: the choices that decide which steps run, before any is made about how they are written."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product, starmap
@@ -12,7 +13,7 @@ from bitslice_gen.avr.parts import Part
 from bitslice_gen.avr.select import LANES, STATE_WORDS
 from bitslice_gen.capi import Operation
 from bitslice_gen.layers.invert import decryption
-from bitslice_gen.layers.ir import Layer, LayeredCipher
+from bitslice_gen.layers.ir import Layer, LayeredCipher, Linear
 from bitslice_gen.options import Options
 from bitslice_gen.plan.circuits import Circuits
 from bitslice_gen.plan.context import Context
@@ -127,13 +128,16 @@ class Outliner:
 
     def _assignments(self, strategy: str) -> Iterator[dict[Operation, Placement]]:
         """A placement for each function: the same for all, or two blocks for those that gain by it."""
-        single = self._placements(self._cipher.rounds, strategy, 1)
+        rounds = self._cipher.rounds
+        widest = max(len(layer.matrix.rows) for layer in rounds if isinstance(layer, Linear) and layer.routes)
+        counts = (1, 2) if 2 * widest <= LANES * STATE_WORDS else (1,)
+        with ThreadPoolExecutor() as pool:  # One sieve's synthesis runs beside the other's counting.
+            single, *more = pool.map(partial(self._placements, rounds, strategy), counts)
         double: dict[Placement, int] = {}
-        if 2 * _words(next(iter(single))) <= STATE_WORDS:
-            found = self._placements(self._cipher.rounds, strategy, 2).items()
+        if more and 2 * _words(next(iter(single))) <= STATE_WORDS:
             double = {
                 each: cost
-                for each, cost in found
+                for each, cost in more[0].items()
                 if cost < 2 * max(single.values()) and _words(each) <= STATE_WORDS
             }
         for placement in [*single, *double]:
