@@ -89,3 +89,5 @@ def main() -> None:
     except BsgenError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_status)
+    finally:
+        gc.freeze()  # Or Python would spend a second on freeing them as it exits.
