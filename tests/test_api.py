@@ -105,6 +105,7 @@ def test_a_limit_that_nothing_meets_raises_the_package_s_error():
         lambda: measure("prince", 2, code="a.S", optimize="size"),
         lambda: search_sbox("prince", cost="area"),
         lambda: search_sbox("prince", seconds=float("nan")),
+        lambda: search_sbox("prince", seconds=float("inf")),
         lambda: search_sbox("prince", jobs=0),
         lambda: search_sbox([0] * 15 + [15], inverse=True),
     ],

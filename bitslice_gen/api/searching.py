@@ -1,6 +1,7 @@
 """Searching the circuit of one S-box."""
 
 import json
+import math
 import secrets
 import warnings
 from collections.abc import Mapping
@@ -45,6 +46,8 @@ def search_sbox(
     prove: bool = False,
 ) -> Circuit:
     """Searches the cheapest circuit of an S-box, as `bsgen sbox` does."""
+    if math.inf in (seconds, moves, jobs):  # The command can end such a search, at Ctrl-C.
+        raise InputError("A budget is infinite. Give a finite number.")
     goal = read_goal(cost, free_nots, in_place, registers, gates)
     request = read_request(sbox, goal, inverse, seconds, moves, seed, jobs, fresh, prove)
     result = optimise(request, warnings.warn, lambda progress, bound: True)
