@@ -25,7 +25,7 @@ _BUFFER = words.Wide(-1)
 
 
 def select(routine: words.Routine, part: Part) -> Routine:
-    ops = [op for block in routine.blocks for op in block.ops]
+    ops = routine.ops
     passed = [routine.shared, *(op.shared for op in ops if isinstance(op, words.Call))]
     pinned = {pointer: home for shared in passed for pointer, home in zip(shared, _SHARED)}
     assert len(set(pinned.values())) == len(pinned)

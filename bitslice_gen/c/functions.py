@@ -94,7 +94,7 @@ class _Trace:
             for each in routine.parameters
         }
         self._held = dict(self.parameters)
-        ops = [op for block in routine.blocks for op in block.ops]
+        ops = routine.ops
         self._loops = {op.label: op.counter for op in ops if isinstance(op, ir.Repeat)}
         for op in ops:
             self._run(op)

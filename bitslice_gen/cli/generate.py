@@ -113,10 +113,11 @@ def generate(
         raise InputError(f"--dump prints text of its own. Leave out {'--json' if as_json else '--explore'}.")
 
     from bitslice_gen.api.compiling import build_options, compile
-    from bitslice_gen.cli.explore import print_front
     from bitslice_gen.model import Model
 
     if explore:
+        from bitslice_gen.cli.explore import print_front
+
         given["strategy"] = given["strategy"] or "auto"
         print_front(cipher, build_options(cipher, **given), as_json)
         return

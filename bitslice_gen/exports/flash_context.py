@@ -46,15 +46,11 @@ def with_context_in_flash(build: AvrCode) -> Compiled | None:
         return None
 
 
-def _ops(routine: ir.Routine) -> list[ir.Op]:
-    return [op for block in routine.blocks for op in block.ops]
-
-
 def _reached(program: ir.Program, entry: str) -> dict[str, ir.Routine]:
     names = {entry}
     for routine in reversed(program.routines):
         if routine.name in names:
-            names |= {op.routine for op in _ops(routine) if isinstance(op, ir.Call)}
+            names |= {op.routine for op in routine.ops if isinstance(op, ir.Call)}
     return {routine.name: routine for routine in program.routines if routine.name in names}
 
 
@@ -63,7 +59,7 @@ def _flows(routines: dict[str, ir.Routine]) -> "nx.Graph[_Place]":
     flows: nx.Graph[_Place] = nx.Graph()
     for name, routine in routines.items():
         flows.add_nodes_from((name, each) for each in routine.parameters)
-        for op in _ops(routine):
+        for op in routine.ops:
             if isinstance(op, ir.Move):
                 flows.add_edges_from(((name, a), (name, b)) for a, b in zip(op.targets, op.sources))
             elif isinstance(op, ir.Call):
@@ -91,7 +87,7 @@ def _moved(routine: ir.Routine, pointers: set[_Place]) -> ir.Routine:
 def _can_be_selected(routine: ir.Routine) -> bool:
     """`lpm` only goes up and takes no offset, and a subroutine has one register for a pointer into flash."""
     cursors = [each for each in routine.parameters if isinstance(each, ir.Wide) and each.in_table]
-    loads = (op for op in _ops(routine) if isinstance(op, ir.Load) and op.pointer.in_table)
+    loads = (op for op in routine.ops if isinstance(op, ir.Load) and op.pointer.in_table)
     return len(cursors) <= 1 and all(load.step >= 0 and not load.offset for load in loads)
 
 

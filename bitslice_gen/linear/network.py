@@ -142,7 +142,7 @@ def _execute(operation: Operation, values: dict[int, int], lanes: int) -> None:
         case Xor(target, source):
             values[target] ^= values[source]
         case Shift(word, rotation, mask):
-            values[word] = _rotl(values[word], rotation, lanes) & mask
+            values[word] = rotl(values[word], rotation, lanes) & mask
         case MoveBit(target, to_lane, source, from_lane):
             values[target] = values[target] & ~(1 << to_lane) | (values[source] >> from_lane & 1) << to_lane
         case Exchange(first, second, mask):
@@ -153,11 +153,11 @@ def _execute(operation: Operation, values: dict[int, int], lanes: int) -> None:
             values[word] = sum((values[word] >> source & 1) << lane for lane, source in enumerate(sources))
         case Rotate(words, amount):
             number = sum(values[word] << lanes * index for index, word in enumerate(words))
-            number = _rotl(number, amount, lanes * len(words))
+            number = rotl(number, amount, lanes * len(words))
             for word in words:
                 number, values[word] = divmod(number, 1 << lanes)
 
 
-def _rotl(value: int, amount: int, width: int) -> int:
+def rotl(value: int, amount: int, width: int) -> int:
     amount %= width
     return (value << amount | value >> width - amount) & (1 << width) - 1

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from bitslice_gen.linear import Network
+from bitslice_gen.linear.network import rotl
 from bitslice_gen.plan.fragments import Circuit
 from bitslice_gen.sbox import circuit as gates
 from bitslice_gen.sbox.gates import KINDS
@@ -109,9 +110,9 @@ class Interpreter:
             case ir.Shift(target, amount):
                 put(target, held[target] << lanes + amount >> lanes)
             case ir.Rotate(target, amount):
-                put(target, _rotated(held[target], amount, lanes))
+                put(target, rotl(held[target], amount, lanes))
             case ir.Swap(target, flags):
-                put(target, _rotated(held[target], lanes // 2 * (held[flags] & 1 if flags else 1), lanes))
+                put(target, rotl(held[target], lanes // 2 * (held[flags] & 1 if flags else 1), lanes))
             case ir.Shuffle(target, order):
                 table, places = (held[each].to_bytes(16, "little") for each in (target, order))
                 held[target] = int.from_bytes((table[i & 15] * (i < 0x80) for i in places), "little")
@@ -162,12 +163,8 @@ def nibbles(data: Iterable[int]) -> int:
 class _Code:
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
-        self.ops = [op for block in routine.blocks for op in block.ops]
+        self.ops = routine.ops
         self.labels = {op.name: at for at, op in enumerate(self.ops) if isinstance(op, ir.Label)}
-
-
-def _rotated(word: int, amount: int, lanes: int) -> int:
-    return word << amount | word >> lanes - amount
 
 
 _as_circuit = cache(gates.as_circuit)

@@ -330,6 +330,10 @@ class Routine:
     title: str = ""
 
     @property
+    def ops(self) -> list[Op]:
+        return [op for block in self.blocks for op in block.ops]
+
+    @property
     def is_foreign(self) -> bool:
         return self.exported or self.linkage is Linkage.FOREIGN
 
