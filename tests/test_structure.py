@@ -24,7 +24,7 @@ def module_name(path: Path) -> str:
 # The top module only re-exports the public names.
 TREES = {module_name(path): ast.parse(path.read_text()) for path in sorted(PACKAGE.rglob("*.py"))}
 del TREES["__init__"]
-TEMPLATES = {path: path.read_text() for path in (ROOT / "templates").rglob("*") if path.is_file()}
+TEMPLATES = {path: path.read_text() for path in (PACKAGE / "templates").rglob("*") if path.is_file()}
 
 
 def imports(module: str) -> set[str]:
