@@ -64,7 +64,7 @@ class Goal:
         return {"and": "nonlinear gates", "depth": "levels"}.get(self.cost, "instructions")
 
     def register_limit(self, table: Table) -> int | None:
-        """`registers`, or what the AVR has room for. Only six input bits are worth its pointer registers."""
+        """`registers`, or what the AVR has room for. Its pointers are worth using from six input bits on."""
         if self.registers or not self.is_avr:
             return self.registers
         return (len(AVR_REGISTERS) - (_POINTER_REGISTERS if input_bits(table) < 6 else 0)) // self.width

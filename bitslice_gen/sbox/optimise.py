@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bitslice_gen.errors import CheckError
 from bitslice_gen.sbox import cache, catalogue
-from bitslice_gen.sbox.circuit import Solution
+from bitslice_gen.sbox.circuit import Circuit, Solution
 from bitslice_gen.sbox.goal import Goal
 from bitslice_gen.sbox.kernels import standard_goals
 from bitslice_gen.sbox.proof.bounds import counting_bound, in_units_of, raise_bound, relaxed
@@ -33,6 +33,8 @@ class Request:
     fresh: bool = False
     prove: bool = False
     certify: Certify | None = None
+    start: Circuit | None = None
+    """A circuit for the table, in gates of any kind, for the search to improve."""
 
 
 def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[Progress, int], bool]) -> Result:
@@ -42,9 +44,8 @@ def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[Progress, i
     stored = cache.Stored() if request.fresh else cache.load(table, warn)
     shipped = [] if request.fresh else catalogue.shipped(table)
     known = shipped + stored.solutions
-    searched = stored.has_searched(goal) or (
-        goal in standard_goals(table) and bool(goal.best(table, shipped))
-    )
+    is_shipped = goal in standard_goals(table) and bool(goal.best(table, shipped))
+    searched = (stored.has_searched(goal) or is_shipped) and not request.start
     # A stored bound comes without its proof.
     known_bound = max(counting_bound(table, goal), 0 if request.certify else stored.bound(relaxed(goal)))
 
@@ -84,7 +85,7 @@ def _search_and_prove(
         assert progress.best is not None
         return progress.best
 
-    for progress in improve(request.table, request.goal, budget, known):
+    for progress in improve(request.table, request.goal, budget, known, request.start):
         yield progress, bound
         if not request.prove or progress.best is None or progress.spent >= 1:
             continue

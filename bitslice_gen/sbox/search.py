@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 from bitslice_gen._native import SboxSearch
 from bitslice_gen.errors import CheckError, InputError, LimitError
@@ -12,6 +12,9 @@ from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, Solution, Step, Ste
 from bitslice_gen.sbox.gates import KINDS, NAMES
 from bitslice_gen.sbox.goal import Cost, Goal
 from bitslice_gen.sbox.tables import Table, input_bits, output_bits, to_hex
+
+if TYPE_CHECKING:
+    from bitslice_gen._native import _Netlist
 
 _OBJECTIVES: dict[Cost, Literal["weight", "instructions", "nonlinear", "depth"]] = {
     "gates": "weight",
@@ -23,7 +26,7 @@ _OBJECTIVES: dict[Cost, Literal["weight", "instructions", "nonlinear", "depth"]]
 
 # The native search comes back this often, for the clock, the progress bar and Ctrl-C.
 _SLICE_SECONDS = 0.05
-_FIRST_SLICE_MOVES = 200
+_FIRST_SLICE_MOVES = 4
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,14 @@ def search(
     budget: Budget,
     known: Iterable[Solution] = (),
     progress: Callable[[float], None] | None = None,
+    start: Circuit | None = None,
 ) -> Solution:
-    """The best solution that the budget finds, and none worse than those `known` for the table."""
+    """The best solution that the budget finds, and none worse than those `known` for the table.
+
+    The walks begin at `start`, a circuit for the table in gates of any kind, or else at the table alone.
+    """
     best = None
-    for state in improve(table, goal, budget, known):
+    for state in improve(table, goal, budget, known, start):
         best = state.best
         if progress:
             progress(state.spent)
@@ -73,7 +80,7 @@ def search(
 def lower(table: Table, circuit: Circuit) -> Kernel:
     """The circuit's own gates as two-operand code. A gate that the AVR lacks becomes several."""
     goal = Goal("avr", free_nots=True)
-    native = _start(table, goal, Budget(), circuit)
+    native = _native(table, goal, Budget(), None, circuit)
     if native.best() is None:
         raise InputError("The circuit needs more registers than the AVR has. Search with --cost avr.")
     return cast(Kernel, _solution(table, goal, native))
@@ -88,12 +95,16 @@ def too_few_registers(goal: Goal) -> LimitError:
     return LimitError(f"Found no circuit that fits the AVR's registers. Search longer, or use {remedy}.")
 
 
-def improve(table: Table, goal: Goal, budget: Budget, known: Iterable[Solution] = ()) -> Iterator[Progress]:
+def improve(
+    table: Table, goal: Goal, budget: Budget, known: Iterable[Solution] = (), start: Circuit | None = None
+) -> Iterator[Progress]:
     """The search as it goes, from before its first move. The caller may stop at any time."""
     goal.check(table)
+    if start:
+        _check_start(table, goal, start)
     began = time.monotonic()
     best = first = goal.best(table, known)
-    native = _start(table, goal, budget, first)
+    native = _native(table, goal, budget, start, first)
     moves_each = None if budget.moves is None else -(-budget.moves // budget.walks)
     done, step, seen = 0, _FIRST_SLICE_MOVES, None
     while True:
@@ -114,25 +125,41 @@ def improve(table: Table, goal: Goal, budget: Budget, known: Iterable[Solution] 
         step = 2 * step if time.monotonic() - now < _SLICE_SECONDS / 2 else max(step * 3 // 4, 1)
 
 
-def _start(table: Table, goal: Goal, budget: Budget, solution: Solution | None) -> SboxSearch:
-    start = None
-    if solution:
-        circuit = as_circuit(solution, input_bits(table))
-        gates = [(KINDS[op].function, operands) for op, operands in circuit.gates]
-        start = gates, circuit.outputs, circuit.input_mask, circuit.output_mask
-    return SboxSearch(
-        table,
-        output_bits(table),
-        gates=[(KINDS[name].function, weight) for name, weight in goal.weights.items()],
-        objective=_OBJECTIVES[goal.cost],
-        free_nots=goal.free_nots,
-        in_place=goal.in_place,
-        registers=goal.register_limit(table),
-        seed=budget.seed % 2**64,
-        walks=budget.walks,
-        threads=min(budget.walks, cores()),
-        start=start,
-    )
+def _check_start(table: Table, goal: Goal, start: Circuit) -> None:
+    try:
+        verify(table, start)
+    except CheckError as error:
+        raise InputError(f"The start does not compute the table: {error}. Correct one of them.") from None
+    if (start.input_mask or start.output_mask) and not goal.free_nots:
+        raise InputError("The start has masks on its inputs or outputs. Add --free-nots.")
+
+
+def _native(
+    table: Table, goal: Goal, budget: Budget, start: Circuit | None, resume: Solution | None
+) -> SboxSearch:
+    """Every run of every walk begins at `start`, but for the very first, which goes on from `resume`."""
+    try:
+        return SboxSearch(
+            table,
+            output_bits(table),
+            gates=[(KINDS[name].function, weight) for name, weight in goal.weights.items()],
+            objective=_OBJECTIVES[goal.cost],
+            free_nots=goal.free_nots,
+            in_place=goal.in_place,
+            registers=goal.register_limit(table),
+            seed=budget.seed % 2**64,
+            walks=budget.walks,
+            threads=min(budget.walks, cores()),
+            start=_netlist(start) if start else None,
+            resume=_netlist(as_circuit(resume, input_bits(table))) if resume else None,
+        )
+    except ValueError as error:
+        raise InputError(f"The search cannot begin: {error}. Start from a smaller circuit.") from None
+
+
+def _netlist(circuit: Circuit) -> "_Netlist":
+    gates = [(KINDS[op].function, operands) for op, operands in circuit.gates]
+    return gates, circuit.outputs, circuit.input_mask, circuit.output_mask
 
 
 def _solution(table: Table, goal: Goal, native: SboxSearch) -> Solution:

@@ -26,8 +26,10 @@ def is_permutation(table: Table) -> bool:
 
 
 def require_searchable(table: Table) -> None:
-    if len(table) not in (8, 16, 32, 64):
-        raise InputError(f"The table has {len(table)} entries. Give 8, 16, 32 or 64, for 3 to 6 input bits.")
+    if len(table) not in (8, 16, 32, 64, 128, 256):
+        raise InputError(
+            f"The table has {len(table)} entries. Give a power of two from 8 to 256, for 3 to 8 input bits."
+        )
     if min(table) < 0 or output_bits(table) > MAX_OUTPUT_BITS:
         raise InputError(f"The table's entries must be from 0 to {2**MAX_OUTPUT_BITS - 1}.")
 

@@ -60,7 +60,7 @@ def test_a_bad_gate_set_is_refused(text, cause):
 @pytest.mark.parametrize(
     ("goal", "table", "cause"),
     [
-        (Goal(), (0, 1, 2, 3), "3 to 6 input bits"),
+        (Goal(), (0, 1, 2, 3), "3 to 8 input bits"),
         (Goal(), (256,) * 8, "0 to 255"),
         (Goal(in_place=True), PRESENT, "--cost avr"),
         (Goal("avr", gates=parse_gate_set("nand")), PRESENT, "gates are fixed"),

@@ -135,3 +135,29 @@ def test_the_best_so_far_only_improves_and_a_known_solution_is_never_lost():
 def test_requests_and_solutions_can_be_sent_to_other_processes():
     function, *arguments = pickle.loads(pickle.dumps((search, PRIDE, Goal("avr"), Budget(moves=100))))
     assert computes(pickle.loads(pickle.dumps(function(*arguments))), PRIDE)
+
+
+@pytest.mark.parametrize("gates", ["and,or,xor,not", "and,not", "lut3"])
+@pytest.mark.parametrize("bits", [7, 8])
+def test_tables_of_seven_and_eight_bits_get_a_correct_circuit(bits, gates):
+    table = random_permutation(1, bits)
+    assert computes(search(table, Goal(gates=parse_gate_set(gates)), Budget(moves=4)), table)
+
+
+@pytest.mark.parametrize("goal", [Goal(), Goal("avr"), Goal(gates=parse_gate_set("nand"))])
+def test_a_start_in_other_gates_is_converted_and_improved(goal):
+    start = search(PRESENT, Goal(gates=parse_gate_set("lut3")), Budget(moves=0))
+    before, after = (search(PRESENT, goal, Budget(moves=moves), start=start) for moves in (0, 20_000))
+    assert computes(before, PRESENT) and computes(after, PRESENT) and goal.admits(before)
+    assert goal.score(after) < goal.score(before)
+
+
+def test_the_search_begins_at_its_start():
+    start = search(PRESENT, Goal(), Budget(moves=100_000))
+    assert search(PRESENT, Goal(), Budget(moves=0, seed=1), start=start) == start
+
+
+def test_a_start_for_another_table_is_refused():
+    start = search(PRIDE, Goal(), Budget(moves=0))
+    with pytest.raises(InputError, match="does not compute the table: output bit"):
+        search(PRESENT, Goal(), Budget(moves=1), start=start)

@@ -1,10 +1,10 @@
-//! Sets of nodes, in a fixed number of words.
+//! Sets of nodes or of inputs, in a fixed number of words.
 
 use std::array::from_fn;
-use std::ops::{BitAnd, BitOr, Sub};
+use std::ops::{BitAnd, BitOr, BitXor, Not, Sub};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Bits<const WORDS: usize>([u64; WORDS]);
+pub struct Bits<const WORDS: usize>(pub [u64; WORDS]);
 
 impl<const WORDS: usize> Bits<WORDS> {
     pub const EMPTY: Self = Bits([0; WORDS]);
@@ -55,4 +55,14 @@ macro_rules! operator {
 
 operator!(BitAnd, bitand, |a: u64, b: u64| a & b);
 operator!(BitOr, bitor, |a: u64, b: u64| a | b);
+operator!(BitXor, bitxor, |a: u64, b: u64| a ^ b);
 operator!(Sub, sub, |a: u64, b: u64| a & !b);
+
+impl<const WORDS: usize> Not for Bits<WORDS> {
+    type Output = Self;
+
+    #[inline]
+    fn not(self) -> Self {
+        Bits(self.0.map(|word| !word))
+    }
+}

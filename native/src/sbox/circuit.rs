@@ -3,8 +3,8 @@
 use super::gate::{Gate, Node, Op};
 use super::word::Word;
 
-/// No start circuit of six inputs and eight outputs is larger, and no walk grows past it.
-pub const MAX_NODES: usize = 1024;
+/// No decomposition of eight inputs and eight outputs is larger, and no walk grows past it.
+pub const MAX_NODES: usize = 4096;
 
 /// Room for a number for each node, lent by the caller so that a move allocates nothing.
 pub type Scratch = [Node; MAX_NODES];

@@ -25,6 +25,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::random::Random;
 pub use allocate::{Code, Step};
+use bits::Bits;
 pub use gate::{Gate, GateSet, Node, Op};
 pub use problem::{Netlist, Objective, Problem};
 use walk::Walk;
@@ -46,19 +47,22 @@ pub trait Search: Send + Sync {
     fn best(&self) -> Option<Found>;
 }
 
-/// Starts `walks` walks, the first of them from `start`, which must be correct.
+/// Starts `walks` walks, the first of them from `resume`. That and the problem's start must be correct.
 pub fn search(
     problem: Problem,
     seed: u64,
     walks: usize,
     threads: usize,
-    start: Option<&Netlist>,
-) -> Box<dyn Search> {
-    match problem.inputs {
-        ..=4 => Box::new(Walks::<u16>::new(problem, seed, walks, threads, start)),
-        5 => Box::new(Walks::<u32>::new(problem, seed, walks, threads, start)),
-        _ => Box::new(Walks::<u64>::new(problem, seed, walks, threads, start)),
-    }
+    resume: Option<&Netlist>,
+) -> Result<Box<dyn Search>, &'static str> {
+    Ok(match problem.inputs {
+        ..=4 => Box::new(Walks::<u16>::new(problem, seed, walks, threads, resume)?),
+        5 => Box::new(Walks::<u32>::new(problem, seed, walks, threads, resume)?),
+        6 => Box::new(Walks::<u64>::new(problem, seed, walks, threads, resume)?),
+        _ => Box::new(Walks::<Bits<4>>::new(
+            problem, seed, walks, threads, resume,
+        )?),
+    })
 }
 
 struct Walks<W> {
@@ -74,18 +78,20 @@ impl<W: Word> Walks<W> {
         seed: u64,
         walks: usize,
         threads: usize,
-        start: Option<&Netlist>,
-    ) -> Self {
-        let mut start = start.map(|netlist| problem.circuit_of(netlist));
+        resume: Option<&Netlist>,
+    ) -> Result<Self, &'static str> {
+        let convert = |netlist| problem.circuit_of(netlist);
+        let origin = problem.start.as_ref().map(convert).transpose()?;
+        let mut resume = resume.map(convert).transpose()?;
         let mut seeds = Random::new(seed);
-        let walk = |_| Walk::new(&problem, seeds.bits(), start.take());
+        let walk = |_| Walk::new(&problem, seeds.bits(), origin.clone(), resume.take());
         let pool =
             (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok());
-        Walks {
+        Ok(Walks {
             walks: (0..walks).map(walk).collect(),
             problem,
             pool: pool.flatten(),
-        }
+        })
     }
 }
 

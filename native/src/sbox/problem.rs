@@ -29,6 +29,8 @@ pub struct Problem {
     pub free_nots: bool,
     pub in_place: bool,
     pub registers: Option<u32>,
+    /// Where every run begins. Without one, each begins at a decomposition of the table.
+    pub start: Option<Netlist>,
 }
 
 impl Problem {
@@ -38,8 +40,8 @@ impl Problem {
         gates: GateSet,
         objective: Objective,
     ) -> Result<Problem, &'static str> {
-        if ![8, 16, 32, 64].contains(&table.len()) || !(1..=8).contains(&outputs) {
-            return Err("a table needs 3 to 6 input bits and 1 to 8 output bits");
+        if ![8, 16, 32, 64, 128, 256].contains(&table.len()) || !(1..=8).contains(&outputs) {
+            return Err("a table needs 3 to 8 input bits and 1 to 8 output bits");
         }
         Ok(Problem {
             inputs: table.len().ilog2() as usize,
@@ -51,6 +53,7 @@ impl Problem {
             free_nots: false,
             in_place: false,
             registers: None,
+            start: None,
         })
     }
 
@@ -63,7 +66,10 @@ impl Problem {
     }
 
     /// The netlist, with each gate that is not allowed built from those that are.
-    pub(super) fn circuit_of<W: Word>(&self, netlist: &Netlist) -> Circuit<W> {
+    pub(super) fn circuit_of<W: Word>(
+        &self,
+        netlist: &Netlist,
+    ) -> Result<Circuit<W>, &'static str> {
         let mut circuit = Circuit::new(self.inputs, netlist.input_mask, netlist.output_mask);
         let mut names: Vec<Node> = (0..self.inputs as Node).collect();
         for gate in &netlist.gates {
@@ -74,6 +80,9 @@ impl Problem {
                     .instantiate(&mut circuit, gate.op.table(), gate.operands),
                 _ => circuit.push(gate),
             });
+            if circuit.nodes() > MAX_NODES {
+                return Err("in the allowed gates, the circuit has more than 4,096 nodes");
+            }
         }
         circuit.outputs.extend(
             netlist
@@ -82,7 +91,7 @@ impl Problem {
                 .map(|&output| names[usize::from(output)]),
         );
         circuit.sweep(&mut [0; MAX_NODES]);
-        circuit
+        Ok(circuit)
     }
 
     pub(super) fn random_circuit<W: Word>(&self, random: &mut Random) -> Circuit<W> {

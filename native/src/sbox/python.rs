@@ -14,7 +14,7 @@ pub struct SboxSearch(Box<dyn Search>);
 #[pymethods]
 impl SboxSearch {
     #[new]
-    #[pyo3(signature = (table, outputs, *, gates, objective, free_nots, in_place, registers, seed, walks, threads, start))]
+    #[pyo3(signature = (table, outputs, *, gates, objective, free_nots, in_place, registers, seed, walks, threads, start, resume))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         table: Vec<u8>,
@@ -28,6 +28,7 @@ impl SboxSearch {
         walks: usize,
         threads: usize,
         start: Option<PyNetlist>,
+        resume: Option<PyNetlist>,
     ) -> PyResult<Self> {
         let objective = match objective {
             "weight" => Objective::Weight,
@@ -43,22 +44,10 @@ impl SboxSearch {
         let mut problem =
             Problem::new(table, outputs, gates, objective).map_err(PyValueError::new_err)?;
         (problem.free_nots, problem.in_place, problem.registers) = (free_nots, in_place, registers);
-        let start = start.map(|(gates, outputs, input_mask, output_mask)| Netlist {
-            gates: gates
-                .iter()
-                .map(|(table, operands)| Gate::new(Op::from_table(*table), operands))
-                .collect(),
-            outputs,
-            input_mask,
-            output_mask,
-        });
-        Ok(SboxSearch(search(
-            problem,
-            seed,
-            walks,
-            threads,
-            start.as_ref(),
-        )))
+        problem.start = start.map(netlist);
+        search(problem, seed, walks, threads, resume.map(netlist).as_ref())
+            .map(SboxSearch)
+            .map_err(PyValueError::new_err)
     }
 
     fn advance(&mut self, py: Python<'_>, moves: usize) {
@@ -88,5 +77,17 @@ impl SboxSearch {
             (gates.collect(), outputs, input_mask, output_mask),
             code,
         ))
+    }
+}
+
+fn netlist((gates, outputs, input_mask, output_mask): PyNetlist) -> Netlist {
+    let gates = gates
+        .iter()
+        .map(|(table, operands)| Gate::new(Op::from_table(*table), operands));
+    Netlist {
+        gates: gates.collect(),
+        outputs,
+        input_mask,
+        output_mask,
     }
 }

@@ -31,6 +31,7 @@ pub struct Price {
 /// Nearly every circuit fits sets of one word, and those are much faster.
 pub struct Scheduler {
     narrow: Orders<1>,
+    medium: Orders<4>,
     wide: Orders<{ MAX_NODES / 64 }>,
 }
 
@@ -38,6 +39,7 @@ impl Scheduler {
     pub fn new(charges: Charges) -> Self {
         Scheduler {
             narrow: Orders::new(charges),
+            medium: Orders::new(charges),
             wide: Orders::new(charges),
         }
     }
@@ -56,6 +58,8 @@ impl Scheduler {
         };
         if circuit.nodes() <= Bits::<1>::CAPACITY {
             self.narrow.search(circuit, ceiling, effort)
+        } else if circuit.nodes() <= Bits::<4>::CAPACITY {
+            self.medium.search(circuit, ceiling, effort)
         } else {
             self.wide.search(circuit, ceiling, effort)
         }
@@ -80,6 +84,8 @@ struct Orders<const WORDS: usize> {
     /// The gates among each gate's operands.
     needs: Vec<Bits<WORDS>>,
     order: Vec<Node>,
+    /// The open choices, each with the gates that have been tried there.
+    branches: Vec<(State<WORDS>, Bits<WORDS>)>,
     best: Price,
     best_order: Vec<Node>,
     effort: usize,
@@ -88,12 +94,12 @@ struct Orders<const WORDS: usize> {
 
 impl<const WORDS: usize> Orders<WORDS> {
     fn new(charges: Charges) -> Self {
-        let capacity = Bits::<WORDS>::CAPACITY;
         Orders {
             charges,
-            readers: vec![Bits::EMPTY; capacity],
-            needs: vec![Bits::EMPTY; capacity],
-            order: vec![0; capacity],
+            readers: Vec::new(),
+            needs: Vec::new(),
+            order: Vec::new(),
+            branches: Vec::new(),
             best: Price::default(),
             best_order: Vec::new(),
             effort: 0,
@@ -107,7 +113,10 @@ impl<const WORDS: usize> Orders<WORDS> {
         ceiling: Price,
         effort: usize,
     ) -> Option<(Price, &[Node])> {
-        self.readers[..circuit.nodes()].fill(Bits::EMPTY);
+        self.readers.clear();
+        self.readers.resize(circuit.nodes(), Bits::EMPTY);
+        self.needs.resize(circuit.nodes(), Bits::EMPTY);
+        self.order.resize(circuit.nodes(), 0);
         let (mut gates, mut ready) = (Bits::EMPTY, Bits::EMPTY);
         for node in circuit.inputs..circuit.nodes() {
             let mut operands = Bits::EMPTY;
@@ -137,15 +146,29 @@ impl<const WORDS: usize> Orders<WORDS> {
         };
         (self.best, self.effort) = (ceiling, effort);
         self.descend(circuit, start, Bits::EMPTY);
+        while let Some((state, tried)) = self.branches.last_mut() {
+            match (state.ready - *tried).next() {
+                Some(node) if state.price < self.best && self.effort > 0 => {
+                    let (mut next, earlier) = (*state, *tried);
+                    *tried = earlier | Bits::only(node);
+                    self.run(node, &mut next);
+                    self.descend(circuit, next, earlier);
+                }
+                _ => _ = self.branches.pop(),
+            }
+        }
         (self.best < ceiling).then_some((self.best, &self.best_order))
     }
 
+    /// Runs the gates that are free, up to the next choice.
+    ///
     /// An earlier branch paid for each gate in `tried`. Paying for it later would save no copy.
+    #[inline]
     fn descend<W: Word>(
         &mut self,
         circuit: &Circuit<W>,
         mut state: State<WORDS>,
-        mut tried: Bits<WORDS>,
+        tried: Bits<WORDS>,
     ) {
         let mut unseen = state.ready;
         while let Some(node) = unseen.next() {
@@ -165,15 +188,8 @@ impl<const WORDS: usize> Orders<WORDS> {
             + self.charges.overflow * state.live.saturating_sub(self.charges.registers);
         if state.price >= self.best {
             self.effort = self.effort.saturating_sub(1);
-        }
-        for node in state.ready - tried {
-            if state.price >= self.best || self.effort == 0 {
-                return;
-            }
-            let mut next = state;
-            self.run(node, &mut next);
-            self.descend(circuit, next, tried);
-            tried = tried | Bits::only(node);
+        } else {
+            self.branches.push((state, tried));
         }
     }
 

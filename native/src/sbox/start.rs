@@ -74,15 +74,14 @@ impl Formulas {
         if let Some(node) = circuit.find(value) {
             return node;
         }
-        let bits: u64 = value.into();
         let mask = usize::from(circuit.input_mask);
         if let [a, b, c] = *inputs {
             let at = |x: usize| ((x & 1) << a | (x >> 1 & 1) << b | (x >> 2) << c) ^ mask;
-            let function = (0..8).map(|x| ((bits >> at(x)) as u8 & 1) << x);
+            let function = (0..8).map(|x| u8::from(value.at(at(x))) << x);
             return self.instantiate(circuit, function.sum(), [a, b, c]);
         }
         let (input, bit) = (inputs[0], 1 << inputs[0]);
-        let cofactor = |at: usize| W::tabulate(|x| bits >> (x & !bit | at & bit) & 1 == 1);
+        let cofactor = |at: usize| W::tabulate(|x| value.at(x & !bit | at & bit));
         let (low, high) = (cofactor(mask), cofactor(!mask));
         let base = self.decompose(circuit, low, &inputs[1..]);
         let change = self.decompose(circuit, low ^ high, &inputs[1..]);

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::allocate::{Allocator, Code};
+use super::bits::Bits;
 use super::circuit::{Circuit, MAX_NODES};
 use super::rewrite::Rewriter;
 use super::schedule::{Charges, Scheduler};
@@ -49,9 +50,11 @@ fn small_circuits() -> impl Iterator<Item = Circuit<u16>> {
     (0..60).map(|seed| {
         let table = random_table(3, 3, &mut Random::new(seed));
         let problem = || Problem::new(table.clone(), 3, standard(), Objective::Weight).unwrap();
-        let mut walks = search(problem(), seed, 1, 1, None);
+        let mut walks = search(problem(), seed, 1, 1, None).unwrap();
         walks.advance(300);
-        problem().circuit_of(&walks.best().unwrap().netlist)
+        problem()
+            .circuit_of(&walks.best().unwrap().netlist)
+            .unwrap()
     })
 }
 
@@ -142,11 +145,11 @@ fn every_complete_gate_set_starts_from_a_correct_circuit_that_fits() {
         let tables = (0..TABLES.len())
             .filter(|at| subset >> at & 1 == 1)
             .map(|at| TABLES[at]);
-        let table = random_table(6, 8, &mut random);
+        let table = random_table(8, 8, &mut random);
         if let Ok(mut problem) = Problem::new(table.clone(), 8, gate_set(tables), Objective::Weight)
         {
             problem.free_nots = true;
-            let circuit: Circuit<u64> = problem.random_circuit(&mut random);
+            let circuit: Circuit<Bits<4>> = problem.random_circuit(&mut random);
             assert!(computes(&circuit, &table) && circuit.nodes() < MAX_NODES * 3 / 4);
             complete += 1;
         }

@@ -28,6 +28,8 @@ pub struct Walk<W> {
     rewriter: Rewriter<W>,
     /// Present if the order of the gates matters.
     scheduler: Option<Scheduler>,
+    /// The problem's start, in the allowed gates.
+    origin: Option<Circuit<W>>,
     current: Circuit<W>,
     proposal: Circuit<W>,
     energy: u32,
@@ -40,7 +42,12 @@ pub struct Walk<W> {
 }
 
 impl<W: Word> Walk<W> {
-    pub fn new(problem: &Problem, seed: u64, start: Option<Circuit<W>>) -> Self {
+    pub fn new(
+        problem: &Problem,
+        seed: u64,
+        origin: Option<Circuit<W>>,
+        resume: Option<Circuit<W>>,
+    ) -> Self {
         let counts_copies = problem.objective == Objective::Instructions;
         let charges = Charges {
             copy: if counts_copies {
@@ -58,6 +65,7 @@ impl<W: Word> Walk<W> {
             rewriter: Rewriter::new(&problem.gates, problem.free_nots),
             scheduler: (counts_copies || problem.registers.is_some())
                 .then(|| Scheduler::new(charges)),
+            origin,
             current: Circuit::new(problem.inputs, 0, 0),
             proposal: Circuit::new(problem.inputs, 0, 0),
             energy: u32::MAX,
@@ -67,7 +75,7 @@ impl<W: Word> Walk<W> {
             patience: 0,
             scratch: [0; MAX_NODES],
         };
-        walk.start(problem, start);
+        walk.start(problem, resume);
         walk
     }
 
@@ -90,7 +98,9 @@ impl<W: Word> Walk<W> {
     }
 
     fn start(&mut self, problem: &Problem, circuit: Option<Circuit<W>>) {
-        self.proposal = circuit.unwrap_or_else(|| problem.random_circuit(&mut self.random));
+        self.proposal = circuit
+            .or_else(|| self.origin.clone())
+            .unwrap_or_else(|| problem.random_circuit(&mut self.random));
         self.lowest = u32::MAX;
         self.consider(problem, u32::MAX, temper::ORDERS_AFTER_START);
     }

@@ -1,8 +1,11 @@
 //! Truth tables in machine words: bit `x` of a word is the function's value on input `x`.
 
+use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use wide::{i16x16, i32x8, i64x4, CmpEq};
+
+use super::bits::Bits;
 
 pub trait Bitwise:
     Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
@@ -12,7 +15,7 @@ pub trait Bitwise:
 impl<T> Bitwise for T where T: Copy + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T> {}
 
 /// A word with at least one bit per input. The narrowest one fits the most into a vector.
-pub trait Word: Bitwise + Not<Output = Self> + Eq + Send + Sync + Into<u64> {
+pub trait Word: Bitwise + Not<Output = Self> + Eq + Send + Sync {
     const ZERO: Self;
     const LANES: usize;
     type Vector: Bitwise;
@@ -28,13 +31,21 @@ pub trait Word: Bitwise + Not<Output = Self> + Eq + Send + Sync + Into<u64> {
     /// One bit for each lane of a comparison.
     fn lane_bits(comparison: Self::Vector) -> u32;
 
-    /// The low bits of `bits`.
-    fn truncate(bits: u64) -> Self;
+    /// From its pieces of 64 bits, by number. A narrower word takes the low bits of piece 0.
+    fn from_limbs(limb: impl Fn(usize) -> u64) -> Self;
+
+    fn limb(self, index: usize) -> u64;
+
+    /// The value on input `x`.
+    #[inline]
+    fn at(self, x: usize) -> bool {
+        self.limb(x / 64) >> (x % 64) & 1 == 1
+    }
 
     /// All ones if `bit` is set in `bits`, else zero.
     #[inline]
     fn spread(bits: u8, bit: usize) -> Self {
-        Self::truncate(u64::from(bits >> bit & 1).wrapping_neg())
+        Self::from_limbs(|_| u64::from(bits >> bit & 1).wrapping_neg())
     }
 
     /// The truth table of input bit `bit`.
@@ -43,7 +54,11 @@ pub trait Word: Bitwise + Not<Output = Self> + Eq + Send + Sync + Into<u64> {
     }
 
     fn tabulate(function: impl Fn(usize) -> bool) -> Self {
-        Self::truncate((0..64).map(|x| u64::from(function(x)) << x).sum())
+        Self::from_limbs(|limb| {
+            (0..64)
+                .map(|x| u64::from(function(64 * limb + x)) << x)
+                .sum()
+        })
     }
 }
 
@@ -57,7 +72,7 @@ macro_rules! word {
             #[inline]
             fn load(words: &[Self]) -> $vector {
                 let words = &words[..$lanes];
-                <$vector>::new(std::array::from_fn(|lane| words[lane] as _))
+                <$vector>::new(from_fn(|lane| words[lane] as _))
             }
 
             #[inline]
@@ -76,8 +91,13 @@ macro_rules! word {
             }
 
             #[inline]
-            fn truncate(bits: u64) -> Self {
-                bits as Self
+            fn from_limbs(limb: impl Fn(usize) -> u64) -> Self {
+                limb(0) as Self
+            }
+
+            #[inline]
+            fn limb(self, _: usize) -> u64 {
+                self.into()
             }
         }
     };
@@ -86,3 +106,40 @@ macro_rules! word {
 word!(u16, i16x16, 16);
 word!(u32, i32x8, 8);
 word!(u64, i64x4, 4);
+
+/// A truth table of seven or eight inputs fills a vector by itself.
+impl Word for Bits<4> {
+    const ZERO: Self = Bits::EMPTY;
+    const LANES: usize = 1;
+    type Vector = Self;
+
+    #[inline]
+    fn load(words: &[Self]) -> Self {
+        words[0]
+    }
+
+    #[inline]
+    fn splat(self) -> Self {
+        self
+    }
+
+    #[inline]
+    fn equal(a: Self, b: Self) -> Self {
+        Self::spread(u8::from(a == b), 0)
+    }
+
+    #[inline]
+    fn lane_bits(comparison: Self) -> u32 {
+        u32::from(comparison.at(0))
+    }
+
+    #[inline]
+    fn from_limbs(limb: impl Fn(usize) -> u64) -> Self {
+        Bits(from_fn(limb))
+    }
+
+    #[inline]
+    fn limb(self, index: usize) -> u64 {
+        self.0[index]
+    }
+}
