@@ -2,9 +2,9 @@
 
 from time import process_time
 
-from bitslice_gen.avr.idioms import costs
-from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.linear import WordMap, synthesise
+from bitslice_gen.targets.avr.idioms import costs
+from bitslice_gen.targets.avr.parts import PARTS
 from tests.support import linear_maps as maps
 from tests.support.linear_layers import LAYERS
 

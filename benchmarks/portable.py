@@ -5,17 +5,17 @@ import tempfile
 import timeit
 from pathlib import Path
 
-from bitslice_gen.avr.parts import find_part
 from bitslice_gen.bench.x86.published import USUAL_CIPHERS
-from bitslice_gen.c.emit import Emitted
-from bitslice_gen.capi import Operation
-from bitslice_gen.cases import make_case
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.cases import make_case
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.load import load
-from bitslice_gen.options import Options
-from bitslice_gen.pipeline import translate_to_c
+from bitslice_gen.driver.pipeline import translate_to_c
+from bitslice_gen.targets.avr.parts import find_part
+from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
+from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.targets.c.emit import Emitted
 from bitslice_gen.validate.harness import Harness
-from bitslice_gen.validate.simavr import load_in_simavr
-from bitslice_gen.validate.toolchain import run_tool
 
 HOST_BLOCKS, AVR_BLOCKS, RUNS = 4096, 8, 400
 

@@ -21,7 +21,7 @@ from bitslice_gen.bench.published import data, published_rows
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.scenarios import SCENARIOS
 from bitslice_gen.description.load import built_in
-from bitslice_gen.files import replace_files
+from bitslice_gen.support.files import replace_files
 
 ROOT = Path(__file__).parent.parent
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md")

@@ -10,11 +10,11 @@ _HOMES = {
     "description.bits": ("Bits", "cat", "constant"),
     "description.cipher": ("cipher",),
     "description.steps": ("SBox", "layer"),
-    "model": ("Model", "load"),
+    "driver.model": ("Model", "load"),
     "api.compiling": ("compile",),
     "api.measuring": ("measure",),
     "api.searching": ("Circuit", "search_sbox"),
-    "build": ("Build",),
+    "api.build": ("Build",),
     "bench.rows": ("Row",),
     "errors": ("BsgenError", "CheckError", "DescriptionError", "InputError", "LimitError"),
 }
@@ -25,16 +25,16 @@ __all__ = [
 ]  # fmt: skip
 
 if TYPE_CHECKING:
+    from bitslice_gen.api.build import Build
     from bitslice_gen.api.compiling import compile
     from bitslice_gen.api.measuring import measure
     from bitslice_gen.api.searching import Circuit, search_sbox
     from bitslice_gen.bench.rows import Row
-    from bitslice_gen.build import Build
     from bitslice_gen.description.bits import Bits, cat, constant
     from bitslice_gen.description.cipher import cipher
     from bitslice_gen.description.steps import SBox, layer
+    from bitslice_gen.driver.model import Model, load
     from bitslice_gen.errors import BsgenError, CheckError, DescriptionError, InputError, LimitError
-    from bitslice_gen.model import Model, load
 
     __version__: str
 else:

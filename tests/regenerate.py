@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 import bitslice_gen
 from bitslice_gen.description.load import built_in
 from bitslice_gen.errors import BsgenError, unknown
-from bitslice_gen.files import replace_files
+from bitslice_gen.support.files import replace_files
 from tests.support.outputs import ROOT, committed_folder, readme_with_output
 from tests.support.targets import PINNED, TARGETS, measure_target, pinned, pinned_text
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.cli.generate import generate
-from bitslice_gen.validate.toolchain import compile_object, link
+from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link
 from tests.support.avr import check_vectors
 from tests.support.builds import command, write
 from tests.support.outputs import ROOT, build_of, committed_folder, files_in, readme_with_output, report_of

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bitslice_gen.errors import BsgenError
-from bitslice_gen.files import replace_files
+from bitslice_gen.support.files import replace_files
 from tests.support.outputs import files_in
 
 OLD, NEW = {"a": "old a", "b": "old b"}, {"a": "new a", "b": "new b"}

@@ -3,7 +3,7 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bitslice_gen.gf2 import Matrix, Span, combine, ones, select_bits
+from bitslice_gen.support.gf2 import Matrix, Span, combine, ones, select_bits
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)
 

@@ -5,12 +5,12 @@ from random import Random
 import pytest
 
 from bitslice_gen import SBox, cat, cipher
-from bitslice_gen.avr.select import LANES
-from bitslice_gen.capi import Operation
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.options import STRATEGIES, Optimize, Options
+from bitslice_gen.driver.pipeline import compile_avr
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers import to_layers
-from bitslice_gen.options import STRATEGIES, Optimize, Options
-from bitslice_gen.pipeline import compile_avr
+from bitslice_gen.targets.avr.select import LANES
 from bitslice_gen.words.check import check_words
 from tests.support.random_ciphers import SHAPES, random_cipher
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from bitslice_gen.emit import avr
 from bitslice_gen.errors import InputError
-from bitslice_gen.render import overridable, overridden_by, render
+from bitslice_gen.support.render import overridable, overridden_by, render
+from bitslice_gen.targets.avr import emit as avr
 from tests.support.builds import MINI, avr_build, command, write
 
 SOURCE = "avr/cipher.S.j2"

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bitslice_gen.api.build import Build, make_build
 from bitslice_gen.api.searching import Circuit
-from bitslice_gen.build import Build, make_build
+from bitslice_gen.contract.options import Options, read_options
 from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.driver.model import CipherSource, checked_key, cipher_of
 from bitslice_gen.errors import InputError
-from bitslice_gen.model import CipherSource, checked_key, cipher_of
-from bitslice_gen.options import Options, read_options
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.kernels import kernel_from_json
 from bitslice_gen.sbox.reader.source import read_text

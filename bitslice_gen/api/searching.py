@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bitslice_gen.driver.model import TableSource, read_table
 from bitslice_gen.errors import InputError
-from bitslice_gen.model import TableSource, read_table
 from bitslice_gen.sbox import tables
 from bitslice_gen.sbox.goal import Goal, read_goal
 from bitslice_gen.sbox.optimise import Request, optimise

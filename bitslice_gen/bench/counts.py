@@ -7,12 +7,12 @@ from bitslice_gen.bench.published import layer_counts
 from bitslice_gen.bench.rows import LayerCount
 from bitslice_gen.bench.run import Subject
 from bitslice_gen.bench.scenarios import Scenario
-from bitslice_gen.emit.avr import Compiled, instructions
 from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import AddKey, Linear, Substitute
-from bitslice_gen.plan.steps import ADD_KEY
-from bitslice_gen.validate.interpreter import Interpreter
+from bitslice_gen.strategies.registers.steps import ADD_KEY
+from bitslice_gen.targets.avr.emit import Compiled, instructions
+from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
 
 # Titles in the file that mean the same to someone who counts.
 _MERGED = {

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from bitslice_gen.bench.rows import MEASURED
 from bitslice_gen.bench.tables import Cell, Table
-from bitslice_gen.text import csv_text, printable
+from bitslice_gen.support.text import csv_text, printable
 
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}

@@ -8,13 +8,13 @@ from bitslice_gen.bench.counts import count
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.run import Subject, measured_row, steps
 from bitslice_gen.bench.scenarios import Scenario
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.emit.common import vectors
+from bitslice_gen.driver.pipeline import AvrCode, compile_avr
 from bitslice_gen.errors import InputError, LimitError
-from bitslice_gen.options import Options
-from bitslice_gen.pipeline import AvrCode, compile_avr
-from bitslice_gen.validate.interpreter import Interpreter
-from bitslice_gen.validate.simavr import load_in_simavr
+from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
+from bitslice_gen.targets.common.about import vectors
 
 
 def measure_generated(cipher: Cipher, scenario: Scenario, options: Options) -> Row:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from bitslice_gen.bench.generated import measure_generated
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.scenarios import Scenario
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.load import load
 from bitslice_gen.errors import BsgenError
-from bitslice_gen.options import Options
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.tables import Table, to_hex
 

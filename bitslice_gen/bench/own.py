@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from bitslice_gen.avr.parts import Part
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.run import Subject, measured_row
 from bitslice_gen.bench.scenarios import SCENARIOS, USUAL, Scenario
-from bitslice_gen.capi import Api, Operation
-from bitslice_gen.cases import cases, lengths
+from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.contract.cases import cases, lengths
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.emit.header import render_header
 from bitslice_gen.errors import BsgenError, CheckError, InputError, LimitError
-from bitslice_gen.options import Options
-from bitslice_gen.validate.simavr import object_in_simavr
-from bitslice_gen.validate.toolchain import run_tool, why_no_simavr
+from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.simulator.simavr import object_in_simavr
+from bitslice_gen.targets.avr.simulator.toolchain import run_tool, why_no_simavr
+from bitslice_gen.targets.common.header import render_header
 
 _FLAGS = ("-Os", "-std=gnu11", "-fno-common")
 # The lazy prefix gives x_cbc_encrypt to CBC, and not to the ECB of x_cbc.

@@ -18,7 +18,7 @@ from bitslice_gen.bench.published import citations
 from bitslice_gen.bench.rows import MEASURED, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
 from bitslice_gen.errors import InputError
-from bitslice_gen.text import printable
+from bitslice_gen.support.text import printable
 
 _OURS, _THEIRS, _FRONT = "#0b5cad", "#555555", "#d9730d"
 _MARKERS = "s^DvP<X>ph"

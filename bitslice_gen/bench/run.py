@@ -16,11 +16,11 @@ from bitslice_gen.bench.rows import (
     new_step,
 )
 from bitslice_gen.bench.scenarios import Scenario
-from bitslice_gen.capi import Api, Operation
-from bitslice_gen.cases import Case, make_case
+from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.contract.cases import Case, make_case
 from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.targets.avr.simulator.machine import Machine
 from bitslice_gen.validate.harness import Harness
-from bitslice_gen.validate.machine import Machine
 
 CALL_CYCLES = 3
 """What each call adds to the cycles from entry through `ret`."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bitslice_gen.capi import Operation
+from bitslice_gen.contract.capi import Operation
 from bitslice_gen.errors import InputError
 
 

@@ -10,18 +10,18 @@ from typing import Any
 
 import click
 
-from bitslice_gen.avr.parts import find_part
 from bitslice_gen.bench.merit import Metrics, parse_weights
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.scenarios import SCENARIOS, USUAL, Scenario
 from bitslice_gen.cli import inputs
 from bitslice_gen.cli.progress import progress_bars
+from bitslice_gen.contract.options import ALL_STRATEGIES, Optimize, Options, read_options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in, is_known, load
 from bitslice_gen.errors import BsgenError, InputError, unknown
-from bitslice_gen.files import replace_files
-from bitslice_gen.options import ALL_STRATEGIES, Optimize, Options, read_options
 from bitslice_gen.sbox.tables import Table
+from bitslice_gen.support.files import replace_files
+from bitslice_gen.targets.avr.parts import find_part
 
 _PICTURES = ("svg", "png", "pdf")
 _MAX_BUILDS = 1000

@@ -7,9 +7,9 @@ import click
 from bitslice_gen.bench.formats import show
 from bitslice_gen.bench.tables import Record, Table
 from bitslice_gen.cli.progress import progress_bars
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.explore import explore
-from bitslice_gen.options import Options
+from bitslice_gen.driver.explore import explore
 
 _FORMAT = 1
 _HEADINGS = {"cycles": "cycles", "flash": "flash", "ram": "RAM", "strategy": "strategy", "flags": "flags"}

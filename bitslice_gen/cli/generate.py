@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 import click
 
-from bitslice_gen.capi import Operation
 from bitslice_gen.cli.inputs import (
     KeyedCommand,
     mcu_option,
@@ -20,9 +19,10 @@ from bitslice_gen.cli.inputs import (
 from bitslice_gen.cli.leftovers import leftovers
 from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.cli.summary import summary
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.options import ALL_STRATEGIES, EXPORTS, STRATEGIES, Optimize, Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.errors import InputError
-from bitslice_gen.options import ALL_STRATEGIES, EXPORTS, STRATEGIES, Optimize, Options
 
 _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 
@@ -113,7 +113,7 @@ def generate(
         raise InputError(f"--dump prints text of its own. Leave out {'--json' if as_json else '--explore'}.")
 
     from bitslice_gen.api.compiling import build_options, compile
-    from bitslice_gen.model import Model
+    from bitslice_gen.driver.model import Model
 
     if explore:
         from bitslice_gen.cli.explore import print_front
@@ -138,7 +138,7 @@ def generate(
 
 def _dump(context: click.Context, wanted: str, cipher: Cipher, options: Options) -> NoReturn:
     """Compiles only as far as that stage."""
-    from bitslice_gen.build import make_build
+    from bitslice_gen.api.build import make_build
 
     stages = []
 

@@ -11,11 +11,11 @@ from typing import Literal, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
-from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in, load
 from bitslice_gen.errors import InputError
 from bitslice_gen.sbox.tables import Table
+from bitslice_gen.targets.avr.parts import PARTS
 
 Completer = Callable[[click.Context, object, str], list[CompletionItem]]
 
@@ -94,7 +94,7 @@ def read_sbox(text: str, cipher: Cipher) -> tuple[str, Table]:
 
 
 def _table(text: str) -> Table:
-    from bitslice_gen.model import read_table
+    from bitslice_gen.driver.model import read_table
 
     # Standard input can be read only once, however many ciphers get its table.
     tables: dict[str, Table] = click.get_current_context().meta.setdefault(__name__, {})
@@ -104,7 +104,7 @@ def _table(text: str) -> Table:
 
 
 def replace_sboxes(cipher: Cipher, replacements: Iterable[tuple[str, Table]]) -> Cipher:
-    from bitslice_gen.model import with_sboxes
+    from bitslice_gen.driver.model import with_sboxes
 
     changed, warnings = with_sboxes(cipher, replacements)
     for warning in warnings:

@@ -4,10 +4,10 @@ import json
 
 import click
 
-from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.description.load import built_in
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.tables import to_hex
+from bitslice_gen.targets.avr.parts import PARTS
 
 
 @click.command("list")

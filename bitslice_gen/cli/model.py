@@ -26,7 +26,7 @@ def _command(name: str) -> click.Command:
     @sbox_option()
     @click.option("--json", "as_json", is_flag=True, help="Print the result as a JSON string.")
     def command(cipher_name: str, data: str, key: str, sboxes: Sequence[str], as_json: bool) -> None:
-        from bitslice_gen.model import Model
+        from bitslice_gen.driver.model import Model
 
         cipher = read_cipher(cipher_name, sboxes)
         secret, digits, size = read_key(key, cipher), read_hex(data, "data"), cipher.block.width // 4

@@ -12,8 +12,8 @@ import click
 
 from bitslice_gen.cli.inputs import read_format, warn
 from bitslice_gen.errors import BsgenError, InputError
-from bitslice_gen.files import replace_files
 from bitslice_gen.sbox.goal import COSTS, Cost, Goal, read_goal
+from bitslice_gen.support.files import replace_files
 
 if TYPE_CHECKING:
     from bitslice_gen.sbox.printing import Format

@@ -8,7 +8,7 @@ from typing import NoReturn, SupportsIndex, TypeVar
 
 from bitslice_gen.description.graph import Affine, Lookup, Node, Product, apply
 from bitslice_gen.errors import DescriptionError
-from bitslice_gen.gf2 import Matrix
+from bitslice_gen.support.gf2 import Matrix
 
 MAX_WIDTH = 1024
 MAX_ROUNDS = 1024

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from bitslice_gen.description.graph import Affine, Node
-from bitslice_gen.gf2 import Matrix
+from bitslice_gen.support.gf2 import Matrix
 
 
 @dataclass(frozen=True)

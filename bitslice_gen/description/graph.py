@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bitslice_gen.gf2 import Matrix
 from bitslice_gen.sbox.tables import Table, inverse
+from bitslice_gen.support.gf2 import Matrix
 
 SBOX_BITS = 4
 

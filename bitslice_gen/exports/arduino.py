@@ -2,12 +2,12 @@
 
 from importlib.metadata import version
 
-from bitslice_gen.cases import make_case
-from bitslice_gen.emit.avr import context
-from bitslice_gen.emit.common import vectors
+from bitslice_gen.contract.cases import make_case
+from bitslice_gen.driver.pipeline import AvrCode, Code
 from bitslice_gen.exports.either import either_files
-from bitslice_gen.pipeline import AvrCode, Code
-from bitslice_gen.render import render
+from bitslice_gen.support.render import render
+from bitslice_gen.targets.avr.emit import context
+from bitslice_gen.targets.common.about import vectors
 
 
 def arduino_files(build: AvrCode, portable: Code) -> dict[str, str]:

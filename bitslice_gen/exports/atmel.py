@@ -1,11 +1,11 @@
 """Atmel's assembler syntax, as Microchip Studio and avra read it."""
 
-from bitslice_gen.avr.ir import Item, Label
-from bitslice_gen.avr.isa import Instruction, Operand, SymbolByte
-from bitslice_gen.avr.syntax import text
-from bitslice_gen.emit.avr import context
-from bitslice_gen.pipeline import AvrCode
-from bitslice_gen.render import render
+from bitslice_gen.driver.pipeline import AvrCode
+from bitslice_gen.support.render import render
+from bitslice_gen.targets.avr.emit import context
+from bitslice_gen.targets.avr.ir import Item, Label
+from bitslice_gen.targets.avr.isa import Instruction, Operand, SymbolByte
+from bitslice_gen.targets.avr.syntax import text
 
 
 def atmel_files(build: AvrCode) -> dict[str, str]:

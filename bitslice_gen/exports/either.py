@@ -1,8 +1,8 @@
 """One API over two builds: the assembly on AVR, and the portable C on every other machine."""
 
-from bitslice_gen.emit.avr import context
-from bitslice_gen.pipeline import AvrCode, Code
-from bitslice_gen.render import render
+from bitslice_gen.driver.pipeline import AvrCode, Code
+from bitslice_gen.support.render import render
+from bitslice_gen.targets.avr.emit import context
 
 
 def either_files(build: AvrCode, portable: Code) -> dict[str, str]:

@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from bitslice_gen.avr.calls import instructions
-from bitslice_gen.avr.isa import SymbolByte
-from bitslice_gen.capi import Operation
-from bitslice_gen.emit.avr import Compiled, Section, Table, context, sections, tables
-from bitslice_gen.emit.common import vectors
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.driver.pipeline import AvrCode, Code
 from bitslice_gen.errors import InputError
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.exports.flash_context import with_context_in_flash
-from bitslice_gen.pipeline import AvrCode, Code
-from bitslice_gen.render import render
+from bitslice_gen.support.render import render
+from bitslice_gen.targets.avr.calls import instructions
+from bitslice_gen.targets.avr.emit import Compiled, Section, Table, context, sections, tables
+from bitslice_gen.targets.avr.isa import SymbolByte
+from bitslice_gen.targets.common.about import vectors
 
 SCHEDULE, ENCRYPT, DECRYPT = "encryption_key_schedule", "encrypt", "decrypt"
 

@@ -9,17 +9,17 @@ from typing import Any
 
 import networkx as nx
 
-from bitslice_gen.avr.assemble import assemble
-from bitslice_gen.capi import Operation
-from bitslice_gen.emit.avr import Compiled, Table
-from bitslice_gen.emit.avr import context as template_context
-from bitslice_gen.emit.common import vectors
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.driver.pipeline import AvrCode
 from bitslice_gen.errors import BsgenError
-from bitslice_gen.pipeline import AvrCode
-from bitslice_gen.render import render
+from bitslice_gen.support.render import render
+from bitslice_gen.targets.avr.assemble import assemble
+from bitslice_gen.targets.avr.emit import Compiled, Table
+from bitslice_gen.targets.avr.emit import context as template_context
+from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator.machine import State
+from bitslice_gen.targets.common.about import vectors
 from bitslice_gen.validate.calls import Buffer, Call, perform
-from bitslice_gen.validate.interpreter import Interpreter
-from bitslice_gen.validate.machine import State
 from bitslice_gen.words import ir
 
 _CHECKED_KEYS = 4

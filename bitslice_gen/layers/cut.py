@@ -11,8 +11,8 @@ from itertools import accumulate, groupby, product
 
 from bitslice_gen.description.forms import Form, fields, join, propagate
 from bitslice_gen.description.graph import SBOX_BITS, Affine, Lookup, Node, Product, ancestry, apply
-from bitslice_gen.gf2 import Matrix, Span, select_bits
 from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute, Yield
+from bitslice_gen.support.gf2 import Matrix, Span, select_bits
 
 Draft = Layer | Node
 """Until round keys have numbers, the node that computes one stands for its addition."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bitslice_gen.description.graph import SBOX_BITS, substitute
-from bitslice_gen.gf2 import Matrix
 from bitslice_gen.sbox.tables import Table, to_hex
+from bitslice_gen.support.gf2 import Matrix
 
 
 @dataclass(frozen=True)

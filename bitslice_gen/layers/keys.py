@@ -6,9 +6,9 @@ from typing import NamedTuple
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.forms import Form, fields, propagate
 from bitslice_gen.description.graph import Affine, Node, ancestry, apply
-from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers.cut import Draft, cut_schedule
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer
+from bitslice_gen.support.gf2 import Matrix
 
 
 class _RoundKey(NamedTuple):

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bitslice_gen.description.graph import Affine, Node, apply
-from bitslice_gen.gf2 import Matrix
 from bitslice_gen.layers.cut import Draft
 from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute
+from bitslice_gen.support.gf2 import Matrix
 
 PACK, UNPACK = "Pack", "Unpack"
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from itertools import count, groupby, product
 
 from bitslice_gen.description.graph import SBOX_BITS, Affine, Input, Lookup, Node, Product, apply
-from bitslice_gen.gf2 import Matrix, Span, combine
 from bitslice_gen.layers.cut import Draft
 from bitslice_gen.layers.ir import AddConstant, Linear, Multiply, Substitute
 from bitslice_gen.sbox.tables import Table, is_permutation
+from bitslice_gen.support.gf2 import Matrix, Span, combine
 
 _MAX_STRETCH = 16
 """Nonlinear layers. Past this, the state is not going to narrow again."""

@@ -14,11 +14,11 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from bitslice_gen.errors import BsgenError, CheckError
-from bitslice_gen.files import replace_files
 from bitslice_gen.sbox.circuit import Solution
 from bitslice_gen.sbox.goal import Goal
 from bitslice_gen.sbox.records import decode, encode
 from bitslice_gen.sbox.tables import Table, to_hex
+from bitslice_gen.support.files import replace_files
 
 FORMAT = 1
 

@@ -6,7 +6,6 @@ from itertools import product
 import click
 
 from bitslice_gen.errors import unknown
-from bitslice_gen.files import replace_files
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.circuit import Solution, as_circuit
 from bitslice_gen.sbox.goal import Cost, Goal
@@ -14,6 +13,7 @@ from bitslice_gen.sbox.kernels import search_variants, standard_goals
 from bitslice_gen.sbox.records import encode
 from bitslice_gen.sbox.search import Budget, lower, search
 from bitslice_gen.sbox.tables import input_bits
+from bitslice_gen.support.files import replace_files
 
 _COSTS: tuple[Cost, ...] = ("gates", "avr-pair", "avr")
 _GATE_MOVES = 1_500_000

@@ -12,8 +12,8 @@ from bitslice_gen.sbox.printing import show
 from bitslice_gen.sbox.proof.bounds import counting_bound, in_units_of
 from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.tables import to_hex
+from bitslice_gen.support.text import csv_text, printable
 from bitslice_gen.survey.ranking import Row
-from bitslice_gen.text import csv_text, printable
 
 # The columns of CSV, each with its shorter title in the table.
 _TITLES = {

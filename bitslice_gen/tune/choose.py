@@ -6,8 +6,8 @@ from math import inf
 from operator import add, le, mul, sub
 from typing import Literal
 
-from bitslice_gen.options import Optimize
-from bitslice_gen.tune.candidates import Candidate, Figures
+from bitslice_gen.contract.options import Optimize
+from bitslice_gen.strategies.registers.candidates import Candidate, Figures
 
 FREE = Figures(inf, inf, inf)
 

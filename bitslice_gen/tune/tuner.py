@@ -5,24 +5,25 @@ from dataclasses import replace
 from functools import cache, partial
 from math import inf
 
-from bitslice_gen.avr import idioms
-from bitslice_gen.avr.assemble import assemble
-from bitslice_gen.avr.parts import Part
-from bitslice_gen.avr.select import LANES, STATE_WORDS, WORKING_WORDS
-from bitslice_gen.capi import Api
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.machine import Machine
+from bitslice_gen.contract.options import Optimize, Options
 from bitslice_gen.errors import InputError, LimitError
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import LayeredCipher, Substitute
-from bitslice_gen.options import Optimize, Options
-from bitslice_gen.plan import bulk, tiny
-from bitslice_gen.plan.bulk.machine import Machine
-from bitslice_gen.plan.circuits import Circuits, Progress
-from bitslice_gen.plan.kinds import AnyPlan
-from bitslice_gen.plan.strategies import STRATEGIES, Tables
-from bitslice_gen.tune.candidates import INIT_WEIGHT, Candidate, Figures, candidates
+from bitslice_gen.strategies.common.circuits import Circuits, Progress
+from bitslice_gen.strategies.kinds import AnyPlan
+from bitslice_gen.strategies.memory import plan as bulk
+from bitslice_gen.strategies.registers.candidates import INIT_WEIGHT, Candidate, Figures, candidates
+from bitslice_gen.strategies.registers.styles import STRATEGIES, Tables
+from bitslice_gen.strategies.registers.variants import Outline, Outliner
+from bitslice_gen.strategies.tiny import plan as tiny
+from bitslice_gen.strategies.write import to_words
+from bitslice_gen.targets.avr import idioms
+from bitslice_gen.targets.avr.assemble import assemble
+from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.select import LANES, STATE_WORDS, WORKING_WORDS
 from bitslice_gen.tune.choose import FREE, Built, Chooser, Field
-from bitslice_gen.tune.outlines import Outline, Outliner
-from bitslice_gen.words import to_words
 from bitslice_gen.words.ir import Program
 
 _SIZE_FIRST = 1e6

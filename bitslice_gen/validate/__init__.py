@@ -6,15 +6,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Protocol
 
-from bitslice_gen.avr.parts import Part
-from bitslice_gen.capi import Api, Operation
-from bitslice_gen.cases import cases, lengths
+from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.contract.cases import cases, lengths
 from bitslice_gen.errors import BsgenError, CheckError
+from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator.machine import Machine
+from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
+from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
 from bitslice_gen.validate.harness import Harness
-from bitslice_gen.validate.interpreter import Interpreter
-from bitslice_gen.validate.machine import Machine
-from bitslice_gen.validate.simavr import load_in_simavr
-from bitslice_gen.validate.toolchain import why_no_simavr
 
 
 class Model(Protocol):

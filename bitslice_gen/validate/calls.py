@@ -6,7 +6,7 @@ from itertools import accumulate
 from random import Random
 
 from bitslice_gen.errors import CheckError
-from bitslice_gen.validate.machine import ADDRESS_SPACE, CrashError, I, Machine, Outcome, State
+from bitslice_gen.targets.avr.simulator.machine import ADDRESS_SPACE, CrashError, I, Machine, Outcome, State
 
 _PRESERVED = (1, *range(2, 18), 28, 29)
 _PAGE = 256

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from random import Random
 
-from bitslice_gen.capi import Api
-from bitslice_gen.cases import Case
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.cases import Case
 from bitslice_gen.errors import CheckError, LimitError
+from bitslice_gen.targets.avr.simulator.machine import Machine
 from bitslice_gen.validate.calls import Buffer, Call, Result, free_ram, perform
-from bitslice_gen.validate.machine import Machine
 
 # Ten times the slowest published code, which is a PRESENT of 272 bytes.
 _CYCLES_PER_BLOCK_LIMIT = 2_000_000

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from bitslice_gen.capi import Operation
+from bitslice_gen.contract.capi import Operation
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     AddCarry,

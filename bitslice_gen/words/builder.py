@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 
-from bitslice_gen.plan.loops import AnyStep, Nest, Site
 from bitslice_gen.words.ir import (
     Block,
     Jump,
@@ -20,6 +19,7 @@ from bitslice_gen.words.ir import (
     Wide,
     Word,
 )
+from bitslice_gen.words.loops import AnyStep, Nest, Site
 
 
 class Builder:

@@ -2,8 +2,8 @@
 
 from functools import cache, partial
 
-from bitslice_gen.capi import Api
-from bitslice_gen.cases import cases
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.cases import cases
 from bitslice_gen.errors import CheckError
 from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.words.interpreter import Interpreter

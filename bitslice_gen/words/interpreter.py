@@ -6,9 +6,9 @@ from functools import cache
 
 from bitslice_gen.linear import Network
 from bitslice_gen.linear.network import rotl
-from bitslice_gen.plan.fragments import Circuit
 from bitslice_gen.sbox import circuit as gates
 from bitslice_gen.sbox.gates import KINDS
+from bitslice_gen.strategies.common.fragments import Circuit
 from bitslice_gen.words import ir
 from bitslice_gen.words.ir import Cell, Pointer, Program, Routine, Variable, Wide, Word
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-from bitslice_gen.plan.fragments import Circuit
-from bitslice_gen.plan.layout import Layout
 from bitslice_gen.sbox.circuit import Circuit as GateCircuit
+from bitslice_gen.strategies.common.fragments import Circuit
+from bitslice_gen.strategies.common.layout import Layout
 
 
 @dataclass(frozen=True)

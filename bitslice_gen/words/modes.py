@@ -7,8 +7,8 @@ holds drops the other results.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bitslice_gen.capi import Operation
-from bitslice_gen.plan.plan import Driver
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.strategies.registers.plan import Driver
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     AddCarry,

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from bitslice_gen import pipeline
+from bitslice_gen.driver import pipeline
 from tests.support.builds import command
 from tests.support.outputs import BSGEN, TINY, files_in, run_bsgen
 

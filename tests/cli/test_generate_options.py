@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 import bitslice_gen
-from bitslice_gen.capi import Operation
-from bitslice_gen.validate.toolchain import compile_object, object_sizes
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, object_sizes
 from tests.support.avr import check_validates
 from tests.support.builds import command
 from tests.support.outputs import TINY, build_of, files_in, report_of, run_bsgen

@@ -1,7 +1,7 @@
 import json
 
 import bitslice_gen
-from bitslice_gen.avr.parts import find_part
+from bitslice_gen.targets.avr.parts import find_part
 from tests.support.builds import command
 
 

@@ -6,9 +6,9 @@ from itertools import islice
 
 import pytest
 
-from bitslice_gen.emit.common import vectors
 from bitslice_gen.exports.arduino import arduino_files
-from bitslice_gen.validate.toolchain import run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.targets.common.about import vectors
 from tests.support.builds import MINI, MINI_KEY, avr_build, command, portable_twin, write
 
 BOARDS = {"atmega328p": "arduino:avr:uno", "atmega2560": "arduino:avr:mega:cpu=atmega2560"}

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from bitslice_gen.exports.atmel import atmel_files
-from bitslice_gen.validate.toolchain import compile_object, link, run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, run_tool
 from tests.support.builds import MINI, MINI_KEY, avr_build, write
 
 SMALL = {"ops": "encrypt,decrypt", "optimize": "size"}

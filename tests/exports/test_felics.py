@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from bitslice_gen.avr.parts import PARTS
+from bitslice_gen.contract.options import STRATEGIES
 from bitslice_gen.exports import felics
 from bitslice_gen.exports.felics import felics_files
-from bitslice_gen.options import STRATEGIES
-from bitslice_gen.validate.simavr import simulate
-from bitslice_gen.validate.toolchain import compile_object, link, object_sizes, run_tool
+from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.simulator.simavr import simulate
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, object_sizes, run_tool
 from tests.support.builds import MINI, avr_build, command, portable_twin, write
 
 PART = PARTS["atmega128"]

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from bitslice_gen.avr.idioms import costs
-from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.linear import Costs, WordMap, synthesise
+from bitslice_gen.targets.avr.idioms import costs
+from bitslice_gen.targets.avr.parts import PARTS
 from tests.support import linear_maps as maps
 from tests.support.linear_layers import LAYERS, NATURAL, SLICED
 
@@ -101,7 +101,7 @@ def test_a_plain_xor_network_needs_no_copies():
 
 def test_every_process_finds_the_same_network():
     script = (
-        "from bitslice_gen.avr import idioms, parts; from bitslice_gen.linear import synthesise;"
+        "from bitslice_gen.targets.avr import idioms, parts; from bitslice_gen.linear import synthesise;"
         "from tests.support.linear_maps import random_circuit;"
         "costs = idioms.costs(parts.PARTS['atmega128']);"
         "print(*(synthesise(random_circuit(seed), costs, False) for seed in range(40)))"

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from itertools import product
 from random import Random
 
-from bitslice_gen.avr.parts import PARTS
-from bitslice_gen.capi import Operation
-from bitslice_gen.cases import make_case
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.cases import make_case
 from bitslice_gen.errors import CheckError, LimitError
+from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
+from bitslice_gen.targets.avr.simulator.toolchain import Image, compile_object, link, run_tool
 from bitslice_gen.validate import Validation, validate
 from bitslice_gen.validate.harness import Harness
-from bitslice_gen.validate.interpreter import Interpreter
-from bitslice_gen.validate.simavr import load_in_simavr
-from bitslice_gen.validate.toolchain import Image, compile_object, link, run_tool
 from tests.support.client import CLIENT_BLOCKS, Build, link_client, running
 
 MAIN_PARTS = ("atmega128", "atmega328p", "atmega2560", "attiny85")

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from random import Random
 
-from bitslice_gen.avr.allocate import Allocated, allocate
-from bitslice_gen.avr.ir import Block, Call, Copy, Item, Label, Return, Routine
-from bitslice_gen.avr.isa import ZERO, Address, Instruction, Pair, Reg, SymbolByte, ins
-from bitslice_gen.avr.parts import Part
-from bitslice_gen.avr.syntax import text
+from bitslice_gen.targets.avr.allocate import Allocated, allocate
+from bitslice_gen.targets.avr.ir import Block, Call, Copy, Item, Label, Return, Routine
+from bitslice_gen.targets.avr.isa import ZERO, Address, Instruction, Pair, Reg, SymbolByte, ins
+from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.syntax import text
 
 BUFFER = 128
 TABLE = bytes((37 * n + 11) % 256 for n in range(16))

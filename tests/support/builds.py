@@ -7,10 +7,10 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from bitslice_gen.cli import bsgen
+from bitslice_gen.contract.options import Options, read_options
 from bitslice_gen.description.load import load
+from bitslice_gen.driver.pipeline import AvrCode, Code, compile_avr, compile_c
 from bitslice_gen.errors import BsgenError
-from bitslice_gen.options import Options, read_options
-from bitslice_gen.pipeline import AvrCode, Code, compile_avr, compile_c
 
 MINI = str(Path(__file__).with_name("mini.py"))
 MINI_KEY = bytes.fromhex("0f1e2d3c4b5a6978")

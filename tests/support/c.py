@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from bitslice_gen.c.calls import Call, calls
-from bitslice_gen.c.check import built, run_calls
-from bitslice_gen.c.emit import Emitted
-from bitslice_gen.capi import Operation
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.load import load
-from bitslice_gen.options import Options
-from bitslice_gen.pipeline import translate_to_c
-from bitslice_gen.validate.toolchain import run_tool
+from bitslice_gen.driver.pipeline import translate_to_c
+from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.targets.c.calls import Call, calls
+from bitslice_gen.targets.c.check import built, run_calls
+from bitslice_gen.targets.c.emit import Emitted
 
 WARNINGS = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
 BUILDS = (("c", "bitslice"), ("x86", "auto"), ("x86", "bitslice"), ("x86", "vperm"), ("x86", "table"))

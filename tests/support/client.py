@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from bitslice_gen.avr.parts import Part
-from bitslice_gen.capi import Api, Operation
-from bitslice_gen.cases import Case, make_case
+from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.contract.cases import Case, make_case
+from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.simulator.machine import Outcome
+from bitslice_gen.targets.avr.simulator.simavr import Simulator, simulate
+from bitslice_gen.targets.avr.simulator.toolchain import Image, compile_object, link
 from bitslice_gen.validate import Model
-from bitslice_gen.validate.machine import Outcome
-from bitslice_gen.validate.simavr import Simulator, simulate
-from bitslice_gen.validate.toolchain import Image, compile_object, link
 
 CLIENT_BLOCKS = 3
 _WARNINGS = ("-Wall", "-Wextra", "-Werror")

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import bitslice_gen
-from bitslice_gen.avr.parts import PARTS
-from bitslice_gen.capi import Api, Operation
 from bitslice_gen.cli.summary import summary
-from bitslice_gen.model import CipherSource
+from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.driver.model import CipherSource
+from bitslice_gen.targets.avr.parts import PARTS
 from tests.support.client import Build
 
 ROOT = Path(__file__).parent.parent.parent

@@ -6,8 +6,8 @@ a table in flash, subroutines in sections of their own, and a stack frame.
 
 from dataclasses import replace
 
-from bitslice_gen.avr.parts import Part
-from bitslice_gen.capi import Api, Operation
+from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.targets.avr.parts import Part
 from tests.support.avr import Build
 
 SIZE = 8

@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from bitslice_gen.options import Optimize
-from bitslice_gen.tune.candidates import Candidate, Figures
+from bitslice_gen.contract.options import Optimize
+from bitslice_gen.strategies.registers.candidates import Candidate, Figures
 from bitslice_gen.tune.choose import FREE, Built, Chooser, Field
 
 

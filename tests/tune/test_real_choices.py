@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from bitslice_gen.contract.options import STRATEGIES
 from bitslice_gen.errors import LimitError
-from bitslice_gen.options import STRATEGIES
 from tests.support.builds import MINI, avr_build, command
 
 FORCED = [strategy for strategy in STRATEGIES["avr"] if strategy != "auto"]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from bitslice_gen.avr.parts import PARTS
 from bitslice_gen.errors import CheckError
+from bitslice_gen.targets.avr.parts import PARTS
 from tests.support import avr
 from tests.support.toy import LOW_FLASH_GUARD, toy, with_fault
 

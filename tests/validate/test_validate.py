@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from bitslice_gen.avr.parts import PARTS
-from bitslice_gen.capi import Operation
+from bitslice_gen.contract.capi import Operation
 from bitslice_gen.errors import BsgenError, CheckError, LimitError
-from bitslice_gen.validate import Cost, isa, reader, validate
+from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.simulator import isa, reader
+from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
+from bitslice_gen.validate import Cost, validate
 from bitslice_gen.validate.harness import Harness
-from bitslice_gen.validate.simavr import load_in_simavr
 from tests.support.avr import check_validates
 from tests.support.toy import CONSTANTS, toy, with_fault
 

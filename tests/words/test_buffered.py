@@ -1,8 +1,8 @@
 import pytest
 
 from bitslice_gen import cipher
-from bitslice_gen.capi import Api, Operation
-from bitslice_gen.options import Options
+from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.contract.options import Options
 from bitslice_gen.words.buffered import write_buffered_function
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import Load, Program, Store, Xor

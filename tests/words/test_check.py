@@ -5,15 +5,15 @@ from itertools import chain
 
 import pytest
 
-from bitslice_gen import pipeline
-from bitslice_gen.avr.select import LANES
+from bitslice_gen.contract.options import read_options
 from bitslice_gen.description.load import load
+from bitslice_gen.driver import pipeline
 from bitslice_gen.errors import CheckError
 from bitslice_gen.layers import to_layers
-from bitslice_gen.options import read_options
+from bitslice_gen.strategies.host.check import check_wide
+from bitslice_gen.targets.avr.select import LANES
 from bitslice_gen.words.check import check_words
 from bitslice_gen.words.ir import Apply, Not, Store
-from bitslice_gen.words.wide.check import check_wide
 from tests.support.builds import MINI, avr_build
 from tests.support.c import emitted, odd
 

@@ -14,14 +14,14 @@ from bitslice_gen.bench.x86.measure import (
 )
 from bitslice_gen.bench.x86.model import USE_CASES, Load
 from bitslice_gen.bench.x86.published import PEER, USUAL_CIPHERS
-from bitslice_gen.capi import Operation
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in
+from bitslice_gen.driver.pipeline import translate_to_c
 from bitslice_gen.errors import InputError
-from bitslice_gen.options import Options
-from bitslice_gen.pipeline import translate_to_c
-from bitslice_gen.plan.circuits import Progress
-from bitslice_gen.plan.wide import UnsuitedError
+from bitslice_gen.strategies.common.circuits import Progress
+from bitslice_gen.strategies.host.plan import UnsuitedError
 
 __all__ = ["STRATEGIES", "USUAL_CIPHERS", "Results", "Row", "benchmark"]
 

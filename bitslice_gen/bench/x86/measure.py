@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bitslice_gen.bench.x86.model import Load, Parts
-from bitslice_gen.c.check import built, check, host_compiler
-from bitslice_gen.c.emit import Emitted
-from bitslice_gen.c.kernels import ISAS, Isa
 from bitslice_gen.errors import BsgenError
-from bitslice_gen.validate.toolchain import run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.targets.c.check import built, check, host_compiler
+from bitslice_gen.targets.c.emit import Emitted
+from bitslice_gen.targets.c.kernels import ISAS, Isa
 
 BULK_BYTES = 256 << 10
 _CHACHA20 = ("speed", "-evp", "chacha20", "-bytes", "16384", "-seconds", "1", "-mr")

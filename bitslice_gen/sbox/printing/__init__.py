@@ -4,7 +4,6 @@ import re
 from typing import Literal
 
 from bitslice_gen.errors import CheckError
-from bitslice_gen.render import render
 from bitslice_gen.sbox.circuit import Kernel, verify, verify_outputs
 from bitslice_gen.sbox.gates import LUT3
 from bitslice_gen.sbox.printing.assembly import assemble, disassemble, from_text
@@ -14,6 +13,7 @@ from bitslice_gen.sbox.printing.statements import assignments, evaluate, node_na
 from bitslice_gen.sbox.properties import Matrix, properties
 from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.tables import input_bits, is_permutation, output_bits, to_hex
+from bitslice_gen.support.render import render
 
 Format = Literal["text", "json", "c", "asm", "svg"]
 

@@ -1,0 +1,1 @@
+"""What all stages agree on: the request, the C API with its test cases, and the facts of a machine."""

@@ -1,1 +1,0 @@
-"""The last stage: the files, through Jinja templates. Instructions reach them as data."""

@@ -1,1 +1,0 @@
-"""The third stage: where each bit sits in each round, where round keys live, and what loops."""

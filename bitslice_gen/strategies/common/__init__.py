@@ -1,0 +1,1 @@
+"""What several strategies use: layouts, S-box kernels, fragments and the context."""

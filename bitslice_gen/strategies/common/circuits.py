@@ -1,0 +1,58 @@
+"""Chooses a kernel for each S-box of a layer, among those that the search offers."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.layers.ir import Layer, Substitute
+from bitslice_gen.sbox.circuit import Kernel, Step
+from bitslice_gen.sbox.kernels import kernels
+from bitslice_gen.sbox.tables import Table, to_hex
+from bitslice_gen.strategies.common.layout import Layout, sbox_groups
+from bitslice_gen.support.gf2 import ones
+
+Progress = Callable[[str, float], None]
+"""Takes the name of a task and the fraction of it that is done."""
+
+
+@dataclass(frozen=True, eq=False)
+class Circuits:
+    given: Mapping[Table, Kernel]
+    """The user's own, which are used whatever they cost."""
+    working_words: int
+    """The registers for the state and an S-box's temporaries."""
+    progress: Progress
+
+    def choose(
+        self, placed: Iterable[tuple[Layer, Layout, Layout]], *, free_nots: bool, in_place: bool
+    ) -> dict[Table, Kernel]:
+        chosen = {}
+        for layer, layout in dict.fromkeys(
+            (layer, at) for layer, at, _ in placed if isinstance(layer, Substitute)
+        ):
+            for table, groups in Counter(table for table, _ in sbox_groups(layout, layer.tables)).items():
+                if table not in chosen:
+                    spare = (self.working_words - len(layout.words)) // min(groups, 2)
+                    chosen[table] = self._best(table, groups > 1, spare, free_nots, in_place)
+        return chosen
+
+    def _best(self, table: Table, paired: bool, spare: int, free_nots: bool, in_place: bool) -> Kernel:
+        if table in self.given:
+            return self.given[table] if free_nots else _unmasked(self.given[table])
+        progress = partial(self.progress, f"Searching S-box {to_hex(table)}")
+        offers = kernels(table, paired=paired, free_nots=free_nots, progress=progress)
+        return min(
+            offers,
+            key=lambda kernel: (
+                max(kernel.registers - SBOX_BITS - spare, 0),
+                in_place and not kernel.in_place,
+            ),
+        )
+
+
+def _unmasked(kernel: Kernel) -> Kernel:
+    before = [Step("not", bit, bit) for bit in ones(kernel.input_mask)]
+    after = [Step("not", kernel.outputs[bit], kernel.outputs[bit]) for bit in ones(kernel.output_mask)]
+    return replace(kernel, steps=(*before, *kernel.steps, *after), input_mask=0, output_mask=0)

@@ -1,0 +1,195 @@
+"""Turns one layer between two layouts into a fragment: circuits on whole words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import count
+from typing import ClassVar, NamedTuple
+
+import networkx as nx
+
+from bitslice_gen.layers.ir import Linear, Substitute
+from bitslice_gen.linear import Costs, Network, WordMap, synthesise
+from bitslice_gen.sbox.circuit import Kernel, Step
+from bitslice_gen.sbox.tables import Table, to_hex
+from bitslice_gen.strategies.common.layout import Layout, first_bit, sbox_groups
+from bitslice_gen.support.gf2 import Matrix, combine, ones
+
+_AND = Kernel((Step("and", 0, 1),), outputs=(0,), registers=2, input_mask=0, output_mask=0)
+
+Rows = tuple[int | None, ...]
+"""For each lane of a word, the places of the source whose sum it is. None where any value will do."""
+
+
+class Term(NamedTuple):
+    table: Table | None
+    """None stands for the source word itself."""
+    source: int
+    target: int
+
+
+@dataclass(frozen=True)
+class Lookups:
+    """Each output is the sum of its terms."""
+
+    terms: tuple[Term, ...]
+
+    EACH: ClassVar[int] = 4
+    """The cost of one lookup, in XORs."""
+
+    @property
+    def tables(self) -> list[Table]:
+        return list(dict.fromkeys(term.table for term in self.terms if term.table))
+
+    @property
+    def cost(self) -> int:
+        sums = len(self.terms) - len({term.target for term in self.terms})
+        return self.EACH * sum(bool(term.table) for term in self.terms) + sums
+
+
+Circuit = Kernel | Network
+
+
+@dataclass(frozen=True)
+class Piece:
+    circuit: Circuit | Lookups
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Fragment:
+    """Its values are numbered: first the words of `source`, then those that the pieces compute.
+
+    Identity is equality, so the functions that make fragments must never forget one.
+    """
+
+    title: str
+    note: str
+    source: Layout
+    target: Layout
+    pieces: tuple[Piece, ...]
+    outputs: tuple[int, ...]
+
+    @property
+    def is_idle(self) -> bool:
+        return self.outputs == tuple(range(len(self.source.words)))
+
+    @property
+    def cost(self) -> int:
+        """Of all but the S-boxes' gates, which cost the same in any layout."""
+        return sum(piece.circuit.cost for piece in self.pieces if not isinstance(piece.circuit, Kernel))
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        circuits = (piece.circuit for piece in self.pieces)
+        return [table for circuit in circuits if isinstance(circuit, Lookups) for table in circuit.tables]
+
+
+def sbox_fragment(layer: Substitute, layout: Layout, kernels: Mapping[Table, Kernel]) -> Fragment:
+    return _sbox_fragment(layer, layout, tuple(kernels[table] for table in dict.fromkeys(layer.tables)))
+
+
+@cache
+def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[Kernel, ...]) -> Fragment:
+    kernels = dict(zip(dict.fromkeys(layer.tables), chosen))
+    size = len(layout.words)
+    outputs, pieces = list(range(size)), []
+    for table, words in sbox_groups(layout, layer.tables):
+        pieces.append(Piece(kernels[table], tuple(words), tuple(size + word for word in words)))
+        outputs[words.start : words.stop : words.step] = pieces[-1].outputs
+    note = "; ".join(_sbox_note(table, kernel) for table, kernel in kernels.items())
+    return Fragment(layer.title, note, layout, layout, tuple(pieces), tuple(outputs))
+
+
+@cache
+def and_fragment(count: int, source: Layout, target: Layout) -> Fragment:
+    size, pieces, outputs = len(source.words), [], []
+    for number, word in enumerate(source.words):
+        bit = first_bit(word)
+        if bit % source.width < count:
+            pieces.append(Piece(_AND, (number, source.places[bit + count] // source.lanes), (size + number,)))
+            outputs.append(size + number)
+        elif bit % source.width >= 2 * count:
+            outputs.append(number)
+    return Fragment("AND", "", source, target, tuple(pieces), tuple(outputs))
+
+
+def _sbox_note(table: Table, kernel: Kernel) -> str:
+    note = f"{to_hex(table)} in {len(kernel.steps) - kernel.copies} gates"
+    if kernel.input_mask or kernel.output_mask:
+        note += f", with input ^ {kernel.input_mask:X} and output ^ {kernel.output_mask:X}"
+    return note
+
+
+@cache
+def linear_fragment(
+    layer: Linear, source: Layout, target: Layout, costs: Costs, *, thorough: bool
+) -> Fragment:
+    """Words that the layer leaves whole are renamed. The others fall into independent networks."""
+    wanted, fresh = word_rows(layer.matrix, source, target), count(len(source.words))
+    value = {rows: word for rows in wanted if (word := whole_word(rows)) is not None}
+    parts = list(components([rows for rows in dict.fromkeys(wanted) if rows not in value]))
+    pieces = []
+    with ThreadPoolExecutor() as pool:
+        networks = (pool.map if thorough else map)(
+            lambda part: network(part[0], part[1], costs, thorough), parts
+        )
+        for (inputs, outputs), circuit in zip(parts, networks):
+            value |= dict(zip(outputs, fresh))
+            pieces.append(Piece(circuit, inputs, tuple(value[rows] for rows in outputs)))
+    return Fragment(title_of(layer), "", source, target, tuple(pieces), tuple(value[rows] for rows in wanted))
+
+
+def title_of(layer: Linear) -> str:
+    return layer.title or ("Move bits" if layer.matrix.is_permutation else "Linear layer")
+
+
+def components(outputs: Sequence[Rows]) -> Iterator[tuple[tuple[int, ...], list[Rows]]]:
+    """Groups of outputs that share no source word, each with the words that it reads."""
+    graph: nx.Graph[tuple[str, int]] = nx.Graph()
+    for number, rows in enumerate(outputs):
+        graph.add_node(("out", number))
+        graph.add_edges_from((("out", number), ("in", word)) for word in _words_read(rows))
+    for component in map(sorted, nx.connected_components(graph)):
+        inputs = tuple(number for side, number in component if side == "in")
+        yield inputs, [outputs[number] for side, number in component if side == "out"]
+
+
+def network(inputs: Sequence[int], outputs: Sequence[Rows], costs: Costs, thorough: bool) -> Network:
+    lanes = len(outputs[0])
+    places = [word * lanes + lane for word in inputs for lane in range(lanes)]
+    local = {place: 1 << i for i, place in enumerate(places)}
+    rows = tuple(row and sum(local[place] for place in ones(row)) for word in outputs for row in word)
+    return synthesise(WordMap(lanes, len(inputs), rows), costs, thorough)
+
+
+def word_rows(matrix: Matrix, source: Layout, target: Layout) -> list[Rows]:
+    """For each lane of each target word, the places of `source` whose sum it is.
+
+    `source` may lack the bits that the matrix does not read.
+    """
+    places = [
+        [1 << source.places.get(bit, 0) for bit in range(block * source.width, (block + 1) * source.width)]
+        for block in range(target.blocks)
+    ]
+    return [
+        tuple(
+            None if bit is None else combine(matrix.rows[bit % target.width], places[bit // target.width])
+            for bit in word
+        )
+        for word in target.words
+    ]
+
+
+def _words_read(rows: Rows) -> list[int]:
+    return sorted({place // len(rows) for row in rows for place in ones(row or 0)})
+
+
+def whole_word(rows: Rows) -> int | None:
+    """The source word that already is this target word, if there is one."""
+    for word in _words_read(rows)[:1]:
+        if all(row in (None, 1 << word * len(rows) + lane) for lane, row in enumerate(rows)):
+            return word
+    return None

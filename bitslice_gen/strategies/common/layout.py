@@ -1,0 +1,196 @@
+"""Layouts: which bit of which block sits in which lane of which word."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise, product
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.support.gf2 import Matrix, ones, select_bits
+
+Lanes = tuple[int | None, ...]
+"""What each lane of a word holds, from the lowest up. A lane with None holds garbage."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Bit i of block b has the number `b * width + i`."""
+
+    width: int
+    words: tuple[Lanes, ...]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.words)
+
+    @property
+    def lanes(self) -> int:
+        return len(self.words[0])
+
+    @cached_property
+    def bits(self) -> Lanes:
+        """The bit in each place. Lane l of word w is place `w * lanes + l`."""
+        return tuple(bit for word in self.words for bit in word)
+
+    @cached_property
+    def places(self) -> dict[int, int]:
+        return {bit: place for place, bit in enumerate(self.bits) if bit is not None}
+
+    @property
+    def blocks(self) -> int:
+        return max(self.places) // self.width + 1
+
+    @cached_property
+    def anonymous(self) -> tuple[Lanes, ...]:
+        """The words without their block numbers, as a round key or a constant must fill them."""
+        return tuple(tuple(None if bit is None else bit % self.width for bit in word) for word in self.words)
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a layout must serve: a state of `width` bits, whose lowest nibbles go through these tables."""
+
+    width: int
+    tables: tuple[Table, ...]
+    fields: tuple[int, ...] = ()
+    """If given, each field must start a word, as the operands of an AND must."""
+
+    @property
+    def box_bits(self) -> int:
+        """The bits that number the S-boxes, or the nibbles that pass them."""
+        return (max(len(self.tables), self.width // SBOX_BITS - len(self.tables), 1) - 1).bit_length()
+
+
+def chunks(bits: Sequence[int | None], lanes: int) -> list[Lanes]:
+    padded = [*bits, *[None] * (-len(bits) % lanes)]
+    return [tuple(padded[start : start + lanes]) for start in range(0, len(padded), lanes)]
+
+
+def natural(width: int, blocks: int, lanes: int) -> Layout:
+    """The bits in their own order, as memory has them."""
+    return Layout(width, tuple(_in_order(0, width, blocks, lanes)))
+
+
+@lru_cache(maxsize=1024)
+def fielded(demand: Demand, blocks: int, lanes: int) -> Layout:
+    ends = pairwise(accumulate(demand.fields, initial=0))
+    spans = (
+        range(block * demand.width + start, block * demand.width + end)
+        for start, end in ends
+        for block in range(blocks)
+    )
+    return Layout(demand.width, tuple(word for span in spans for word in chunks(span, lanes)))
+
+
+@lru_cache(maxsize=1024)
+def multiplied(layout: Layout, count: int) -> Layout:
+    """The layout after the lowest `count` bits have taken their products with the next `count`."""
+
+    def renumbered(bit: int) -> int:
+        block, number = divmod(bit, layout.width)
+        return block * (layout.width - count) + number - count * (number >= count)
+
+    kept = (word for word in layout.words if not count <= first_bit(word) % layout.width < 2 * count)
+    words = (tuple(None if bit is None else renumbered(bit) for bit in word) for word in kept)
+    return Layout(layout.width - count, tuple(words))
+
+
+def first_bit(word: Lanes) -> int:
+    return next(bit for bit in word if bit is not None)
+
+
+@lru_cache(maxsize=4096)
+def sliced(demand: Demand, blocks: int, lane_bits: tuple[int, ...], wholly: bool = False) -> Layout:
+    """A bitsliced layout from index bits. The bits that pass the S-boxes keep their order, unless `wholly`.
+
+    A nibble's index is its number, with its block's number above that. Lane bit j is index bit
+    `lane_bits[j]`, and the other index bits choose the group of words.
+    """
+    lanes, first = 1 << len(lane_bits), SBOX_BITS * len(demand.tables)
+
+    def words(start: int, tables: Sequence[Table]) -> list[Lanes]:
+        groups: dict[tuple[Table, int], list[int | None]] = {}
+        for block, (box, table) in product(range(blocks), enumerate(tables)):
+            index = block << demand.box_bits | tables[:box].count(table)
+            lane = select_bits(index, lane_bits)
+            group = groups.setdefault((table, index & ~sum(1 << bit for bit in lane_bits)), [None] * lanes)
+            group[lane] = block * demand.width + start + SBOX_BITS * box
+        return _planes(map(tuple, groups.values()))
+
+    nibbles, odd = divmod(demand.width - first, SBOX_BITS)
+    if wholly and not odd:
+        return Layout(demand.width, (*words(0, demand.tables), *words(first, [()] * nibbles)))
+    return Layout(demand.width, (*words(0, demand.tables), *_in_order(first, demand.width, blocks, lanes)))
+
+
+@lru_cache(maxsize=1024)
+def nibbled(demand: Demand, blocks: int, lanes: int, lane_bits: tuple[int, ...]) -> Layout:
+    """A layout of whole nibbles. The index bits in `lane_bits` say which of a word's nibbles each one is."""
+    first = SBOX_BITS * len(demand.tables)
+    last = demand.width - (demand.width - first) % SBOX_BITS
+    words: dict[tuple[int, int], list[int | None]] = {}
+    for start, end in ((0, first), (first, last)):
+        for block, bit in product(range(blocks), range(start, end)):
+            number, lane = divmod(bit - start, SBOX_BITS)
+            index = block << demand.box_bits | number
+            word = words.setdefault((start, index & ~sum(1 << each for each in lane_bits)), [None] * lanes)
+            word[SBOX_BITS * select_bits(index, lane_bits) + lane] = block * demand.width + bit
+    return Layout(demand.width, (*map(tuple, words.values()), *_in_order(last, demand.width, blocks, lanes)))
+
+
+def sbox_groups(layout: Layout, tables: Sequence[Table]) -> list[tuple[Table, range]]:
+    """The words that go through an S-box together, from its bit 0 up, with their table."""
+    firsts = map(first_bit, layout.anonymous)
+    boxes = [bit // SBOX_BITS for bit in firsts if bit < SBOX_BITS * len(tables)]
+    count = len(boxes) // SBOX_BITS
+    return [(tables[boxes[group]], range(group, len(boxes), count)) for group in range(count)]
+
+
+def following(layout: Layout, route: Matrix, plane: int) -> Layout | None:
+    """The next bitsliced layout in which one bit of every S-box has not moved: the idea of fixslicing.
+
+    There is none if the route takes two of those bits to the same S-box.
+    """
+    target = {row.bit_length() - 1: bit - bit % SBOX_BITS for bit, row in enumerate(route.rows)}
+    count = len(layout.words) // SBOX_BITS
+    groups = [
+        tuple(None if bit is None else bit - bit % layout.width + target[bit % layout.width] for bit in word)
+        for word in layout.words[plane * count : (plane + 1) * count]
+    ]
+    followed = Layout(layout.width, tuple(_planes(groups)))
+    return followed if len(followed.places) == len(layout.places) else None
+
+
+def staying(layout: Layout, route: Matrix, demand: Demand) -> Layout:
+    """A layout of one block for `demand`, in which the bits that pass the S-boxes have not moved."""
+    first = SBOX_BITS * len(demand.tables)
+    kept: list[int | None] = [None] * len(layout.bits)
+    computed = []
+    for bit in range(first, demand.width):
+        sources = [layout.places[source] for source in ones(route.rows[bit])]
+        if len(sources) == 1 and kept[sources[0]] is None:
+            kept[sources[0]] = bit
+        else:
+            computed.append(bit)
+    boxes = sliced(Demand(first, demand.tables), 1, tuple(range(layout.lanes.bit_length() - 1)))
+    passing = [word for word in chunks(kept + computed, layout.lanes) if any(bit is not None for bit in word)]
+    return Layout(demand.width, (*boxes.words, *passing))
+
+
+def _planes(groups: Iterable[Lanes]) -> list[Lanes]:
+    """Bit 0 of every group comes first, so that two groups side by side work on adjacent words."""
+    groups = list(groups)
+    return [
+        tuple(None if bit is None else bit + plane for bit in group)
+        for plane in range(SBOX_BITS)
+        for group in groups
+    ]
+
+
+def _in_order(start: int, width: int, blocks: int, lanes: int) -> list[Lanes]:
+    spans = (range(block * width + start, (block + 1) * width) for block in range(blocks))
+    return [word for span in spans for word in chunks(span, lanes)]

@@ -1,0 +1,130 @@
+"""Runs every kernel of a wide plan against the layers. That needs no C compiler, and no particular CPU."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+
+from bitslice_gen.strategies.host.cut import PIECE_BITS
+from bitslice_gen.strategies.host.plan import WidePlan
+from bitslice_gen.strategies.host.shuffles import NIBBLES
+from bitslice_gen.strategies.host.sliced import Direction
+from bitslice_gen.strategies.host.steps import LIMB_BITS, LIMB_BYTES, limb, limbs_for
+from bitslice_gen.strategies.host.tape import FIRST_KEY_WORD, ONES, ZERO
+from bitslice_gen.strategies.host.write_nibbles import WAYS
+from bitslice_gen.strategies.host.write_programs import WidePrograms
+from bitslice_gen.strategies.host.write_slices import Slices
+from bitslice_gen.words.check import mismatch
+from bitslice_gen.words.interpreter import Interpreter, nibbles
+from bitslice_gen.words.ir import Program
+
+_BLOCKS = max(WAYS)
+
+
+def check_wide(plan: WidePlan, programs: WidePrograms) -> None:
+    check = _Check(plan)
+    if plan.schedule is not None:
+        check.expand_key(programs.limbs)
+    for name in plan.limbs:
+        check.limbs(name, programs.limbs)
+    for name in plan.nibbles:
+        for ways in WAYS:
+            check.nibbles(name, ways, programs.nibbles)
+    if plan.sliced and (slices := programs.slices):
+        for name, direction in plan.sliced.directions.items():
+            for circuits in (slices.circuits, *[slices.ternary] * plan.sliced.vectors):
+                check.one_key(name, direction, Interpreter(LIMB_BITS, circuits, slices.one_key))
+                check.many_keys(name, direction, slices, circuits)
+
+
+class _Check:
+    """Kernels for one key get the first of its keys."""
+
+    def __init__(self, plan: WidePlan) -> None:
+        self._plan, cipher, chance = plan, plan.cipher, Random(0)
+        self._keys = [chance.randbytes(cipher.key_bits // 8) for _ in range(_BLOCKS)]
+        self._blocks = [chance.randbytes(cipher.block_bits // 8) for _ in range(_BLOCKS)]
+        self._context = plan.context.contents(cipher.round_keys(self._keys[0]))
+
+    def expand_key(self, program: Program) -> None:
+        machine, size = Interpreter(LIMB_BITS, program), len(self._context)
+        state, context = (
+            machine.place(_limbs(self._keys[0]), self._plan.key_limbs),
+            machine.place(bytes(size)),
+        )
+        machine.call("expand_key", state, context)
+        if bytes(machine.read(context, size)) != self._context:
+            raise mismatch("expand_key")
+
+    def limbs(self, name: str, program: Program) -> None:
+        self._in_turn(name, f"{name}_rounds", 1, Interpreter(LIMB_BITS, program), _limbs)
+
+    def nibbles(self, name: str, ways: int, program: Program) -> None:
+        def vectors(block: bytes) -> list[int]:
+            return [nibbles(block[at : at + LIMB_BYTES]) for at in range(0, len(block), LIMB_BYTES)]
+
+        self._in_turn(name, f"{name}_ways{ways}", ways, Interpreter(8 * NIBBLES, program), vectors)
+
+    def one_key(self, name: str, direction: Direction, machine: Interpreter) -> None:
+        assert self._plan.sliced
+        pieces = (
+            int.from_bytes(self._context[offset:][: PIECE_BITS // 8], "little") & keep ^ flip
+            for offset, keep, flip in direction.sources
+        )
+        masks = (piece >> bit & 1 for piece in pieces for bit in range(PIECE_BITS))
+        cursor = machine.place(masks if self._plan.sliced.vectors else self._context)
+        self._side_by_side(name, f"{name}_passes", direction, machine, self._keys[:1] * _BLOCKS, cursor)
+
+    def many_keys(self, name: str, direction: Direction, slices: Slices, circuits: Program) -> None:
+        if not (tape := direction.tape):
+            return
+        machine = Interpreter(LIMB_BITS, circuits, slices.many_keys)
+        words = {ZERO: 0, ONES: (1 << LIMB_BITS) - 1} | dict(enumerate(_sliced(self._keys), FIRST_KEY_WORD))
+        for kind, run in tape.runs:
+            for operands in run:
+                reads, writes = operands[: kind.circuit.inputs], operands[kind.circuit.inputs :]
+                words |= zip(writes, machine.call(slices.names[kind], *(words[each] for each in reads)))
+        keys = machine.place(words.get(each, 0) for each in range(tape.words)), machine.place(tape.masks)
+        self._side_by_side(name, f"{name}_passes_keys", direction, machine, self._keys, *keys)
+
+    def _in_turn(
+        self, name: str, routine: str, ways: int, machine: Interpreter, pack: Callable[[bytes], list[int]]
+    ) -> None:
+        states = [machine.place(pack(block), self._plan.state_limbs) for block in self._blocks[:ways]]
+        machine.call(routine, states[0], machine.place(self._context))
+        for state, wanted in zip(states, map(pack, self._wanted(name, self._keys[:1] * ways))):
+            if machine.read(state, len(wanted)) != wanted:
+                raise mismatch(routine)
+
+    def _side_by_side(
+        self,
+        name: str,
+        routine: str,
+        direction: Direction,
+        machine: Interpreter,
+        keys: Sequence[bytes],
+        *pointers: int,
+    ) -> None:
+        state, wanted = (
+            machine.place(_sliced(self._blocks), direction.words),
+            _sliced(self._wanted(name, keys)),
+        )
+        machine.call(routine, state, *pointers)
+        if [word % (1 << _BLOCKS) for word in machine.read(state + direction.result, len(wanted))] != wanted:
+            raise mismatch(routine)
+
+    def _wanted(self, name: str, keys: Sequence[bytes]) -> list[bytes]:
+        plan = self._plan
+        return [
+            plan.cipher.apply(plan.directions[name], key, block) for key, block in zip(keys, self._blocks)
+        ]
+
+
+def _limbs(number: bytes) -> list[int]:
+    return [limb(int.from_bytes(number), index) for index in range(limbs_for(8 * len(number)))]
+
+
+def _sliced(items: Sequence[bytes]) -> list[int]:
+    return [
+        sum((byte >> bit & 1) << lane for lane, byte in enumerate(column))
+        for column in zip(*items)
+        for bit in range(8)
+    ]

@@ -1,0 +1,112 @@
+"""One block at a time, in 64-bit limbs: the key schedule, the smallest kernel, and the table strategy."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from typing import NamedTuple
+
+from bitslice_gen.description.graph import substitute
+from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Yield
+from bitslice_gen.strategies.host.shifts import shifts
+from bitslice_gen.strategies.host.steps import Stage, busy_limbs, limb, limbs_for, masking, width_after
+from bitslice_gen.support.gf2 import Matrix
+
+
+def merged(layers: Iterable[Layer]) -> list[Layer]:
+    """Linear layers in a row become one where that takes fewer shifts."""
+    result: list[Layer] = []
+    for layer in layers:
+        match result[-1:], layer:
+            case [Linear(first)], Linear(second) if _merges(first, second):
+                result[-1] = Linear(second @ first)
+            case _:
+                result.append(layer)
+    return [layer for layer in result if not (isinstance(layer, Linear) and layer.matrix.is_identity)]
+
+
+def _merges(first: Matrix, second: Matrix) -> bool:
+    return shifts(second @ first).cost <= shifts(second).cost + shifts(first).cost
+
+
+class Lookup(NamedTuple):
+    """A byte of the state selects an entry, which is added to a limb of the result."""
+
+    byte: int
+    entries: tuple[int, ...]
+    target: int
+
+
+class Lookups(NamedTuple):
+    lookups: tuple[Lookup, ...]
+    rest: Matrix
+    """What the other bytes add."""
+
+
+@cache
+def lookups(stage: Stage) -> Lookups:
+    """Bytes with an S-box go through tables that include the matrix. The rest do if that is shorter."""
+    assert not isinstance(stage.nonlinear, Multiply)
+    sboxes, matrix = stage.nonlinear.tables if stage.nonlinear else (), stage.matrix
+    count, looked_up = -(-stage.width // 8), -(-len(sboxes) // 2)
+    rest = matrix @ masking(-1 << 8 * looked_up, stage.width)
+    if shifts(rest).cost > (count - looked_up) * limbs_for(len(matrix.rows)):
+        looked_up, rest = count, matrix @ masking(0, stage.width)
+    found = []
+    for byte in range(looked_up):
+        images = [matrix(substitute(sboxes[2 * byte :][:2], value) << 8 * byte) for value in range(256)]
+        for target in busy_limbs(reduce(int.__or__, images)):
+            found.append(Lookup(byte, tuple(limb(image, target) for image in images), target))
+    return Lookups(tuple(found), rest)
+
+
+@dataclass(frozen=True)
+class KeyStep:
+    """Ends with a round key. Its constants are parameters, but for the limbs that are zero here."""
+
+    width: int
+    layers: tuple[Layer, ...]
+
+
+class KeyCall(NamedTuple):
+    step: KeyStep
+    arguments: tuple[int, ...]
+
+
+def key_calls(cipher: LayeredCipher) -> Iterator[KeyCall]:
+    """One for each round key. Those that differ only in constants share a step."""
+    runs = list(_key_runs(cipher))
+    used: dict[tuple[KeyStep, int], int] = defaultdict(int)
+    for shape, layers in runs:
+        for position, value in _constants(layers):
+            used[shape, position] |= value
+    for shape, layers in runs:
+        shared = (
+            AddConstant(used[shape, position]) if isinstance(layer, AddConstant) else layer
+            for position, layer in enumerate(layers)
+        )
+        yield KeyCall(
+            KeyStep(shape.width, tuple(layer for layer in shared if layer != AddConstant(0))),
+            tuple(
+                limb(value, index) for i, value in _constants(layers) for index in busy_limbs(used[shape, i])
+            ),
+        )
+
+
+def _key_runs(cipher: LayeredCipher) -> Iterator[tuple[KeyStep, Sequence[Layer]]]:
+    """The layers up to each round key, after their shape: the same with zero for every constant."""
+    start = width = cipher.key_bits
+    layers: list[Layer] = []
+    for layer in cipher.schedule:
+        layers.append(layer)
+        width = width_after(layer, width)
+        if isinstance(layer, Yield):
+            blank = (AddConstant(0) if isinstance(each, AddConstant) else each for each in layers)
+            yield KeyStep(start, tuple(blank)), layers
+            start, layers = width, []
+
+
+def _constants(layers: Sequence[Layer]) -> list[tuple[int, int]]:
+    return [
+        (position, layer.value) for position, layer in enumerate(layers) if isinstance(layer, AddConstant)
+    ]

@@ -1,0 +1,132 @@
+"""The plan for machines with wide words. It has several kernels, for few blocks and for many."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from bitslice_gen.contract.options import Options
+from bitslice_gen.errors import InputError
+from bitslice_gen.layers.invert import decryption
+from bitslice_gen.layers.ir import Layer, LayeredCipher, Linear, Multiply, Substitute, Yield
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.common.circuits import Progress
+from bitslice_gen.strategies.host.circuits import Gates, SboxCircuits, sboxes_in
+from bitslice_gen.strategies.host.limbs import KeyCall, key_calls, lookups
+from bitslice_gen.strategies.host.shuffles import shuffles
+from bitslice_gen.strategies.host.sliced import Sliced, slice_cipher
+from bitslice_gen.strategies.host.steps import (
+    LIMB_BYTES,
+    Context,
+    Staged,
+    context_for,
+    from_memory,
+    limbs_for,
+    to_stages,
+    to_steps,
+)
+from bitslice_gen.words.loops import nest_lines, rolled
+
+MAX_TABLE_BYTES = 512 << 10
+
+
+class UnsuitedError(InputError):
+    """The strategy does not suit the cipher."""
+
+
+@dataclass(frozen=True)
+class WidePlan:
+    """Each kernel comes by direction: "encrypt", "decrypt" or both."""
+
+    cipher: LayeredCipher
+    directions: Mapping[str, Sequence[Layer]]
+    context: Context
+    schedule: tuple[KeyCall, ...] | None
+    """None where the key is built in."""
+    sboxes: Mapping[Table, Gates]
+    """Those that run on limbs."""
+    secret_lookups: bool
+    """The kernel on limbs goes through tables."""
+    limbs: Mapping[str, Sequence[Staged]]
+    nibbles: Mapping[str, Sequence[Staged]]
+    sliced: Sliced | None
+
+    @property
+    def state_limbs(self) -> int:
+        """The most that a block comes to in any kernel. A vector of nibbles holds one too."""
+        widths = (stage.width for each in self.limbs.values() for stage, _ in each)
+        return limbs_for(max([self.cipher.block_bits, *widths]))
+
+    @property
+    def key_limbs(self) -> int:
+        matrices = (layer.matrix for layer in self.cipher.schedule if isinstance(layer, Linear | Yield))
+        return limbs_for(max([self.cipher.key_bits, *(len(matrix.rows) for matrix in matrices)]))
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield f"context: {self.context.size} bytes"
+        for name, staged in self.limbs.items():
+            yield f"{name}, in limbs{' by tables' * self.secret_lookups}:"
+            yield from nest_lines(rolled(stage for stage, _ in staged), lambda site: site.step.title)
+        for name, staged in self.nibbles.items():
+            yield f"{name}, in nibbles:"
+            nest = rolled(shuffles(stage) for stage, _ in staged)
+            yield from nest_lines(nest, lambda site: f"{site.step.stage.title}: {len(site.step.terms)} terms")
+        for name, each in self.sliced.directions.items() if self.sliced else ():
+            yield f"{name}, bitsliced, in {each.gates} gates:"
+            yield from nest_lines(rolled(visit.code for visit in each.visits), lambda site: site.step.title)
+
+
+def plan_wide(cipher: LayeredCipher, options: Options, progress: Progress) -> WidePlan:
+    directions: dict[str, Sequence[Layer]] = {}
+    if not all(operation.decrypts for operation in options.operations):
+        directions["encrypt"] = cipher.rounds
+    if any(operation.decrypts for operation in options.operations):
+        directions["decrypt"] = decryption(cipher)
+    strategy, vectors, many = options.strategy, options.target == "x86", options.key is None
+    misfit = _misfit(cipher.rounds)
+    if misfit and strategy in ("table", "vperm"):
+        raise UnsuitedError(
+            f"The strategy {strategy} looks up S-boxes, and {misfit}. Use --strategy bitslice."
+        )
+
+    width, circuits, by_tables = cipher.block_bits, SboxCircuits(progress), strategy == "table"
+    steps = {name: to_steps(layers, cipher) for name, layers in directions.items()}
+    context = context_for(chain(*steps.values()))
+    limbs = {name: list(to_stages(each, width)) for name, each in steps.items()}
+    if by_tables:
+        _check_tables(chain(*limbs.values()))
+    tables = sboxes_in(chain(*() if by_tables else directions.values(), cipher.schedule * many))
+    shuffled = vectors and strategy in ("vperm", "auto") and not misfit
+    return WidePlan(
+        cipher,
+        directions,
+        context,
+        schedule=tuple(key_calls(cipher)) if many else None,
+        sboxes={table: circuits.find(table) for table in tables},
+        secret_lookups=by_tables,
+        limbs=limbs,
+        nibbles={
+            name: list(to_stages(from_memory(each, width), width)) for name, each in steps.items() if shuffled
+        },
+        sliced=slice_cipher(cipher, directions, context, circuits, vectors=vectors, many=many)
+        if strategy in ("bitslice", "auto")
+        else None,
+    )
+
+
+def _misfit(rounds: Sequence[Layer]) -> str:
+    """Why lookups do not suit these rounds, if they do not."""
+    if any(isinstance(layer, Multiply) for layer in rounds):
+        return "this cipher's rounds AND bits together outside any S-box"
+    return "" if any(isinstance(layer, Substitute) for layer in rounds) else "this cipher's rounds have none"
+
+
+def _check_tables(staged: Iterable[Staged]) -> None:
+    tables = {lookup.entries for stage, _ in staged for lookup in lookups(stage).lookups}
+    if (size := LIMB_BYTES * sum(map(len, tables))) > MAX_TABLE_BYTES:
+        raise UnsuitedError(
+            f"The rounds differ so much that their tables would take {size >> 10} KiB, and the limit is "
+            f"{MAX_TABLE_BYTES >> 10}. Use --strategy auto."
+        )

@@ -1,0 +1,153 @@
+"""The vperm strategy: a nibble in each byte of a vector, so that `pshufb` both looks up and moves nibbles.
+
+A stage is a sum of terms. Each looks up every nibble in a table that includes part of the linear layer,
+gathers the results to where they count, and masks off the bits that do not.
+"""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.layers.ir import Substitute
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.host.steps import Stage, limb
+from bitslice_gen.support.gf2 import Matrix, ones
+
+NIBBLES = 16
+"""In a vector, so that it holds one limb."""
+
+_NOWHERE = 0xFF
+_PASS: Table = tuple(range(16))
+_IDENTITY = 0x8421
+_ATTEMPTS = 24
+
+
+class Term(NamedTuple):
+    """From one vector of the state to another. A step that it does not need is empty."""
+
+    target: int
+    source: int
+    table: Table
+    order: tuple[int, ...]
+    mask: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    stage: Stage
+    terms: tuple[Term, ...]
+
+    @property
+    def cycles(self) -> float:
+        """A core runs about two shuffles a cycle, and as much plain logic beside them."""
+        terms, added = self.terms, self.stage.added_limbs
+        lookups = {(term.source, term.table) for term in terms if term.table}
+        sums = len(terms) + len(added) - len({*added, *(term.target for term in terms)})
+        moves, masks = sum(bool(term.order) for term in terms), sum(bool(term.mask) for term in terms)
+        return 0.4 * (len(lookups) + moves) + 0.25 * (masks + sums + len(added))
+
+
+class _Demand(NamedTuple):
+    """Output nibble `target` needs `block` times the S-box's result at nibble `source`.
+
+    A block is a 4 by 4 matrix, with a row in each nibble.
+    """
+
+    target: int
+    source: int
+    table: Table
+    block: int
+
+
+@dataclass
+class _Group:
+    """The demands that one term serves."""
+
+    target: int
+    source: int
+    table: Table
+    block: int = 0
+    served: dict[int, _Demand] = field(default_factory=dict)
+
+    def admits(self, demand: _Demand) -> bool:
+        """A mask can drop rows of the block, so only the rows that both use must agree."""
+        shared = _rows_used(self.block) & _rows_used(demand.block)
+        return demand.target % NIBBLES not in self.served and not (self.block ^ demand.block) & shared
+
+
+@cache
+def shuffles(stage: Stage) -> Shuffles:
+    tables = stage.nonlinear.tables if isinstance(stage.nonlinear, Substitute) else ()
+    demands = list(_demands(stage.matrix, tables))
+    chance = random.Random(0)
+    candidates = []
+    for attempt in range(_ATTEMPTS):
+        wanted = list(_over_basis(demands, chance)) if attempt % 2 else demands
+        candidates.append(Shuffles(stage, tuple(map(_term, _cover(wanted)))))
+        if not attempt % 2 and attempt:
+            chance.shuffle(demands)
+            demands.sort(key=lambda demand: demand.target)
+    return min(candidates, key=lambda each: each.cycles)
+
+
+def _demands(matrix: Matrix, tables: Sequence[Table]) -> Iterator[_Demand]:
+    for target in range(-(-len(matrix.rows) // SBOX_BITS)):
+        rows = matrix.rows[SBOX_BITS * target :][:SBOX_BITS]
+        for source in sorted({bit // SBOX_BITS for row in rows for bit in ones(row)}):
+            block = sum(limb(row, source, SBOX_BITS) << SBOX_BITS * i for i, row in enumerate(rows))
+            yield _Demand(target, source, tables[source] if source < len(tables) else _PASS, block)
+
+
+def _over_basis(demands: Sequence[_Demand], chance: random.Random) -> Iterator[_Demand]:
+    """Splits each block over a random basis. The constants of an MDS matrix then need only four tables."""
+    blocks = sorted({demand.block for demand in demands})
+    chance.shuffle(blocks)
+    sums: dict[int, tuple[int, ...]] = {0: ()}
+    for block in blocks:
+        if block not in sums and len(sums) < 1 << SBOX_BITS:
+            sums |= {total ^ block: (*parts, block) for total, parts in sums.items()}
+    for demand in demands:
+        yield from (demand._replace(block=part) for part in sums.get(demand.block, [demand.block]))
+
+
+def _cover(demands: Iterable[_Demand]) -> list[_Group]:
+    kinds: dict[tuple[int, int, Table], list[_Group]] = {}
+    for demand in demands:
+        kind = demand.target // NIBBLES, demand.source // NIBBLES, demand.table
+        groups = kinds.setdefault(kind, [])
+        fitting = [group for group in groups if group.admits(demand)]
+        group = min(fitting, key=lambda each: (demand.block & ~each.block).bit_count(), default=_Group(*kind))
+        groups += [] if fitting else [group]
+        group.block |= demand.block
+        group.served[demand.target % NIBBLES] = demand
+    return [group for groups in kinds.values() for group in groups]
+
+
+def _term(group: _Group) -> Term:
+    # Rows of the identity need no table of their own: the mask picks them.
+    block = _IDENTITY if not group.block & ~_IDENTITY else group.block
+    matrix = Matrix(tuple(limb(block, row, SBOX_BITS) for row in range(SBOX_BITS)), SBOX_BITS)
+    table = tuple(map(matrix, group.table))
+    served = [group.served.get(target) for target in range(NIBBLES)]
+    moves = any(demand.source % NIBBLES != target for target, demand in group.served.items())
+    order = tuple(each.source % NIBBLES if each else _NOWHERE for each in served)
+    mask = tuple(
+        sum(1 << row for row in range(SBOX_BITS) if each and limb(each.block, row, SBOX_BITS))
+        for each in served
+    )
+    is_clean = all(demand.block == block if demand else moves for demand in served)
+    return Term(
+        group.target,
+        group.source,
+        () if table == _PASS else table,
+        order if moves else (),
+        () if is_clean else mask,
+    )
+
+
+@cache
+def _rows_used(block: int) -> int:
+    return sum(0xF << SBOX_BITS * row for row in range(SBOX_BITS) if limb(block, row, SBOX_BITS))

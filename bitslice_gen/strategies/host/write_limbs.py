@@ -1,0 +1,208 @@
+"""The routines for one block at a time. The state `s` is a number in 64-bit limbs, the lowest first."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute, Yield
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.host.limbs import KeyCall, KeyStep, Lookups, lookups, merged
+from bitslice_gen.strategies.host.plan import WidePlan
+from bitslice_gen.strategies.host.shifts import Swap, shifts
+from bitslice_gen.strategies.host.steps import (
+    LIMB_BITS,
+    LIMB_BYTES,
+    Stage,
+    busy_limbs,
+    limb,
+    limbs_for,
+    title,
+)
+from bitslice_gen.strategies.host.values import Names, Values, circuit_routine
+from bitslice_gen.strategies.host.write_rounds import write_rounds
+from bitslice_gen.support.gf2 import Matrix
+from bitslice_gen.words.ir import (
+    And,
+    Call,
+    Cell,
+    Linkage,
+    Page,
+    Program,
+    Reserve,
+    Rotate,
+    Routine,
+    Shift,
+    Word,
+)
+
+_ALL = (1 << LIMB_BITS) - 1
+
+
+def write_limbs(plan: WidePlan) -> Program:
+    """Its entries are `encrypt_rounds(s, k)`, `decrypt_rounds(s, k)` and `expand_key(s, k)`."""
+    return _Writer(plan).program()
+
+
+class _Writer:
+    def __init__(self, plan: WidePlan) -> None:
+        self.plan = plan
+        self.sboxes, self.tables = Names[Table]("sbox"), Names[tuple[int, ...]]("TABLE")
+        self.stages, self.key_steps = Names[Stage]("round"), Names[KeyStep]("key_step")
+
+    def program(self) -> Program:
+        entries = [
+            write_rounds(f"{name}_rounds", self.plan, staged, self.stages, Cell.LIMB)
+            for name, staged in self.plan.limbs.items()
+        ]
+        entries += [] if self.plan.schedule is None else [self._expand_key(self.plan.schedule)]
+        steps = [self._stage(name, stage) for stage, name in self.stages.given.items()]
+        steps += [self._key_step(name, step) for step, name in self.key_steps.given.items()]
+        sboxes = [circuit_routine(name, self.plan.sboxes[table]) for table, name in self.sboxes.given.items()]
+        pages = self.tables.given
+        return Program((*sboxes, *steps, *entries), {name: (row,) for row, name in pages.items()}, pages)
+
+    def _stage(self, name: str, stage: Stage) -> Routine:
+        out = Values(name, stage.title)
+        state, k = _State(self, out, stage.width), out.pointer("k", Cell.LIMB)
+        if self.plan.secret_lookups:
+            state.look_up(lookups(stage))
+        else:
+            for layer in merged([*filter(None, [stage.nonlinear]), *stage.linear]):
+                state.run(layer)
+        for position, index in enumerate(stage.added_limbs):
+            state.add(index, out.load(k, LIMB_BYTES * position))
+        state.store()
+        return out.finish([state.pointer, *[k] * bool(stage.added_limbs)], Linkage.LIGHT)
+
+    def _expand_key(self, calls: Sequence[KeyCall]) -> Routine:
+        out, context = Values("expand_key", "The key schedule for one key"), self.plan.context
+        s, key = out.pointer("s", writes=True), out.pointer("key", writes=True)
+        k = out.pointer("k", Cell.LIMB, writes=True)
+
+        def fill(number: int | None) -> None:
+            """Stores the additions that use this round key."""
+            for add in (add for add in context.offsets if add.key == number):
+                for index in add.limbs:
+                    terms = [] if number is None else [out.load(key, index)]
+                    terms += map(out.constant, filter(None, [limb(add.constant, index)]))
+                    out.store(k, context.offset(add, LIMB_BITS * index), out.sum(terms))
+
+        out.emit(Reserve(key, self.plan.key_limbs))
+        fill(None)
+        for number, (step, arguments) in enumerate(calls):
+            out.emit(Call((), self.key_steps(step), (s, key, *map(out.constant, arguments)), Linkage.FOREIGN))
+            fill(number)
+        return out.finish([s, k], Linkage.LIGHT)
+
+    def _key_step(self, name: str, step: KeyStep) -> Routine:
+        out = Values(name, f"Key schedule: {title(step.layers)}")
+        state, key, constants = _State(self, out, step.width), out.pointer("key", writes=True), []
+        for layer in merged(step.layers):
+            match layer:
+                case AddConstant(used):
+                    for index in busy_limbs(used):
+                        constants.append(out.word())
+                        state.add(index, constants[-1])
+                case Yield(matrix):
+                    for index, word in enumerate(state.image(matrix)):
+                        out.store(key, index, word)
+                case _:
+                    state.run(layer)
+        state.store()
+        return out.finish([state.pointer, key, *constants], Linkage.FOREIGN)
+
+
+class _State:
+    """The words that the limbs have come to, between loading and storing them."""
+
+    def __init__(self, writer: _Writer, out: Values, width: int) -> None:
+        self._writer, self._out, self._width = writer, out, width
+        self.pointer = out.pointer("s", writes=True)
+        self._loaded = [out.load(self.pointer, index) for index in range(limbs_for(width))]
+        self._limbs = list(self._loaded)
+
+    def store(self) -> None:
+        for index, word in enumerate(self._limbs):
+            if [word] != self._loaded[index : index + 1]:
+                self._out.store(self.pointer, index, word)
+
+    def add(self, index: int, word: Word) -> None:
+        self._limbs[index] = self._out.sum([self._limbs[index], word])
+
+    def run(self, layer: Layer) -> None:
+        match layer:
+            case Linear(matrix):
+                self._limbs, self._width = self.image(matrix), len(matrix.rows)
+            case Substitute(tables):
+                self._substitute(tables)
+            case Multiply(count):
+                self._multiply(count)
+
+    def image(self, matrix: Matrix) -> list[Word]:
+        way = shifts(matrix)
+        sources = self._swapped(self._limbs, way.before)
+        terms: list[list[Word]] = [[] for _ in range(limbs_for(len(matrix.rows)))]
+        for (target, source, turn), mask in way.diagonals.items():
+            terms[target].append(self._turned(sources[source], turn, mask))
+        return self._swapped(map(self._out.sum, terms), way.after)
+
+    def look_up(self, way: Lookups) -> None:
+        out, rows = self._out, way.rest.rows
+        terms = [
+            [word] * any(rows[LIMB_BITS * i :][:LIMB_BITS]) for i, word in enumerate(self.image(way.rest))
+        ]
+        for byte, entries, target in way.lookups:
+            out.emit(Page(table := out.wide(in_table=True), self._writer.tables(entries)))
+            terms[target].append(
+                out.index(table, self._turned(self._limbs[byte // LIMB_BYTES], -8 * byte, 0xFF))
+            )
+        self._limbs, self._width = list(map(out.sum, terms)), len(rows)
+
+    def _turned(self, word: Word, turn: int, mask: int) -> Word:
+        """A shift and no rotation where the mask allows it, and no mask where the shift does its work."""
+        out, turn = self._out, turn % LIMB_BITS
+        wrapped = (1 << turn) - 1
+        if not turn:
+            moved, filled = word, _ALL
+        elif not mask & ~wrapped:
+            moved, filled = out.changed(word, Shift, turn - LIMB_BITS), wrapped
+        elif not mask & wrapped:
+            moved, filled = out.changed(word, Shift, turn), _ALL ^ wrapped
+        else:
+            moved, filled = out.changed(word, Rotate, turn), _ALL
+        return moved if mask == filled else out.changed(moved, And, mask)
+
+    def _swapped(self, words: Iterable[Word], swaps: Sequence[tuple[int, Swap]]) -> list[Word]:
+        out, limbs = self._out, list(words)
+        for index, swap in swaps:
+            x = limbs[index]
+            differing = out.changed(out.sum([x, out.changed(x, Shift, -swap.distance)]), And, swap.mask)
+            limbs[index] = out.sum([out.sum([x, differing]), out.changed(differing, Shift, swap.distance)])
+        return limbs
+
+    def _substitute(self, tables: Sequence[Table]) -> None:
+        """The circuit runs on the whole limb shifted four ways, and every fourth bit of it counts."""
+        out, writer, nibbles = self._out, self._writer, LIMB_BITS // SBOX_BITS
+        for index in range(-(-len(tables) // nibbles)):
+            own, word = tables[index * nibbles :][:nibbles], self._limbs[index]
+            planes = [word, *(out.changed(word, Shift, -bit) for bit in range(1, SBOX_BITS))]
+            passing = _ALL << SBOX_BITS * len(own) & _ALL
+            terms = [out.changed(word, And, passing)] if passing else []
+            for table in dict.fromkeys(own):
+                mask = sum(1 << SBOX_BITS * i for i, each in enumerate(own) if each == table)
+                for bit, plane in enumerate(
+                    out.call(writer.sboxes(table), writer.plan.sboxes[table], planes)
+                ):
+                    kept = out.changed(plane, And, mask)
+                    terms.append(out.changed(kept, Shift, bit) if bit else kept)
+            self._limbs[index] = out.sum(terms)
+
+    def _multiply(self, count: int) -> None:
+        def part(bits: Iterable[int | None]) -> list[Word]:
+            return self.image(Matrix.selecting(bits, self._width))
+
+        factors = zip(part(range(count)), part(range(count, 2 * count)))
+        self._limbs = part(chain([None] * count, range(2 * count, self._width)))
+        self._width -= count
+        for index, (first, second) in enumerate(factors):
+            self.add(index, self._out.changed(first, And, second))

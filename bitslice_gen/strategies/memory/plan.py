@@ -1,0 +1,78 @@
+"""The strategy `bulk`: a word holds one bit of as many blocks as it has lanes, and the state is in memory."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.machine import Machine
+from bitslice_gen.contract.options import Options
+from bitslice_gen.layers.invert import decryption
+from bitslice_gen.layers.ir import LayeredCipher
+from bitslice_gen.linear import Costs
+from bitslice_gen.strategies.common.circuits import Circuits
+from bitslice_gen.strategies.common.context import Context
+from bitslice_gen.strategies.memory.direction import Direction
+from bitslice_gen.strategies.memory.rounds import chain, cut, served
+from bitslice_gen.strategies.registers.plan import Plan
+from bitslice_gen.strategies.registers.schedule import place_schedule
+from bitslice_gen.words.loops import Shape, rolled
+
+_DEPTHS = (1, 2, 4)
+"""The most nonlinear layers in a sweep. More save loads and stores, and take more flash."""
+
+
+@dataclass(frozen=True)
+class BulkPlan:
+    directions: tuple[Direction, ...]
+    usual_blocks: tuple[tuple[Operation, int], ...]
+    keying: Plan
+    """The plan of `_init` alone."""
+    costs: Costs
+
+    strategy: ClassVar[str] = "bulk"
+    secret_lookups: ClassVar[bool] = False
+
+    @property
+    def context_bytes(self) -> int | None:
+        return self.keying.context_bytes
+
+    def users(self, direction: Direction) -> dict[Operation, int]:
+        """The functions that run it, with the blocks of their usual calls."""
+        return {each: blocks for each, blocks in self.usual_blocks if _name(each) == direction.name}
+
+    def __str__(self) -> str:
+        strategy, *init = str(self.keying).splitlines()
+        return "\n".join([strategy, *map(str, self.directions), *init])
+
+
+def plans(cipher: LayeredCipher, options: Options, circuits: Circuits, machine: Machine) -> list[BulkPlan]:
+    """A plan for each depth of sweep that makes a difference."""
+    stored = options.key is None
+    context, chains = Context(), {}
+    for name in dict.fromkeys(map(_name, options.usual_blocks)):
+        layers = decryption(cipher) if name == Operation.DECRYPT else cipher.rounds
+        chains[name] = chain(layers, cipher, circuits, machine)
+        if stored:
+            context, chains[name] = served(chains[name], context)
+
+    keying = Plan(BulkPlan.strategy, (), None, 0, None, frozenset(), frozenset())
+    if stored:
+        trace, offset = place_schedule(cipher, machine.lanes, circuits, machine.costs).filling(context)
+        init = Shape(trace, rolled(trace.steps))
+        keying = replace(keying, init=init, init_offset=offset, context_bytes=context.size)
+
+    def plan(depth: int) -> BulkPlan:
+        directions = (
+            Direction(
+                name, cut(links, cipher.block_bits, depth, machine), cipher.block_bits, machine.lanes, stored
+            )
+            for name, links in chains.items()
+        )
+        return BulkPlan(tuple(directions), tuple(options.usual_blocks.items()), keying, machine.costs)
+
+    return list(dict.fromkeys(map(plan, _DEPTHS)))
+
+
+def _name(operation: Operation) -> str:
+    """The direction in which it runs the cipher."""
+    return Operation.DECRYPT if operation.decrypts else Operation.ENCRYPT

@@ -1,0 +1,210 @@
+"""Writes the subroutine that takes a word's worth of blocks through one direction of the cipher."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import cast
+
+from bitslice_gen.linear import Costs
+from bitslice_gen.strategies.common.fragments import Circuit, network
+from bitslice_gen.strategies.memory.direction import Direction
+from bitslice_gen.strategies.memory.graph import Addend
+from bitslice_gen.strategies.memory.rounds import Summand
+from bitslice_gen.strategies.memory.tiles import Tile
+from bitslice_gen.words.builder import Builder
+from bitslice_gen.words.ir import (
+    Advance,
+    Apply,
+    Load,
+    Not,
+    Point,
+    Routine,
+    Set,
+    Store,
+    Wide,
+    Word,
+    Xor,
+    XorIf,
+)
+
+_REACH = 64
+"""The offsets of a load or a store are less than this."""
+_SLICE = "Transpose", "word i of the state gets bit i of every block, and lane b is block b"
+_UNSLICE = "Transpose back", ""
+
+
+class KernelWriter:
+    def __init__(self, out: Builder, direction: Direction, costs: Costs, round_keys: Sequence[int]) -> None:
+        self._out, self._direction, self._round_keys = out, direction, round_keys
+        self._full = (1 << out.lanes) - 1
+        lanes = range(out.lanes)
+        rows = [tuple(1 << out.lanes * word + lane for word in lanes) for lane in lanes]
+        self._transposition = network(lanes, rows, costs, thorough=True)
+        self._source, self._target, self._cursor = out.wide(), out.wide(), out.wide()
+        self._table = out.wide(in_table=True)
+        self._ones: Word | None = None
+        self._window: tuple[Wide, Wide, int] | None = None
+        self._rows: list[list[int]] = [[] for _ in direction.runs]
+
+    @property
+    def table(self) -> tuple[tuple[int, ...], ...]:
+        """What the routine reads from flash, with a row for each run that needs any."""
+        return tuple(tuple(row) for row in self._rows if row)
+
+    def routine(self, table_name: str) -> Routine:
+        """It takes pointers to the blocks, to the scratch words and, if there is one, to the context."""
+        out, direction = self._out, self._direction
+        blocks, scratch, context = out.wide(), out.wide(), out.wide()
+        self._transpose(blocks, scratch, inward=True)
+        out.move([self._source, self._target], [scratch, blocks if direction.borrows_blocks else scratch])
+        self._advance(self._target, 0 if direction.borrows_blocks else direction.width)
+        if direction.stored:
+            out.move([self._cursor], [context])
+            self._advance(self._cursor, direction.cursors[0] or 0)
+        pointing = Point(self._table, table_name)
+        out.emit(pointing)
+        out.nest(direction.nest, lambda site: self._sweep(site.events))
+        self._transpose(self._target if direction.borrows_blocks else blocks, self._source, inward=False)
+
+        routine = out.subroutine([blocks, scratch, *[context] * direction.stored])
+        if self.table:  # Only the finished rounds show whether there is one to point at.
+            return routine
+        kept = (replace(b, ops=tuple(op for op in b.ops if op is not pointing)) for b in routine.blocks)
+        return replace(routine, blocks=tuple(kept))
+
+    def _transpose(self, blocks: Wide, state: Wide, inward: bool) -> None:
+        """Each turn takes one word of every block. Blocks are big-endian, so the state runs downward."""
+        out, block_words = self._out, self._direction.block_bits // self._out.lanes
+        out.begin("")
+        column, state = out.copy(blocks), out.copy(state)
+        out.emit(Advance(state, self._direction.block_bits))
+        with out.repeating(block_words):
+            out.begin(*(_SLICE if inward else _UNSLICE))
+            packed, sliced = tuple(out.words(out.lanes)), tuple(out.words(out.lanes))
+            self._window = (column, column, 0) if block_words * (out.lanes - 1) < _REACH else None
+            if inward:
+                for block, word in enumerate(packed):
+                    self._load(word, column, block * block_words)
+                out.emit(Apply((sliced,), self._transposition, (packed,)))
+                out.emit(*(Store(state, word, -1) for word in reversed(sliced)))
+            else:
+                out.emit(*(Load(word, state, -1) for word in reversed(sliced)))
+                out.emit(Apply((packed,), self._transposition, (sliced,)))
+                for block, word in enumerate(packed):
+                    self._store(word, column, block * block_words)
+            out.emit(Advance(column, 1))
+
+    def _sweep(self, runs: Sequence[int]) -> None:
+        """One piece of code for all these runs."""
+        out, tiles = self._out, self._direction.patterns[runs[0]].sweep.tiles
+        words: dict[int, Word] = {}
+        self._window, self._ones = None, None
+        for number, tile in enumerate(tiles, 1):
+            out.begin(_title(tile), f"tile {number} of {len(tiles)}")
+            for loads, nodes, stores in tile:
+                for address in loads:
+                    words[address] = out.word()
+                    self._load(words[address], self._source, address)
+                inputs = tuple(tuple(words[value] for value in node.inputs) for node in nodes)
+                results = tuple(tuple(out.words(len(node.outputs))) for node in nodes)
+                if addends := [node.work for node in nodes if isinstance(node.work, Addend)]:
+                    out.move(sum(results, ()), sum(inputs, ()))
+                    bits = (bit for addend in addends for bit in addend.bits)
+                    self._add(runs, addends[0].addition, dict(zip(bits, sum(results, ()))))
+                elif nodes:
+                    out.emit(Apply(results, cast(Circuit, nodes[0].work), inputs))
+                for node, made in zip(nodes, results):
+                    words.update(zip(node.outputs, made))
+                for address, value in stores:
+                    self._store(words[value], self._target, address)
+        out.begin("Exchange the buffers")
+        out.move([self._source, self._target], [self._target, self._source])
+        if self._direction.stored:
+            self._seek(runs)
+
+    def _add(self, runs: Sequence[int], addition: int, targets: dict[int, Word]) -> None:
+        """Adds bits of one packed word, each to all the lanes of its target."""
+        out, direction, place = self._out, self._direction, min(targets) // self._out.lanes
+        summands = [direction.runs[run].summands[addition] for run in runs]
+        offset = dict(direction.patterns[runs[0]].key_words[addition]).get(place)
+        secret = direction.patterns[runs[0]].key_bits[addition]
+        chosen = {}
+        for bit, target in targets.items():
+            values = {each.constant >> bit & 1 for each in summands}
+            if secret >> bit & 1 or len(values) > 1:
+                chosen[bit] = target
+            elif values == {1}:
+                out.emit(Not(target))
+        if not chosen:
+            return
+
+        mask = sum(1 << bit for bit in chosen)
+        packed = [(self._known(each) & mask) >> out.lanes * place for each in summands]
+        if offset is None:
+            flags = self._operand(runs, packed, public=not secret & mask)
+        else:
+            flags = out.word()
+            self._load(flags, self._cursor, offset)
+            if any(packed):
+                out.emit(Xor(flags, self._operand(runs, packed)))
+        if self._ones is None:
+            self._ones = out.word()
+            out.emit(Set(self._ones, self._full))
+        out.emit(*(XorIf(target, self._ones, flags, bit % out.lanes) for bit, target in chosen.items()))
+
+    def _known(self, summand: Summand) -> int:
+        """All of it that is not in the context."""
+        if summand.slot and not self._direction.stored:
+            return summand.constant ^ self._round_keys[summand.slot.key]
+        return summand.constant
+
+    def _operand(self, runs: Sequence[int], values: Sequence[int], public: bool = True) -> Word:
+        """A word with one value for each run. Secrets are never compared, lest the size tell of them."""
+        word = self._out.word()
+        if len(set(values) if public else values) == 1:
+            self._out.emit(Set(word, values[0]))
+            return word
+        pointer = self._table
+        if self._direction.stored:  # The cursor wants the same few registers, so this too is a burst.
+            pointer, self._window = self._out.copy(pointer), None
+        self._out.emit(Load(word, pointer))
+        self._out.move([self._table], [pointer])
+        for run, value in zip(runs, values):
+            self._rows[run].append(value)
+        return word
+
+    def _seek(self, runs: Sequence[int]) -> None:
+        cursors = self._direction.cursors
+        moves = {run: end - (cursors[run] or 0) for run in runs if (end := cursors[run + 1]) is not None}
+        usual = next(iter(moves.values()), 0)
+        if set(moves.values()) <= {usual}:
+            self._advance(self._cursor, usual)
+            return
+        low, high = (
+            self._operand(runs, [moves.get(run, usual) >> shift & self._full for run in runs])
+            for shift in (0, self._out.lanes)
+        )
+        self._out.emit(Advance(self._cursor, (low, high)))
+
+    def _advance(self, pointer: Wide, distance: int) -> None:
+        self._out.emit(*[Advance(pointer, distance)] * bool(distance))
+
+    def _load(self, word: Word, base: Wide, address: int) -> None:
+        pointer, offset = self._reach(base, address)
+        self._out.emit(Load(word, pointer, 0, offset))
+
+    def _store(self, word: Word, base: Wide, address: int) -> None:
+        pointer, offset = self._reach(base, address)
+        self._out.emit(Store(pointer, word, 0, offset))
+
+    def _reach(self, base: Wide, address: int) -> tuple[Wide, int]:
+        """Few registers take an offset, so each burst of accesses goes through its own copy of the base."""
+        if not (self._window and self._window[0] == base and 0 <= address - self._window[2] < _REACH):
+            self._window = base, self._out.copy(base), 0 if address < _REACH else address - _REACH // 2
+            self._advance(*self._window[1:])
+        return self._window[1], address - self._window[2]
+
+
+def _title(tile: Tile) -> str:
+    titles = [node.title for group in tile for node in group.nodes]
+    return ", ".join(title for title, _ in groupby(titles)) or "Copy"

@@ -1,0 +1,1 @@
+"""The strategies `bitslice` and `table`: the state stays in registers, in a layout for each round."""

@@ -1,0 +1,90 @@
+"""The search for layouts.
+
+Placements are sifted three times, each by a dearer measure: a count of the ways that bits move, a quick
+synthesis, and the thorough one whose networks the build then uses.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from operator import le
+
+from bitslice_gen.layers.ir import AddKey, Layer, Linear
+from bitslice_gen.linear import Costs
+from bitslice_gen.strategies.common.layout import Layout
+from bitslice_gen.strategies.registers.placement import Placement, movements, periodic
+from bitslice_gen.strategies.registers.styles import STRATEGIES, Strategy
+from bitslice_gen.support.gf2 import select_bits
+
+_QUICK, _THOROUGH = 8, 2
+"""How many placements of each kind reach the second and the third sieve."""
+_ROUGH_SLACK, _SLACK = 3, 1.3
+"""A placement this much dearer than the best of all is not worth keeping for being of a smaller kind."""
+_PERIOD_GAIN = 1.05
+"""What a longer period must gain over a shorter one."""
+_LOAD = 2
+"""The cost of fetching a word of a round key, beside the XOR that adds it."""
+
+Measure = Callable[[Strategy, Linear, Layout, Layout], int]
+
+
+def placements(
+    rounds: Sequence[Layer], key_masks: Sequence[int], strategy: str, blocks: int, lanes: int, costs: Costs
+) -> dict[Placement, int]:
+    """The few placements worth building, each with the cost of all but its gates. Best first."""
+    forms: dict[tuple[Layer, ...], Strategy] = {}
+    for each in STRATEGIES[strategy]:
+        forms.setdefault(tuple(each.merged(each.reordered(rounds))), each)
+    layers_of = {
+        each: [layer for layer in form if isinstance(layer, Linear | AddKey)] for form, each in forms.items()
+    }
+
+    def cost(measure: Measure, placement: Placement) -> int:
+        total = 0
+        for layer, source, target in placement.along(layers_of[placement.strategy]):
+            if isinstance(layer, Linear):
+                total += measure(placement.strategy, layer, source, target)
+            elif isinstance(layer, AddKey):
+                total += _key_cost(key_masks[layer.key], source)
+        return total
+
+    def synthesised(thorough: bool, each: Strategy, layer: Linear, source: Layout, target: Layout) -> int:
+        return each.fragment(layer, source, target, costs, thorough=thorough).cost
+
+    found = [placement for each in layers_of for placement in periodic(rounds, each, blocks, lanes)]
+    kept = _best(
+        {each: cost(lambda _, *move: movements(*move), each) for each in found}, _QUICK, _ROUGH_SLACK
+    )
+    with ThreadPoolExecutor() as pool:  # The synthesiser lets go of the interpreter.
+        for thorough, quota in ((False, _THOROUGH), (True, 1)):
+            totals = pool.map(partial(cost, partial(synthesised, thorough)), kept)
+            kept = _undominated(_best(dict(zip(kept, totals)), quota, _SLACK), None if thorough else 1)
+    return kept
+
+
+@lru_cache(maxsize=4096)
+def _key_cost(mask: int, layout: Layout) -> int:
+    keyed = [word for word in layout.anonymous if select_bits(mask, word)]
+    return len(keyed) + _LOAD * len(set(keyed))
+
+
+def _best(costs: Mapping[Placement, int], quota: int, slack: float) -> dict[Placement, int]:
+    """The `quota` cheapest of each kind that come within `slack` of the best, cheapest first."""
+    best, taken, kept = min(costs.values()), Counter[tuple[int, ...]](), {}
+    for placement in sorted(costs, key=lambda each: costs[each] * _PERIOD_GAIN ** (each.period > 1)):
+        taken[placement.kind] += 1
+        if taken[placement.kind] <= quota and costs[placement] <= slack * best:
+            kept[placement] = costs[placement]
+    return kept
+
+
+def _undominated(ranked: Mapping[Placement, int], aspects: int | None) -> dict[Placement, int]:
+    """Drops each placement that a cheaper one is smaller than, in the first `aspects` of their kinds."""
+    kept: dict[Placement, int] = {}
+    for placement, cost in ranked.items():
+        kind = placement.kind[:aspects]
+        rivals = (other.kind[:aspects] for other in kept)
+        if not any(rival != kind and all(map(le, rival, kind)) for rival in rivals):
+            kept[placement] = cost
+    return kept

@@ -1,0 +1,134 @@
+"""A placement gives a layout to each stretch of the rounds between two routes.
+
+Only those that repeat within a few rounds are listed, since the period is the least unrolling.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
+from bitslice_gen.strategies.common.layout import Demand, Layout, fielded, following, multiplied, natural
+from bitslice_gen.strategies.registers.styles import Bitslice, Slicing, Strategy
+from bitslice_gen.support.gf2 import Matrix, ones
+
+_MAX_PERIOD = 4
+
+
+@dataclass(frozen=True)
+class Placement:
+    strategy: Strategy
+    layouts: tuple[Layout, ...]
+    """The first and the last are memory's. Each route leads from one to the next."""
+    period: int
+
+    @property
+    def blocks(self) -> int:
+        return self.layouts[0].blocks
+
+    @property
+    def kind(self) -> tuple[int, ...]:
+        """The period, the words of a round key, and fusion: what a placement costs in flash and RAM."""
+        return self.period, len(set(self.layouts[len(self.layouts) // 2].anonymous)), self.strategy.fused
+
+    def backward(self) -> "Placement":
+        return replace(self, layouts=self.layouts[::-1])
+
+    def along(self, layers: Sequence[Layer]) -> Iterator[tuple[Layer, Layout, Layout]]:
+        """Each layer with the layouts before and after it."""
+        layouts = iter(self.layouts)
+        layout = next(layouts)
+        for layer in layers:
+            source = layout
+            if isinstance(layer, Multiply):
+                layout = multiplied(layout, layer.count)
+            elif isinstance(layer, Linear) and layer.routes:
+                layout = next(layouts)
+            yield layer, source, layout
+
+
+def periodic(rounds: Sequence[Layer], strategy: Strategy, blocks: int, lanes: int) -> Iterator[Placement]:
+    routes = [layer for layer in rounds if isinstance(layer, Linear) and layer.routes]
+    demands = _demands(strategy.reordered(rounds))
+    memory = natural(routes[0].matrix.columns, blocks, lanes)
+
+    def placed(*cycle: Slicing) -> Placement:
+        inner = (
+            fielded(demand, blocks, lanes) if demand.fields else cycle[i % len(cycle)](demand)
+            for i, demand in enumerate(demands)
+        )
+        return Placement(strategy, (memory, *inner, memory), len(cycle))
+
+    if not any(demand.tables for demand in demands):
+        yield placed(lambda demand: natural(demand.width, blocks, lanes))
+        return
+    usual = Counter(demand for demand in demands if demand.tables).most_common(1)[0][0]
+    index_bits = max(demand.box_bits for demand in demands) + (blocks - 1).bit_length()
+    slicing_of = {slicing(usual): slicing for slicing in strategy.slicings(usual, index_bits, blocks, lanes)}
+    yield from map(placed, slicing_of.values())
+
+    # Longer periods serve the route that most rounds take, where it leads from S-boxes to S-boxes.
+    route = Counter(routes).most_common(1)[0][0]
+    if not route.matrix.columns == len(route.matrix.rows) == usual.width:
+        return
+    moved = partial(movements, route)
+    uniform = set(demands) == {Demand(usual.width, usual.tables[:1] * (usual.width // SBOX_BITS))}
+    for first, slicing in slicing_of.items():
+        others = sorted((each for each in slicing_of if each != first), key=partial(moved, first))
+        for second in sorted(others[:8], key=lambda each: moved(first, each) + moved(each, first))[:3]:
+            yield placed(slicing, slicing_of[second])
+        if isinstance(strategy, Bitslice) and uniform and route.matrix.is_permutation:
+            for orbit in _orbits(first, route.matrix):
+                yield Placement(
+                    strategy, (memory, *(orbit * len(demands))[: len(demands)], memory), len(orbit)
+                )
+
+
+def _orbits(start: Layout, route: Matrix) -> Iterator[list[Layout]]:
+    """The short cycles that come of following one bit of the S-boxes round after round."""
+    for plane in range(SBOX_BITS):
+        orbit = [start]
+        while len(orbit) <= _MAX_PERIOD and (layout := following(orbit[-1], route, plane)):
+            if layout == start:
+                yield orbit
+                break
+            orbit.append(layout)
+
+
+def _demands(rounds: Sequence[Layer]) -> list[Demand]:
+    """For each stretch between two routes. One without S-boxes is like a neighbour of its width."""
+    demands: list[Demand] = []
+    for layer in rounds:
+        if isinstance(layer, Linear) and layer.routes:
+            demands.append(Demand(len(layer.matrix.rows), (), layer.fields))
+        elif isinstance(layer, Substitute):
+            demands[-1] = Demand(demands[-1].width, layer.tables)
+    for i, demand in enumerate(demands):
+        neighbours = (
+            each for each in demands[max(i - 1, 0) : i + 2] if each.tables and each.width == demand.width
+        )
+        demands[i] = demand if demand.tables or demand.fields else next(neighbours, demand)
+    return demands[:-1]
+
+
+@lru_cache(maxsize=65536)
+def movements(layer: Linear, source: Layout, target: Layout) -> int:
+    """A rough cost: bits that go from one word to another by the same distance can move together."""
+    lanes, to, start = source.lanes, target.places, source.places
+    bundles = Counter(
+        (to[out] // lanes, start[into] // lanes, (to[out] - start[into]) % lanes)
+        for out, into in _entries(layer.matrix, source.blocks)
+    )
+    return sum(1 + 2 * (size < lanes) + 2 * (shift > 0) for (_, _, shift), size in bundles.items())
+
+
+@lru_cache(maxsize=256)
+def _entries(matrix: Matrix, blocks: int) -> list[tuple[int, int]]:
+    return [
+        (block * len(matrix.rows) + out, block * matrix.columns + into)
+        for block in range(blocks)
+        for out, row in enumerate(matrix.rows)
+        for into in ones(row)
+    ]

@@ -1,0 +1,157 @@
+"""The rounds in a placement, as the trace of a kernel."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from bitslice_gen.layers.constants import gather_constants
+from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Multiply, Substitute
+from bitslice_gen.linear import Costs
+from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.common.context import Slot
+from bitslice_gen.strategies.common.fragments import and_fragment, sbox_fragment
+from bitslice_gen.strategies.common.layout import Lanes
+from bitslice_gen.strategies.registers.placement import Placement
+from bitslice_gen.strategies.registers.steps import (
+    ADD_CONSTANT,
+    ADD_KEY,
+    AddValues,
+    Event,
+    ReadKey,
+    Secret,
+    Step,
+    Trace,
+    Transform,
+    Within,
+    distance,
+)
+from bitslice_gen.support.gf2 import select_bits
+
+
+@dataclass(frozen=True)
+class _Addition:
+    """A constant for each word, and perhaps a round key for some of them."""
+
+    words: tuple[Lanes, ...]
+    constants: tuple[int, ...]
+    slot: Slot | None
+
+
+class Supply(NamedTuple):
+    """How a kernel comes by one round key."""
+
+    events: list[Event]
+    """They add it to the block."""
+    slot: Slot
+    carried: int
+    """The words after the block that must then be kept for the next one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    """A kernel before it is settled where its round keys come from."""
+
+    events: tuple[Transform | _Addition, ...]
+
+    def wanted(self, fold: bool) -> list[Slot]:
+        """The round keys that it needs, with the rounds' constants folded in or without."""
+        slots = [event.slot for event in self.events if isinstance(event, _Addition) and event.slot]
+        return slots if fold else [replace(slot, constants=(0,) * len(slot.words)) for slot in slots]
+
+    def with_key_built_in(self) -> Trace:
+        events: list[Event] = []
+        for event in self.events:
+            if isinstance(event, Transform):
+                events.append((event, ()))
+                continue
+            slot = event.slot
+            values = tuple(
+                Secret(slot.key, word, constant) if slot and word in slot.words else constant
+                for word, constant in zip(event.words, event.constants)
+            )
+            events.append((AddValues(ADD_KEY if slot else ADD_CONSTANT, len(values)), values))
+        return Trace.of(events)
+
+    def reading(self, slots: Sequence[Slot]) -> tuple[Trace, int]:
+        """The trace that reads these slots in whichever direction seeks less, and where it starts."""
+        steps = list(pairwise(slots))
+        backward = sum(b.end == a.address for a, b in steps) > sum(b.address == a.end for a, b in steps)
+        starts = [slot.end if backward else slot.address for slot in slots]
+
+        def supply(turn: int, block_words: int, targets: tuple[tuple[int, ...], ...]) -> Supply:
+            slot, following = slots[turn], starts[turn + 1] if turn + 1 < len(slots) else None
+            seek = distance(slot.address if backward else slot.end, following, len(slot.words[0]))
+            return Supply([(ReadKey(block_words, targets, backward), seek)], slot, 0)
+
+        return self.supplied(supply), starts[0] if starts else 0
+
+    def supplied(self, supply: Callable[[int, int, tuple[tuple[int, ...], ...]], Supply]) -> Trace:
+        """`supply` gets the addition's number, the block's words, and those that each key word goes to."""
+        events: list[Event] = []
+        beside_keys: dict[int, tuple[int, ...]] = {}
+        carried = 0
+
+        def add(step: Step, values: tuple[int, ...] = ()) -> None:
+            events.append((Within(step, 0, carried) if carried else step, values))
+
+        for event in self.events:
+            if isinstance(event, Transform):
+                add(event)
+                continue
+            rest = event.constants
+            if event.slot:
+                targets = (
+                    tuple(i for i, each in enumerate(event.words) if each == word)
+                    for word in event.slot.words
+                )
+                adding, slot, carried = supply(len(beside_keys), len(event.words), tuple(targets))
+                events += adding
+                folded = dict(zip(slot.words, slot.constants))
+                rest = tuple(constant ^ folded.get(word, 0) for word, constant in zip(event.words, rest))
+                beside_keys[len(events)] = rest
+            add(AddValues(ADD_CONSTANT, len(rest)), rest)
+        # A zero among other constants keeps the rounds alike, but not before the first or after the last.
+        zeros = {i for i, rest in beside_keys.items() if not any(rest)}
+        if len(zeros) < len(beside_keys):
+            zeros &= {min(beside_keys), max(beside_keys)}
+        return Trace.of([event for i, event in enumerate(events) if i not in zeros])
+
+
+def place_rounds(
+    layers: Sequence[Layer],
+    placement: Placement,
+    key_masks: Sequence[int],
+    kernels: Mapping[Table, Kernel],
+    costs: Costs,
+) -> Rounds:
+    masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
+    gathered = placement.strategy.merged(gather_constants(layers, masks))
+    events: list[Transform | _Addition] = []
+    for i, (layer, source, target) in enumerate(placement.along(gathered)):
+        words = source.anonymous
+        match layer:
+            case Linear():
+                events.append(
+                    Transform(placement.strategy.fragment(layer, source, target, costs, thorough=True))
+                )
+            case Substitute():
+                events.append(Transform(sbox_fragment(layer, source, kernels)))
+            case Multiply(count):
+                events.append(Transform(and_fragment(count, source, target)))
+            case AddKey(key):
+                after = gathered[i + 1]
+                constant = after.value if isinstance(after, AddConstant) else 0
+                keyed = tuple(word for word in dict.fromkeys(words) if select_bits(key_masks[key], word))
+                slot = Slot(key, keyed, spread(constant, keyed))
+                events.append(_Addition(words, spread(constant, words), slot))
+            case AddConstant(value) if not isinstance(gathered[i - 1], AddKey):
+                events.append(_Addition(words, spread(value, words), None))
+    return Rounds(tuple(events))
+
+
+def spread(vector: int, words: Sequence[Lanes]) -> tuple[int, ...]:
+    """The vector's words in a layout. Lanes of garbage get ones where that makes a word all ones."""
+    values = ((select_bits(vector, word), select_bits(-1, word), len(word)) for word in words)
+    return tuple((1 << lanes) - 1 if value == used else value for value, used, lanes in values)

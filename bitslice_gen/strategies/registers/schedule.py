@@ -1,0 +1,205 @@
+"""The key schedule, as the trace of `_init`: it stores each round key in all the slots that want it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial, reduce
+from itertools import chain, pairwise
+from operator import or_
+
+from bitslice_gen.layers.invert import obstacle, undone
+from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Substitute, Yield
+from bitslice_gen.layers.routes import PACK
+from bitslice_gen.linear import Costs
+from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.common.circuits import Circuits
+from bitslice_gen.strategies.common.context import Context, Slot
+from bitslice_gen.strategies.common.fragments import and_fragment, linear_fragment, sbox_fragment
+from bitslice_gen.strategies.common.layout import Demand, Lanes, Layout, fielded, multiplied, natural, staying
+from bitslice_gen.strategies.registers.rounds import spread
+from bitslice_gen.strategies.registers.steps import (
+    ADD_CONSTANT,
+    AddValues,
+    Event,
+    LoadKey,
+    Step,
+    Trace,
+    Transform,
+    Value,
+    WriteKey,
+    distance,
+)
+from bitslice_gen.support.gf2 import Matrix, select_bits
+
+_UPDATE, _DERIVE = "Update key state", "Derive round key"
+
+
+_FEW_KEYS = 6
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """The making of one round key."""
+
+    events: tuple[Event, ...]
+    """The steps since the stage before."""
+    layout: Layout
+    matrix: Matrix
+    """From the state after them to the round key."""
+    keeps: bool
+    """Whether the next stage needs the state."""
+    undo: Callable[[], tuple[Event, ...] | None] = lambda: None
+
+    @property
+    def undoing(self) -> tuple[Event, ...] | None:
+        """The steps back to the stage before, if there are any. They are found only when asked for."""
+        return self.undo()
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    stages: tuple[_Stage, ...]
+    costs: Costs
+
+    def filling(self, context: Context) -> tuple[Trace, int]:
+        """The trace that fills the context, and the address that it writes first."""
+        work = list(self._filling(chain(*context.streams)))
+        addresses = [detail.address for _, detail in work if isinstance(detail, Slot)]
+        following = iter([*addresses[1:], None])
+
+        def values(detail: tuple[Value, ...] | Slot) -> tuple[Value, ...]:
+            if isinstance(detail, Slot):
+                return detail.constants + distance(detail.end, next(following), len(detail.words[0]))
+            return detail
+
+        return Trace.of([(step, values(detail)) for step, detail in work]), addresses[0] if addresses else 0
+
+    def _filling(self, wanted: Iterable[Slot]) -> Iterator[tuple[Step, tuple[Value, ...] | Slot]]:
+        slots: dict[int, dict[tuple[Lanes, ...], list[Slot]]] = defaultdict(lambda: defaultdict(list))
+        for slot in wanted:
+            slots[slot.key][slot.words].append(slot)
+        for key, stage in enumerate(self.stages[: max(slots, default=-1) + 1]):
+            kept = len(stage.layout.words) if stage.keeps else 0
+            yield from stage.events if stage.keeps else ()
+            for words, alike in slots[key].items():
+                yield from () if stage.keeps else stage.events
+                yield from (
+                    (step, ()) for step in derivation(stage.matrix, stage.layout, kept, words, self.costs)
+                )
+                yield from ((WriteKey(kept + len(words), kept), slot) for slot in alike)
+
+
+def place_schedule(cipher: LayeredCipher, lanes: int, circuits: Circuits, costs: Costs) -> Schedule:
+    start = natural(cipher.key_bits, 1, lanes)
+    if len(cipher.key_masks) <= _FEW_KEYS and (matrices := _of_the_key(cipher.schedule, cipher.key_bits)):
+        return Schedule(tuple(_afresh(matrix, start) for matrix in matrices), costs)
+
+    placed = list(_along(cipher.schedule, start))
+
+    def events(placed: Sequence[tuple[Layer, Layout, Layout]]) -> tuple[Event, ...]:
+        kernels = circuits.choose(placed, free_nots=False, in_place=False)
+        return tuple(_event(*each, kernels, costs) for each in placed)
+
+    def undoing(placed: Sequence[tuple[Layer, Layout, Layout]]) -> tuple[Event, ...] | None:
+        if obstacle([layer for layer, _, _ in placed]):
+            return None
+        return events([(undone(layer), target, source) for layer, source, target in reversed(placed)])
+
+    stages, loading = list[_Stage](), ((LoadKey(tuple(reversed(range(len(start.words))))), ()),)
+    ends = [i for i, (layer, _, _) in enumerate(placed) if isinstance(layer, Yield)]
+    for before, end in pairwise([-1, *ends]):
+        leg, (layer, layout, _) = placed[before + 1 : end], placed[end]
+        assert isinstance(layer, Yield)
+        forward = events(leg) if stages else loading + events(leg)
+        stages.append(_Stage(forward, layout, layer.matrix, keeps=True, undo=cache(partial(undoing, leg))))
+    return Schedule(tuple(stages), costs)
+
+
+def _event(
+    layer: Layer, source: Layout, target: Layout, kernels: Mapping[Table, Kernel], costs: Costs
+) -> Event:
+    match layer:
+        case Linear(matrix):
+            return Transform(
+                linear_fragment(Linear(matrix, _UPDATE), source, target, costs, thorough=True)
+            ), ()
+        case Substitute():
+            return Transform(sbox_fragment(layer, source, kernels)), ()
+        case Multiply(count):
+            return Transform(and_fragment(count, source, target)), ()
+        case AddConstant(value):
+            return AddValues(ADD_CONSTANT, len(source.words)), spread(value, source.words)
+    raise AssertionError(layer)
+
+
+def _of_the_key(layers: Sequence[Layer], width: int) -> list[Matrix] | None:
+    """Each round key as a matrix times the key, if the schedule is linear."""
+    state, matrices = Matrix.identity(width), []
+    for layer in layers:
+        if isinstance(layer, Linear):
+            state = layer.matrix @ state
+        elif isinstance(layer, Yield):
+            matrices.append(layer.matrix @ state)
+        elif layer != AddConstant(0):
+            return None
+    return matrices
+
+
+def _afresh(matrix: Matrix, key: Layout) -> _Stage:
+    """A stage that loads the words it needs, so that no register holds the key in between."""
+    read = reduce(or_, matrix.rows)
+    needed = {address: word for address, word in enumerate(reversed(key.words)) if select_bits(read, word)}
+    addresses = tuple(reversed(needed))
+    layout = Layout(key.width, tuple(needed[address] for address in addresses))
+    return _Stage(((LoadKey(addresses), ()),), layout, matrix, keeps=False)
+
+
+def _along(layers: Sequence[Layer], layout: Layout) -> Iterator[tuple[Layer, Layout, Layout]]:
+    """The key state stays in its natural order, but for the bits that go through S-boxes."""
+    for i, layer in enumerate(layers):
+        source = layout
+        if isinstance(layer, Linear):
+            ahead = next(each for each in layers[i + 1 : i + 3] if not isinstance(each, AddConstant))
+            layout = _next_layout(layer, source, ahead if isinstance(ahead, Substitute | Multiply) else None)
+        elif isinstance(layer, Multiply):
+            layout = multiplied(source, layer.count)
+        yield layer, source, layout
+
+
+@lru_cache(maxsize=256)
+def _next_layout(layer: Linear, layout: Layout, ahead: Substitute | Multiply | None) -> Layout:
+    width = len(layer.matrix.rows)
+    if isinstance(ahead, Substitute):
+        return staying(layout, layer.matrix, Demand(width, ahead.tables))
+    if ahead:
+        return fielded(Demand(width, (), layer.fields), 1, layout.lanes)
+    return layout if layer.matrix.is_identity else natural(width, 1, layout.lanes)
+
+
+@lru_cache(maxsize=1024)
+def derivation(
+    matrix: Matrix, state: Layout, kept: int, words: tuple[Lanes, ...], costs: Costs
+) -> tuple[Transform, ...]:
+    """Puts a round key after the kept words: directly, or in its natural order and then packed."""
+    width = len(matrix.rows)
+    seen = Counter[int]()
+
+    def numbered(bit: int | None) -> int | None:
+        """Each repeat of a bit serves one more block."""
+        if bit is None:
+            return None
+        seen[bit] += 1
+        return (seen[bit] - 1) * width + bit
+
+    packed = Layout(width, tuple(tuple(map(numbered, word)) for word in words))
+    plain = natural(width, packed.blocks, state.lanes)
+    derive, pack = Linear(matrix, _DERIVE), Linear(Matrix.identity(width), PACK, routes=True)
+    packing = [(derive, state, Layout(width, plain.anonymous), 0), (pack, plain, packed, kept)]
+    direct = [(derive, state, Layout(width, words), 0)]
+    direct_cost, packing_cost = (
+        sum(linear_fragment(*leg[:3], costs, thorough=False).cost for leg in way) for way in (direct, packing)
+    )
+    # Packing may share its code with other keys and with the rounds, so it is worth twice the cycles.
+    best = direct if 2 * direct_cost < packing_cost else packing
+    return tuple(Transform(linear_fragment(*leg[:3], costs, thorough=True), leg[3], kept) for leg in best)

@@ -1,0 +1,166 @@
+"""Steps: what a routine does to its state, a list of words, apart from the values that change by round.
+
+Two rounds with equal steps can share code. Their values then come from a table.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+from bitslice_gen.strategies.common.fragments import Fragment
+from bitslice_gen.strategies.common.layout import Lanes
+
+ADD_KEY, ADD_CONSTANT = "Add round key", "Add constant"
+
+
+class Secret(NamedTuple):
+    """A word of a built-in round key, XORed with a constant. No plan ever sees the key itself."""
+
+    key: int
+    bits: Lanes
+    constant: int
+
+
+Value = int | Secret | None
+"""One word. None where any will do."""
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Applies the fragment to the words from `start` on. Its results follow the first `keep` words."""
+
+    fragment: Fragment
+    start: int = 0
+    keep: int = 0
+
+    @property
+    def width(self) -> int:
+        return self.start + len(self.fragment.source.words)
+
+    @property
+    def title(self) -> str:
+        return self.fragment.title
+
+
+@dataclass(frozen=True)
+class AddValues:
+    """XORs one value into each word."""
+
+    title: str
+    width: int
+
+
+@dataclass(frozen=True)
+class ReadKey:
+    """Reads a round key at the cursor, and XORs each of its words into the given words of the state.
+
+    Its two values are the low and high half of the distance to the next round key.
+    """
+
+    width: int
+    targets: tuple[tuple[int, ...], ...]
+    backward: bool
+    title: ClassVar[str] = ADD_KEY
+
+
+@dataclass(frozen=True)
+class WriteKey:
+    """Stores the words from `start` on at the cursor, each XORed with a value. It seeks as `ReadKey`."""
+
+    width: int
+    start: int
+    title: ClassVar[str] = "Store round key"
+
+
+@dataclass(frozen=True)
+class LoadKey:
+    """Makes these words of the user's key, or of a checkpoint in the context, the state."""
+
+    addresses: tuple[int, ...]
+    width: ClassVar[int] = 0
+    title: ClassVar[str] = "Load key"
+
+
+@dataclass(frozen=True)
+class MixKey:
+    """XORs each of the words from `start` on into the given words of the state, and drops them."""
+
+    start: int
+    targets: tuple[tuple[int, ...], ...]
+    title: ClassVar[str] = ADD_KEY
+
+    @property
+    def width(self) -> int:
+        return self.start + len(self.targets)
+
+
+@dataclass(frozen=True)
+class Within:
+    """A step on part of the state. Some words before it and some after it pass by."""
+
+    step: "Step"
+    before: int
+    after: int
+
+    @property
+    def width(self) -> int:
+        return self.before + self.step.width + self.after
+
+    @property
+    def title(self) -> str:
+        return self.step.title
+
+
+Step = Transform | AddValues | ReadKey | WriteKey | LoadKey | MixKey | Within
+"""`width` is the number of the state's words that a step needs."""
+
+Event = tuple[Step, tuple[Value, ...]]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The steps of one run of a routine, each with its values."""
+
+    steps: tuple[Step, ...]
+    values: tuple[tuple[Value, ...], ...]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.steps, self.values))
+
+    @cached_property
+    def cores(self) -> frozenset[Step]:
+        return frozenset(map(core, self.steps))
+
+    @staticmethod
+    def of(events: list[Event]) -> "Trace":
+        """Leaves out the steps that never do anything."""
+        useful = {step for step, values in events if not _is_idle(step, values)}
+        events = [(step, values) for step, values in events if step in useful]
+        return Trace(tuple(step for step, _ in events), tuple(values for _, values in events))
+
+
+def core(step: Step) -> Step:
+    """What a step does, apart from which words it does it to. Steps with one core can share code."""
+    if isinstance(step, Within):
+        return core(step.step)
+    return Transform(step.fragment) if isinstance(step, Transform) else step
+
+
+def _is_idle(step: Step, values: tuple[Value, ...]) -> bool:
+    if isinstance(step, Within):
+        return _is_idle(step.step, values)
+    if isinstance(step, Transform):
+        return step.start == step.keep and step.fragment.is_idle
+    return isinstance(step, AddValues) and not any(values)
+
+
+def distance(start: int, end: int | None, lanes: int) -> tuple[Value, Value]:
+    """The values of a seek."""
+    if end is None:
+        return None, None
+    high, low = divmod((end - start) % (1 << 2 * lanes), 1 << lanes)
+    return low, high

@@ -1,0 +1,98 @@
+"""Strategies: how S-boxes are computed, and so which layouts suit them and which layers can merge."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import permutations
+from typing import ClassVar
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.layers.ir import Layer, Linear, Substitute
+from bitslice_gen.layers.routes import UNPACK, fuse_routes
+from bitslice_gen.strategies.common.fragments import linear_fragment
+from bitslice_gen.strategies.common.layout import Demand, Layout, nibbled, sliced
+from bitslice_gen.strategies.registers.lookups import Substituting, lookup_fragment
+from bitslice_gen.support.gf2 import Matrix
+
+Slicing = Callable[[Demand], Layout]
+
+
+@dataclass(frozen=True)
+class Bitslice:
+    """The four bits of an S-box are in four words, and gates compute a word's worth of S-boxes at once."""
+
+    fused: bool
+    """Whether a route and the mixing beside it are one network."""
+
+    name: ClassVar[str] = "bitslice"
+    fragment = staticmethod(linear_fragment)
+
+    def reordered(self, rounds: Sequence[Layer]) -> Sequence[Layer]:
+        return rounds
+
+    def merged(self, layers: Sequence[Layer]) -> Sequence[Layer]:
+        return fuse_routes(layers) if self.fused else layers
+
+    def slicings(self, usual: Demand, index_bits: int, blocks: int, lanes: int) -> list[Slicing]:
+        if self.fused and blocks > 1:  # Fusion pays where the mixing crosses lanes, which more blocks avoid.
+            return []
+        lane_bits = lanes.bit_length() - 1
+        found: list[Slicing] = [
+            partial(sliced, blocks=blocks, lane_bits=order, wholly=wholly)
+            for order in permutations(range(max(index_bits, lane_bits)), lane_bits)
+            for wholly in (False, True)
+        ]
+        fewest = min(len(slicing(usual).words) for slicing in found)
+        return [slicing for slicing in found if len(slicing(usual).words) == fewest]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """A word holds whole nibbles, and indexes a table."""
+
+    fused: bool
+    """Whether the linear layer after the S-boxes may go into their tables."""
+
+    name: ClassVar[str] = "table"
+    fragment = staticmethod(lookup_fragment)
+
+    def reordered(self, rounds: Sequence[Layer]) -> Sequence[Layer]:
+        """A route that moves whole nibbles may come before the S-boxes, which then adjoin the mixing."""
+        rounds = list(rounds)
+        for i in range(len(rounds) - 2) if self.fused else ():
+            boxes, route, mixing = rounds[i : i + 3]
+            if _commute(boxes, route) and isinstance(mixing, Linear) and not mixing.routes:
+                rounds[i : i + 2] = route, boxes
+        return rounds
+
+    def merged(self, layers: Sequence[Layer]) -> Sequence[Layer]:
+        merged: list[Layer] = []
+        width = 0
+        for before, layer in zip([None, *layers], layers):
+            if isinstance(layer, Substitute):
+                layer = Substituting(Matrix.identity(width), layer.title, tables=layer.tables)
+            elif isinstance(layer, Linear):
+                width = len(layer.matrix.rows)
+                if self.fused and isinstance(before, Substitute) and layer.title != UNPACK:
+                    merged.pop()
+                    title = " and ".join(filter(None, [before.title, layer.title]))
+                    layer = Substituting(layer.matrix, title, layer.routes, before.tables)
+            merged.append(layer)
+        return merged
+
+    def slicings(self, usual: Demand, index_bits: int, blocks: int, lanes: int) -> list[Slicing]:
+        orders = [(), *permutations(range(index_bits), (lanes // SBOX_BITS).bit_length() - 1)]
+        return [partial(nibbled, blocks=blocks, lanes=lanes, lane_bits=order) for order in orders]
+
+
+Strategy = Bitslice | Tables
+
+STRATEGIES: dict[str, list[Strategy]] = {kind.name: [kind(False), kind(True)] for kind in (Bitslice, Tables)}
+
+
+def _commute(boxes: Layer, route: Layer) -> bool:
+    if not (isinstance(boxes, Substitute) and isinstance(route, Linear) and route.matrix.is_permutation):
+        return False
+    sources = [row.bit_length() - 1 for row in route.matrix.rows]
+    whole = [first - first % SBOX_BITS + bit for first in sources[::SBOX_BITS] for bit in range(SBOX_BITS)]
+    return sources == whole and boxes.tables == boxes.tables[:1] * (len(sources) // SBOX_BITS)

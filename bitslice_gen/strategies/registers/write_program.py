@@ -1,0 +1,196 @@
+"""Writes the whole word program of a plan whose state is in registers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from string import ascii_uppercase
+
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.common.layout import Layout
+from bitslice_gen.strategies.registers.operands import Column, Flag, Operand, operands, row
+from bitslice_gen.strategies.registers.plan import Driver, Plan
+from bitslice_gen.strategies.registers.steps import (
+    ReadKey,
+    Secret,
+    Step,
+    Transform,
+    Value,
+    Within,
+    WriteKey,
+    core,
+)
+from bitslice_gen.strategies.registers.write_steps import StepWriter, within
+from bitslice_gen.support.gf2 import select_bits
+from bitslice_gen.words.builder import Builder
+from bitslice_gen.words.ir import (
+    Advance,
+    Call,
+    Point,
+    Program,
+    Routine,
+    Show,
+    Variable,
+    Wide,
+    Word,
+)
+from bitslice_gen.words.loops import Shape, Site, walk
+from bitslice_gen.words.modes import write_function
+
+_ROW = 16
+
+
+def write_program(plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
+    return _Writer(plan, api, lanes, round_keys).program()
+
+
+class _Writer:
+    def __init__(self, plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> None:
+        self.plan, self.api, self.lanes, self.round_keys = plan, api, lanes, round_keys
+        self.routines: list[Routine] = []
+        self.tables: dict[str, tuple[tuple[int, ...], ...]] = {}
+        self.pages: dict[Table, str] = {}
+        self.layouts: dict[Layout, str] = {}
+        self.subroutines: dict[Step, Routine] = {}
+        self.names = Counter[str]()
+
+        self.passes = {shape: sum(driver.passes for driver in users) for shape, users in plan.kernels.items()}
+        self.calls = Counter[Step]()
+        runs: dict[Step, list[tuple[Value, ...]]] = {}
+        for shape, passes in (self.passes | ({plan.init: 1} if plan.init else {})).items():
+            for step, values in zip(shape.trace.steps, shape.trace.values):
+                if core(step) in plan.outlined:
+                    self.calls[core(step)] += passes
+                    runs.setdefault(core(step), []).append(values)
+        self.pooled = {step: operands(tuple(values)) for step, values in runs.items()}
+
+    def program(self) -> Program:
+        for shape, drivers in self.plan.kernels.items():
+            shared = self._kernel(shape, drivers[0]) if len(drivers) > 1 else None
+            for driver in drivers:
+                out = Builder(self.api.symbol(driver.operation), self.lanes, 1)
+                kernel = partial(_call_kernel, out, shared) if shared else partial(self._body, out, shape)
+                parameters = write_function(out, driver, kernel)
+                self.routines.append(out.routine(parameters))
+        if self.api.context_bytes is not None:
+            self._init(self.plan.init)
+        return Program(tuple(self.routines), self.tables, self.pages, self.layouts)
+
+    def _kernel(self, shape: Shape, driver: Driver) -> Routine:
+        direction = "decrypt" if driver.operation.decrypts else "encrypt"
+        out = Builder(self._name(f"{direction} {driver.blocks}x"), self.lanes, self.passes[shape])
+        state = out.words(driver.blocks * driver.block_words)
+        cursor = None if driver.key_offset is None else out.wide()
+        results = self._body(out, shape, state, cursor)
+        self.routines.append(out.routine([*state, *filter(None, [cursor])], results))
+        return self.routines[-1]
+
+    def _init(self, shape: Shape | None) -> None:
+        out = Builder(self.api.init_symbol, self.lanes, 1)
+        context, key = out.wide(), out.wide()
+        if shape:
+            cursor = out.copy(context)
+            out.emit(*[Advance(cursor, self.plan.init_offset)] * bool(self.plan.init_offset))
+            self._body(out, shape, [], cursor, key)
+        self.routines.append(out.routine([context, key]))
+
+    def _body(
+        self, out: Builder, shape: Shape, state: list[Word], cursor: Wide | None, key: Wide | None = None
+    ) -> list[Word]:
+        steps = StepWriter.fresh(out, self._reveal, self._page)
+        steps = replace(steps, context=cursor or steps.context, key=key or cursor or steps.key)
+        chosen = {node: self._operands(shape, node) for node, _ in walk(shape.nest) if isinstance(node, Site)}
+        rows = {
+            event: row(each, shape.trace.values[event], self.lanes)
+            for site, each in chosen.items()
+            for event in site.events
+        }
+        table = tuple(tuple(map(self._value, rows[event])) for event in sorted(rows) if rows[event])
+        if table:
+            self.tables[f"{out.name}_table"] = table
+            out.emit(Point(steps.table, f"{out.name}_table"))
+
+        def write(site: Site[Step], state: list[Word]) -> list[Word]:
+            return self._site(steps, chosen[site], site.step, state)
+
+        return out.carrying(state, shape.nest, write, lambda step: step.width)[: len(state)]
+
+    def _site(
+        self, steps: StepWriter, chosen: Sequence[Operand], step: Step, state: list[Word]
+    ) -> list[Word]:
+        if isinstance(step, Within):
+            return within(step, state, partial(self._site, steps, chosen))
+        if core(step) in self.plan.outlined:
+            return self._call(steps, step, state)
+        return self._step(steps, step, chosen, state)
+
+    def _step(
+        self, steps: StepWriter, step: Step, chosen: Sequence[Operand], state: list[Word]
+    ) -> list[Word]:
+        steps.out.begin(step.title, self._note(step))
+        if isinstance(step, Transform) and step.fragment.note:
+            steps.out.emit(Show(tuple(state[step.start : step.width])))
+        return steps.write(step, chosen, state, looped=core(step) in self.plan.looped)
+
+    def _call(self, steps: StepWriter, step: Step, state: list[Word]) -> list[Word]:
+        start, keep = (step.start, step.keep) if isinstance(step, Transform) else (0, 0)
+        routine, cursors = self._subroutine(core(step)), self._cursors(steps, core(step))
+        results = steps.out.words(len(routine.results) - len(cursors))
+        steps.out.begin(step.title)
+        steps.out.emit(Call((*results, *cursors), routine.name, (*state[start : step.width], *cursors)))
+        return state[:keep] + results
+
+    def _subroutine(self, step: Step) -> Routine:
+        if step not in self.subroutines:
+            out = Builder(self._name(step.title), self.lanes, self.calls[step])
+            steps, state = StepWriter.fresh(out, self._reveal, self._page), out.words(step.width)
+            results, cursors = self._step(steps, step, self.pooled[step], state), self._cursors(steps, step)
+            self.subroutines[step] = out.routine([*state, *cursors], [*results, *cursors])
+            self.routines.append(self.subroutines[step])
+        return self.subroutines[step]
+
+    def _cursors(self, steps: StepWriter, step: Step) -> list[Wide]:
+        reads_table = any(isinstance(operand, Column | Flag) for operand in self.pooled[step])
+        return [steps.context] * isinstance(step, ReadKey | WriteKey) + [steps.table] * reads_table
+
+    def _operands(self, shape: Shape, site: Site[Step]) -> tuple[Operand, ...]:
+        if core(site.step) in self.pooled:
+            return self.pooled[core(site.step)]
+        return operands(shape.runs(site))
+
+    def _value(self, value: Value) -> int:
+        return self._reveal(value) if isinstance(value, Secret) else value or 0
+
+    def _reveal(self, secret: Secret) -> int:
+        return select_bits(self.round_keys[secret.key], secret.bits) ^ secret.constant
+
+    def _page(self, table: Table) -> str:
+        if table not in self.pages:
+            name = self.pages[table] = f"{self.api.name}__lookup{len(self.pages)}"
+            self.tables[name] = tuple(table[start : start + _ROW] for start in range(0, len(table), _ROW))
+        return self.pages[table]
+
+    def _name(self, title: str) -> str:
+        """A local symbol. The two underscores keep it apart from the exported ones."""
+        slug = "_".join(re.findall("[a-z0-9]+", title.lower())) or "step"
+        self.names[slug] += 1
+        return f"{self.api.name}__{slug}" + f"__{self.names[slug]}" * (self.names[slug] > 1)
+
+    def _note(self, step: Step) -> str:
+        if not isinstance(step, Transform):
+            return ""
+        names = map(self._layout_name, dict.fromkeys([step.fragment.source, step.fragment.target]))
+        return "; ".join(filter(None, [step.fragment.note, "layout " + " to ".join(names)]))
+
+    def _layout_name(self, layout: Layout) -> str:
+        turn, letter = divmod(len(self.layouts), len(ascii_uppercase))
+        return self.layouts.setdefault(layout, ascii_uppercase[letter] + str(turn or ""))
+
+
+def _call_kernel(out: Builder, kernel: Routine, state: Iterable[Variable], cursor: Wide | None) -> list[Word]:
+    results = out.words(len(kernel.results))
+    out.begin("Rounds")
+    out.emit(Call(tuple(results), kernel.name, (*state, *filter(None, [cursor]))))
+    return results

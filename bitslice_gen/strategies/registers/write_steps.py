@@ -1,0 +1,233 @@
+"""The operations of one step."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.common.fragments import Circuit, Fragment, Lookups, Piece
+from bitslice_gen.strategies.registers.operands import Column, Flag, Operand
+from bitslice_gen.strategies.registers.steps import (
+    AddValues,
+    LoadKey,
+    MixKey,
+    ReadKey,
+    Secret,
+    Step,
+    Transform,
+    Within,
+    WriteKey,
+)
+from bitslice_gen.words.builder import Builder
+from bitslice_gen.words.ir import (
+    Advance,
+    Apply,
+    Index,
+    Load,
+    Move,
+    Not,
+    Page,
+    Set,
+    Store,
+    Wide,
+    Word,
+    Xor,
+    XorIf,
+)
+
+_MAX_PAIRED = 4
+"""Larger circuits tend to need too many temporaries to run side by side."""
+
+
+@dataclass(frozen=True)
+class StepWriter:
+    out: Builder
+    context: Wide
+    table: Wide
+    key: Wide
+    reveal: Callable[[Secret], int]
+    name_table: Callable[[Table], str]
+
+    @staticmethod
+    def fresh(
+        out: Builder, reveal: Callable[[Secret], int], name_table: Callable[[Table], str]
+    ) -> "StepWriter":
+        return StepWriter(out, out.wide(), out.wide(in_table=True), out.wide(), reveal, name_table)
+
+    def write(
+        self, step: Step, operands: Sequence[Operand], state: Sequence[Word], looped: bool
+    ) -> list[Word]:
+        """Returns the new state. No variable of the old one changes."""
+        state = state[: step.width]
+        match step:
+            case Transform(fragment, start, keep):
+                return [*state[:keep], *self._transform(fragment, state[start:], looped)]
+            case AddValues():
+                return self._add_values(operands, state)
+            case ReadKey():
+                return self._read_key(step, operands, state)
+            case WriteKey(start=start):
+                self._write_key(operands, state[start:])
+                return list(state)
+            case LoadKey(addresses):
+                return self._load_key(addresses)
+            case MixKey(start, targets):
+                mixed = self.out.copies(state[:start])
+                self.out.emit(
+                    *(Xor(mixed[i], word) for word, served in zip(state[start:], targets) for i in served)
+                )
+                return mixed
+            case Within():
+                return within(step, state, lambda inner, part: self.write(inner, operands, part, looped))
+
+    def _transform(self, fragment: Fragment, inputs: Sequence[Word], looped: bool) -> list[Word]:
+        values = dict(enumerate(inputs))
+        alike: dict[Circuit | Lookups, list[Piece]] = defaultdict(list)
+        for piece in fragment.pieces:
+            alike[piece.circuit].append(piece)
+        for circuit, pieces in alike.items():
+            arguments = [tuple(values[number] for number in piece.inputs) for piece in pieces]
+            size = len(pieces[0].outputs)
+            if isinstance(circuit, Lookups):
+                results = [self._look_up(circuit, words) for words in arguments]
+            elif looped and len(pieces) > 1 and len(arguments[0]) == size:
+                results = self._in_turn(fragment, circuit, arguments)
+            else:
+                results = [tuple(self.out.words(size)) for _ in pieces]
+                together = 2 if max(size, len(arguments[0])) <= _MAX_PAIRED else 1
+                for i in range(0, len(pieces), together):
+                    self.out.emit(
+                        Apply(tuple(results[i : i + together]), circuit, tuple(arguments[i : i + together]))
+                    )
+            for piece, words in zip(pieces, results):
+                values.update(zip(piece.outputs, words))
+        return [values[number] for number in fragment.outputs]
+
+    def _look_up(self, circuit: Lookups, inputs: Sequence[Word]) -> tuple[Word, ...]:
+        out, sums = self.out, dict[int, Word]()
+        pointer = out.wide(in_table=True)
+        for table, terms in groupby(circuit.terms, lambda term: term.table):
+            out.emit(*[Page(pointer, self.name_table(table))] if table else [])
+            for _, source, target in terms:
+                term = out.word()
+                out.emit(Index(term, pointer, inputs[source]) if table else Move((term,), (inputs[source],)))
+                if sums.setdefault(target, term) != term:
+                    out.emit(Xor(sums[target], term))
+        return tuple(sums[target] for target in sorted(sums))
+
+    def _in_turn(
+        self, fragment: Fragment, circuit: Circuit, arguments: Sequence[tuple[Word, ...]]
+    ) -> list[tuple[Word, ...]]:
+        """One copy of the circuit in a loop. It takes the front of a queue, and its results join the back."""
+        out, size = self.out, len(arguments[0])
+        queue = out.copies([word for words in arguments for word in words])
+        with out.repeating(len(arguments)):
+            out.begin(f"{fragment.title}, one part of {len(arguments)}")
+            results = out.words(size)
+            out.emit(Apply((tuple(results),), circuit, (tuple(queue[:size]),)))
+            out.move(queue, queue[size:] + results)
+        return [tuple(queue[i : i + size]) for i in range(0, len(queue), size)]
+
+    def _add_values(self, operands: Sequence[Operand], state: Sequence[Word]) -> list[Word]:
+        out, state, table = self.out, self.out.copies(state), _Row(self, operands)
+        terms: dict[Operand, list[Word]] = defaultdict(list)
+        for word, operand in zip(state, operands):
+            for term in _terms(operand):
+                terms[term].append(word)
+        masks: dict[int, Word] = {}
+        for term, targets in terms.items():
+            if isinstance(term, Flag):
+                mask = masks[term.mask] = masks.get(term.mask) or table.fetch(term.mask)
+                out.emit(*(XorIf(target, mask, *table.flag(term)) for target in targets))
+            elif term == (1 << out.lanes) - 1:
+                out.emit(*map(Not, targets))
+            elif term:
+                source = table.fetch(term)
+                out.emit(*(Xor(target, source) for target in targets))
+        return list(state)
+
+    def _read_key(self, step: ReadKey, seek: Sequence[Operand], state: Sequence[Word]) -> list[Word]:
+        state = self.out.copies(state)
+        for targets in reversed(step.targets) if step.backward else step.targets:
+            word = self.out.word()
+            self.out.emit(Load(word, self.context, -1 if step.backward else 1))
+            self.out.emit(*(Xor(state[target], word) for target in targets))
+        self._seek(seek, _Row(self, seek))
+        return list(state)
+
+    def _write_key(self, operands: Sequence[Operand], words: Sequence[Word]) -> None:
+        table = _Row(self, operands)
+        for word, operand in zip(words, operands):
+            if operand:
+                (folded,) = self.out.copies([table.fetch(operand)])
+                self.out.emit(Xor(folded, word))
+            self.out.emit(Store(self.context, folded if operand else word))
+        self._seek(operands[len(words) :], table)
+
+    def _load_key(self, wanted: Sequence[int]) -> list[Word]:
+        words, pointer, at = {}, self.out.copy(self.key), 0
+        for address in sorted(wanted):
+            words[address] = self.out.word()
+            self.out.emit(*[Advance(pointer, address - at)] * (address > at), Load(words[address], pointer))
+            at = address + 1
+        return [words[address] for address in wanted]
+
+    def _seek(self, distance: Sequence[Operand], table: "_Row") -> None:
+        low, high = distance
+        if not (isinstance(low, int) and isinstance(high, int)):
+            self.out.emit(Advance(self.context, (table.fetch(low), table.fetch(high))))
+        elif low or high:
+            half = 1 << 2 * self.out.lanes - 1
+            self.out.emit(Advance(self.context, ((high << self.out.lanes | low) ^ half) - half))
+
+
+def within(
+    step: Within, state: Sequence[Word], write: Callable[[Step, list[Word]], list[Word]]
+) -> list[Word]:
+    end = step.width - step.after
+    return [
+        *state[: step.before],
+        *write(step.step, list(state[step.before : end])),
+        *state[end : step.width],
+    ]
+
+
+class _Row:
+    """The operands of one run of a step. It reads the flags at once, and each column when first asked."""
+
+    def __init__(self, steps: StepWriter, operands: Sequence[Operand]) -> None:
+        self._steps, self._out = steps, steps.out
+        flags = len({operand.bit for operand in operands if isinstance(operand, Flag)})
+        self._flags = [self._read() for _ in range(0, flags, self._out.lanes)]
+        self._columns: dict[int, Word] = defaultdict(self._read)
+
+    def flag(self, flag: Flag) -> tuple[Word, int]:
+        word, lane = divmod(flag.bit, self._out.lanes)
+        return self._flags[word], lane
+
+    def fetch(self, operand: Operand) -> Word:
+        """A secret gets the same operation whatever its value, so that size and time say nothing of it."""
+        if isinstance(operand, Column) and not operand.offset:
+            return self._columns[operand.position]
+        word = self._out.word()
+        match operand:
+            case Column(position, offset):
+                self._out.emit(Set(word, offset), Xor(word, self._columns[position]))
+            case Flag(_, mask, offset):
+                self._out.emit(Set(word, offset), XorIf(word, self.fetch(mask), *self.flag(operand)))
+            case _:
+                self._out.emit(
+                    Set(word, self._steps.reveal(operand) if isinstance(operand, Secret) else operand)
+                )
+        return word
+
+    def _read(self) -> Word:
+        word = self._out.word()
+        self._out.emit(Load(word, self._steps.table))
+        return word
+
+
+def _terms(operand: Operand) -> tuple[Operand, ...]:
+    """An offset is a term of its own, since other words may add the same one."""
+    return (replace(operand, offset=0), operand.offset) if isinstance(operand, Column | Flag) else (operand,)

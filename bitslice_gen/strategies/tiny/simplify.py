@@ -1,0 +1,83 @@
+"""Rewrites layers so that few kinds remain, and few linear ones: each costs a pass over the bits."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Multiply, Substitute
+from bitslice_gen.support.gf2 import Matrix
+
+UNCHANGED = tuple(range(1 << SBOX_BITS))
+"""The table of a nibble that passes by."""
+_PRODUCTS = tuple((x & x >> 1 & 1) | (x >> 2 & x >> 3 & 1) << 1 for x in UNCHANGED)
+
+
+def simplified(layers: Iterable[Layer], width: int) -> list[Layer]:
+    """The same function with no `Multiply`, no identity and no zero constant."""
+    return _merged(_permutations_first(_merged(_without_products(layers, width))))
+
+
+def _without_products(layers: Iterable[Layer], width: int) -> Iterator[Layer]:
+    """Two ANDs are one more S-box."""
+    for layer in layers:
+        if isinstance(layer, Multiply):
+            count, nibbles = layer.count, -(-layer.count // 2)
+            pairs = [i + side * count if i < count else None for i in range(2 * nibbles) for side in (0, 1)]
+            spread = Matrix.selecting([*pairs, *range(2 * count, width)], width)
+            products = [SBOX_BITS * (i // 2) + i % 2 for i in range(count)]
+            yield Linear(spread)
+            yield Substitute((_PRODUCTS,) * nibbles, "AND")
+            yield Linear(
+                Matrix.selecting([*products, *range(len(pairs), len(spread.rows))], len(spread.rows))
+            )
+            width -= count
+        else:
+            width = len(layer.matrix.rows) if isinstance(layer, Linear) else width
+            yield layer
+
+
+def _merged(layers: Iterable[Layer]) -> list[Layer]:
+    """Two layers that both have titles stay apart, as each may recur without the other."""
+    result: list[Layer] = []
+    constant = 0
+    for layer in layers:
+        last = result[-1] if result else None
+        if isinstance(layer, AddConstant):
+            constant ^= layer.value
+        elif isinstance(layer, AddKey):
+            result.append(layer)
+        elif isinstance(layer, Linear) and layer.matrix.is_identity:
+            continue
+        elif isinstance(layer, Linear) and isinstance(last, Linear) and not (layer.title and last.title):
+            product, constant = layer.matrix @ last.matrix, layer.matrix(constant)
+            result[-1:] = [Linear(product, layer.title or last.title)] * (not product.is_identity)
+        else:
+            result += [*[AddConstant(constant)] * bool(constant), layer]
+            constant = 0
+    return result + [AddConstant(constant)] * bool(constant)
+
+
+def _permutations_first(layers: Iterable[Layer]) -> list[Layer]:
+    """Where a permutation only puts the results of S-boxes back, they can as well work there."""
+    result: list[Layer] = []
+    for layer in layers:
+        last = result[-1] if result else None
+        if isinstance(last, Substitute) and isinstance(layer, Linear) and (moved := _after(last, layer)):
+            result[-1:] = [layer, moved]
+        else:
+            result.append(layer)
+    return result
+
+
+def _after(boxes: Substitute, linear: Linear) -> Substitute | None:
+    rows = linear.matrix.rows
+    if linear.title or not linear.matrix.is_permutation:
+        return None
+    tables = [UNCHANGED] * (len(rows) // SBOX_BITS)
+    for i, table in enumerate(boxes.tables):
+        bits = tuple(1 << SBOX_BITS * i + j for j in range(SBOX_BITS))
+        start = rows.index(bits[0])
+        if start % SBOX_BITS or rows[start : start + SBOX_BITS] != bits:
+            return None
+        tables[start // SBOX_BITS] = table
+    return replace(boxes, tables=tuple(tables))

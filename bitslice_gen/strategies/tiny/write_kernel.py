@@ -1,0 +1,148 @@
+"""Writes a trace as loops of calls."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from math import gcd
+
+from bitslice_gen.strategies.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Step, Stop
+from bitslice_gen.strategies.tiny.tables import Rows
+from bitslice_gen.strategies.tiny.write_subroutines import NEAR, Argument, Subroutine
+from bitslice_gen.words.builder import Builder
+from bitslice_gen.words.ir import (
+    Add,
+    Advance,
+    Call,
+    Jump,
+    Label,
+    Linkage,
+    Load,
+    Point,
+    Repeat,
+    Set,
+    Store,
+    Variable,
+    Wide,
+    Word,
+    Xor,
+)
+from bitslice_gen.words.loops import Loop, Site, rolled, walk
+
+
+class KernelWriter:
+    def __init__(
+        self,
+        out: Builder,
+        events: Sequence[Event],
+        bases: Mapping[Base, Wide],
+        subroutines: Mapping[Step, Subroutine],
+        tables: dict[str, Rows],
+        schedule: str,
+    ) -> None:
+        """Adds to `tables`. `schedule` names the routine that `Rerun` calls."""
+        self.out, self.events, self.subroutines = out, events, subroutines
+        self.tables, self.schedule = tables, schedule
+        self.shared, self.bases = tuple(bases.values()), dict(bases)
+        self.stream = out.wide(in_table=True)
+        self.counting: dict[Site[Step], Word] = {}
+        """The sites whose value grows by the same amount each time, so that it needs no table."""
+        self.stops, self.end = out.word(), out.label("end")
+
+    def write(self) -> None:
+        out, nest = self.out, rolled(event.step for event in self.events)
+        sites = [node for node, _ in walk(nest) if isinstance(node, Site)]
+        streamed = sorted(event for site in sites if self._growth(site) is None for event in site.events)
+        if streamed:
+            self.tables[f"{out.name}_constants"] = tuple(self.events[i].values for i in streamed)
+            out.emit(Point(self.stream, f"{out.name}_constants"))
+        if any(isinstance(event.step, Seek) for event in self.events):
+            self.bases[Base.CONTEXT] = out.copy(self.bases[Base.CONTEXT])
+        for node in nest:
+            for site, _ in walk((node,)):
+                if isinstance(site, Site) and self._growth(site):
+                    self.counting[site] = out.word()
+                    out.emit(Set(self.counting[site], *self.events[site.events[0]].values))
+            out.nest((node,), self._site, self._end_of(node) if isinstance(node, Loop) else None)
+        if any(isinstance(event.step, Stop) for event in self.events):
+            out.emit(Label(self.end))
+
+    def _end_of(self, loop: Loop[Step]) -> tuple[Word, int] | None:
+        """A value that grows in each turn can count the turns too, if it never repeats."""
+        for site in (node for node in loop.head + loop.tail if isinstance(node, Site)):
+            if (growth := self._growth(site)) and loop.count * gcd(growth, 256) <= 256:
+                return self.counting[site], (self.events[site.events[-1]].values[0] + growth) % 256
+        return None
+
+    def _growth(self, site: Site[Step]) -> int | None:
+        """From one of a site's values to the next, or None if they must come from the stream."""
+        step = self.events[site.events[0]].step
+        if isinstance(step, Constant) or step == Seek(None):
+            return None
+        values = [value for i in site.events for value in self.events[i].values]
+        growth, *others = {(b - a) % 256 for a, b in pairwise(values)} or {0}
+        return None if others else growth
+
+    def _site(self, site: Site[Step]) -> None:
+        out, (title, step, _) = self.out, self.events[site.events[0]]
+        out.begin(title)
+        match step:
+            case Seek(None):
+                low, high = out.words(2)
+                out.emit(Load(low, self.stream), Load(high, self.stream))
+                out.emit(Advance(self.bases[Base.CONTEXT], (low, high)))
+            case Seek(int(distance)):
+                out.emit(Advance(self.bases[Base.CONTEXT], distance))
+            case Poke(Place(base, offset)):
+                byte, value = out.word(), self._value(site)
+                pointer = self._pointer(Place(base, offset - offset % NEAR))
+                out.emit(Load(byte, pointer, 0, offset % NEAR), Xor(byte, value))
+                out.emit(Store(pointer, byte, 0, offset % NEAR))
+            case Rerun():
+                out.emit(Call((), self.schedule, (self._value(site),), Linkage.LIGHT, self.shared))
+            case Stop():
+                further = out.label("further")
+                out.emit(Repeat(self.stops, further), Jump(self.end), Label(further))
+            case _:
+                subroutine = self.subroutines[step]
+                routine = subroutine.routine
+                arguments = self._arguments(subroutine, step)
+                results, shared = (self.stream,) * len(routine.results), self.shared[: len(routine.shared)]
+                out.emit(Call(results, routine.name, arguments, Linkage.LIGHT, shared))
+        if site in self.counting:
+            out.emit(Add(self.counting[site], self._growth(site) or 0))
+
+    def _value(self, site: Site[Step]) -> Word:
+        if site in self.counting:
+            return self.counting[site]
+        word, (first,) = self.out.word(), self.events[site.events[0]].values
+        self.out.emit(Load(word, self.stream) if self._growth(site) is None else Set(word, first))
+        return word
+
+    def _arguments(self, subroutine: Subroutine, step: Step) -> tuple[Variable, ...]:
+        """Those that the most similar call has too are set last, so that the two can share that code."""
+        given = list(enumerate(subroutine.arguments[step]))
+        common = [set(given) & set(enumerate(each)) for each in subroutine.arguments.values()]
+        order = sorted(
+            given, key=lambda one: sorted((len(each) for each in common if one in each), reverse=True)
+        )
+        values = {i: self._argument(subroutine.routine.name, argument) for i, argument in order}
+        return tuple(values[i] for i in sorted(values))
+
+    def _argument(self, callee: str, argument: Argument) -> Variable:
+        match argument:
+            case None:
+                return self.stream
+            case Place():
+                return self._pointer(argument)
+            case int():
+                self.out.emit(Set(word := self.out.word(), argument))
+                return word
+        names = {rows: name for name, rows in self.tables.items() if name.startswith(callee)}
+        name = names.get(argument, f"{callee}_table{len(names)}")
+        self.tables[name] = argument
+        self.out.emit(Point(table := self.out.wide(in_table=True), name))
+        return table
+
+    def _pointer(self, place: Place) -> Wide:
+        pointer = self.out.copy(self.bases[place.base])
+        self.out.emit(*[Advance(pointer, place.offset)] * bool(place.offset))
+        return pointer

@@ -1,0 +1,1 @@
+"""Plumbing that knows no cipher and no machine: files, text, templates, and linear algebra over GF(2)."""

@@ -1,0 +1,1 @@
+"""The processors and languages that bsgen writes for."""

@@ -1,0 +1,166 @@
+"""The assembly file, and the context that every template of AVR code gets."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.options import Options
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.strategies.common.layout import Layout
+from bitslice_gen.strategies.kinds import AnyPlan
+from bitslice_gen.support.render import render
+from bitslice_gen.targets.avr.assemble import Assembly, size, straight_cycles
+from bitslice_gen.targets.avr.calls import callee
+from bitslice_gen.targets.avr.ir import Block, Item, Label, Routine
+from bitslice_gen.targets.avr.isa import OPPOSITE, Instruction
+from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.syntax import text
+from bitslice_gen.targets.common.about import comment, summary
+
+_TABLE_REACH = 1 << 16
+_FEATURES = {
+    "lpm": "__AVR_HAVE_LPMX__",
+    "mul": "__AVR_HAVE_MUL__",
+    "call": "__AVR_HAVE_JMP_CALL__",
+    "jmp": "__AVR_HAVE_JMP_CALL__",
+}
+
+Spelling = Callable[[Item], str]
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """What the compiler made, and from what. Every file of AVR code is a view of this."""
+
+    cipher: Cipher
+    options: Options
+    part: Part
+    api: Api
+    plan: AnyPlan
+    assembly: Assembly
+    byte_price: float
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    title: str
+    note: str
+    cost: str
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    exported: bool
+    paragraphs: list[Paragraph]
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    functions: list[Function]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    rows: tuple[tuple[int, ...], ...]
+    alignment: int
+    guard: str | None
+    """An instruction that cannot be linked if the table lies beyond the reach of `lpm`."""
+
+
+def render_source(compiled: Compiled) -> str:
+    return render("avr/cipher.S.j2", **context(compiled))
+
+
+def context(compiled: Compiled, spell: Spelling = text) -> dict[str, object]:
+    """Users' templates rely on these names, as docs/templates.md lists them."""
+    assembly, part = compiled.assembly, compiled.part
+    mnemonics = {instruction.mnemonic for _, instruction in instructions(assembly)}
+    return {
+        "api": compiled.api,
+        "part": part,
+        "title": comment(compiled.cipher.title),
+        "summary": summary(compiled.cipher),
+        "optimize": compiled.options.optimize,
+        "strategy": compiled.plan.strategy,
+        "secret_lookups": compiled.plan.secret_lookups,
+        "flash": assembly.flash,
+        "features": ["__AVR_HAVE_MOVW__", *sorted({_FEATURES[each] for each in mnemonics & set(_FEATURES)})],
+        "layouts": {name: _layout_rows(layout) for layout, name in assembly.program.layouts.items()},
+        "sections": sections(compiled, spell),
+        "tables": tables(compiled),
+    }
+
+
+def sections(compiled: Compiled, spell: Spelling = text) -> list[Section]:
+    def function(routine: Routine) -> Function:
+        paragraphs = [_paragraph(block, compiled.part, spell) for block in _joined(routine.blocks)]
+        return Function(routine.name, routine.exported, paragraphs)
+
+    return [Section(name, list(map(function, each))) for name, each in compiled.assembly.sections.items()]
+
+
+def tables(compiled: Compiled) -> list[Table]:
+    # No relocation checks for 64 KiB, but this one fails unless its symbol is in the first 8.
+    program, guarded = compiled.assembly.program, compiled.part.flash > _TABLE_REACH
+    return [
+        Table(name, rows, program.alignment(name), f"rjmp {name}-4094" if guarded else None)
+        for name, rows in program.tables.items()
+    ]
+
+
+def instructions(assembly: Assembly) -> Iterator[tuple[str, Instruction]]:
+    """In the order of the file, each with the title that it stands under."""
+    for routine in assembly.routines:
+        title = next((block.title for block in routine.blocks if block.title), "")
+        for block in routine.blocks:
+            title = block.title or title
+            yield from ((title, item) for item in block.code if isinstance(item, Instruction))
+
+
+def listing(routines: Iterable[Routine]) -> str:
+    """The code before or after allocation, for `--dump`."""
+    lines = []
+    for routine in routines:
+        lines.append(f"{routine.name}:")
+        for block in routine.blocks:
+            lines += [f"    ; {block.title}"] * bool(block.title) + _lines(block, text)
+    return "\n".join(lines)
+
+
+def _paragraph(block: Block, part: Part, spell: Spelling) -> Paragraph:
+    code = [item for item in block.code if isinstance(item, Instruction)]
+    cost = f"{size(block)} bytes"
+    if not any(item.mnemonic in OPPOSITE or callee(item) for item in code):
+        cost = f"{straight_cycles(block, part)} cycles, {cost}"
+    return Paragraph(comment(block.title), comment(block.note), cost, _lines(block, spell))
+
+
+def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Drops empty blocks. The title of one that only holds labels goes to the untitled code after it."""
+    pending = None
+    for block in (block for block in blocks if block.code):
+        if pending and not block.title:
+            block = replace(block, title=pending.title, note=pending.note)
+        block = replace(block, code=(pending.code if pending else ()) + block.code)
+        pending = None if size(block) else block
+        if not pending:
+            yield block
+    if pending:  # A routine that runs on into the next may end with a label.
+        yield pending
+
+
+def _lines(block: Block, spell: Spelling) -> list[str]:
+    return [spell(item) if isinstance(item, Label) else f"    {spell(item)}" for item in block.code]
+
+
+def _layout_rows(layout: Layout) -> list[list[str]]:
+    """Each word's bits from the highest lane down. A prime marks the second block's."""
+
+    def name(bit: int | None) -> str:
+        return "- " if bit is None else f"{bit % layout.width}" + ("'" if bit >= layout.width else " ")
+
+    return [[name(bit) for bit in reversed(word)] for word in layout.words]

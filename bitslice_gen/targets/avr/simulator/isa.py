@@ -1,0 +1,93 @@
+"""The instructions that the interpreter accepts: operands, size and cycles, as the AVR manual gives them.
+
+The compiler has a table of its own. The two are kept apart so that a mistake in one shows against the other.
+"""
+
+from dataclasses import dataclass
+
+from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.simulator.machine import SPH, SPL, SREG, C, H, I, N, S, T, V, Z
+from bitslice_gen.targets.avr.simulator.operands import (
+    Operand,
+    Parser,
+    byte,
+    displaced,
+    label,
+    number,
+    pointer,
+    register,
+)
+
+
+@dataclass(frozen=True)
+class Form:
+    operands: tuple[Parser, ...]
+    cycles: int = 1
+    """When no branch or skip is taken."""
+    size: int = 2
+
+
+@dataclass(frozen=True)
+class Instruction:
+    mnemonic: str
+    operands: tuple[Operand, ...]
+    size: int
+    cycles: int
+    line: int
+
+
+# Each branch's flag, and whether it is taken when that flag is set.
+BRANCHES = {
+    mnemonic: (flag, when_set)
+    for flag, if_set, if_clear in (
+        (C, "brcs", "brcc"),
+        (C, "brlo", "brsh"),
+        (Z, "breq", "brne"),
+        (N, "brmi", "brpl"),
+        (V, "brvs", "brvc"),
+        (S, "brlt", "brge"),
+        (H, "brhs", "brhc"),
+        (T, "brts", "brtc"),
+        (I, "brie", "brid"),
+    )
+    for mnemonic, when_set in ((if_set, True), (if_clear, False))
+}
+SKIPS = ("cpse", "sbrc", "sbrs")
+
+_ANY = register(range(32), "a register")
+_UPPER = register(range(16, 32), "one of r16 to r31")
+_EVEN = register(range(0, 32, 2), "an even register")
+_WORD = register(range(24, 32, 2), "r24, r26, r28 or r30")
+_BIT = number(range(8), "a bit number of 0 to 7")
+_PORT = number((SPL, SPH, SREG), "the port of SPL, SPH or SREG")
+_INDIRECT = pointer("X", "X+", "-X", "Y", "Y+", "-Y", "Z", "Z+", "-Z")
+
+
+def instruction_set(part: Part) -> dict[str, Form]:
+    groups = {
+        "mov and or eor add adc sub sbc cp cpc cpse": Form((_ANY, _ANY)),
+        "ldi andi ori subi sbci cpi": Form((_UPPER, byte)),
+        "com neg inc dec tst clr lsl lsr asr rol ror swap": Form((_ANY,)),
+        "movw": Form((_EVEN, _EVEN)),
+        "adiw sbiw": Form((_WORD, number(range(64), "a value of 0 to 63")), cycles=2),
+        "bst bld sbrc sbrs": Form((_ANY, _BIT)),
+        "sec clc set clt sei cli nop": Form(()),
+        "ld": Form((_ANY, _INDIRECT), cycles=2),
+        "st": Form((_INDIRECT, _ANY), cycles=2),
+        "ldd": Form((_ANY, displaced), cycles=2),
+        "std": Form((displaced, _ANY), cycles=2),
+        "lpm": Form((_ANY, pointer("Z", "Z+")), cycles=3),
+        "push pop": Form((_ANY,), cycles=2),
+        "in": Form((_ANY, _PORT)),
+        "out": Form((_PORT, _ANY)),
+        " ".join(BRANCHES): Form((label,)),
+        "rjmp": Form((label,), cycles=2),
+        "rcall": Form((label,), cycles=1 + part.return_bytes),
+        "ret": Form((), cycles=2 + part.return_bytes),
+    }
+    if part.has_mul:
+        groups["mul"] = Form((_ANY, _ANY), cycles=2)
+    if part.has_call:
+        groups["jmp"] = Form((label,), cycles=3, size=4)
+        groups["call"] = Form((label,), cycles=2 + part.return_bytes, size=4)
+    return {mnemonic: form for mnemonics, form in groups.items() for mnemonic in mnemonics.split()}

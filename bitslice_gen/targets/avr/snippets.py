@@ -1,0 +1,86 @@
+"""Two-operand code for circuits, alone or side by side so that two copies can become one `movw`."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+
+from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.strategies.common.fragments import Circuit
+from bitslice_gen.targets.avr import idioms
+from bitslice_gen.targets.avr.ir import Copy, Item, Snippet
+from bitslice_gen.targets.avr.isa import Instruction, Reg, ins
+from bitslice_gen.targets.avr.parts import Part
+
+_GATES = {"and": "and", "or": "or", "xor": "eor"}
+
+# For the carry and for T: the instructions that need the flag, and those that only set it.
+_FLAGS = (({"rol", "ror", "adc"}, {"lsl", "lsr"}), ({"bld"}, {"bst"}))
+
+
+@lru_cache(maxsize=4096)
+def side_by_side(circuit: Circuit, instances: int, part: Part) -> Snippet:
+    """The inputs and outputs are those of each instance in turn."""
+    one = _kernel(circuit) if isinstance(circuit, Kernel) else idioms.lower(circuit, part)
+    each = [renamed(one, partial(_of_instance, i, instances)) for i in range(instances)]
+    code: list[Item] = []
+    start = 0
+    for joint in [*_joints(one.code), len(one.code)]:
+        code += (item for snippet in each for item in snippet.code[start:joint])
+        copies = [
+            item for snippet in each for item in snippet.code[joint : joint + 1] if isinstance(item, Copy)
+        ]
+        if copies:
+            code.append(Copy(*(sum(side, ()) for side in zip(*copies))))
+        start = joint + 1
+    return Snippet(sum((s.inputs for s in each), ()), sum((s.outputs for s in each), ()), tuple(code))
+
+
+def renamed(snippet: Snippet, name: Callable[[Reg], Reg]) -> Snippet:
+    """The same code on other virtual registers."""
+
+    def register(old: Reg) -> Reg:
+        return name(old) if old.is_virtual else old
+
+    def item(old: Item) -> Item:
+        if isinstance(old, Copy):
+            return Copy(tuple(map(register, old.targets)), tuple(map(register, old.sources)))
+        assert isinstance(old, Instruction)
+        return ins(
+            old.mnemonic, *(register(each) if isinstance(each, Reg) else each for each in old.operands)
+        )
+
+    inputs, outputs = tuple(map(register, snippet.inputs)), tuple(map(register, snippet.outputs))
+    return Snippet(inputs, outputs, tuple(map(item, snippet.code)))
+
+
+def _of_instance(instance: int, instances: int, register: Reg) -> Reg:
+    return Reg(32 + (register - 32) * instances + instance)
+
+
+def _kernel(kernel: Kernel) -> Snippet:
+    registers = [Reg(32 + number) for number in range(kernel.registers)]
+    code: list[Item] = []
+    for op, dst, src in kernel.steps:
+        if op == "copy":
+            code.append(Copy((registers[dst],), (registers[src],)))
+        else:
+            code.append(
+                ins("com", registers[dst]) if op == "not" else ins(_GATES[op], registers[dst], registers[src])
+            )
+    return Snippet(tuple(registers[:SBOX_BITS]), tuple(registers[bit] for bit in kernel.outputs), tuple(code))
+
+
+def _joints(code: Sequence[Item]) -> list[int]:
+    """The copies at which another instance may run, since no flag and no product is held across them."""
+    if any(isinstance(item, Instruction) and item.mnemonic == "mul" for item in code):
+        return []
+    joints, held = [], [False] * len(_FLAGS)
+    for position, item in reversed(list(enumerate(code))):
+        if isinstance(item, Instruction):
+            held = [
+                item.mnemonic in needs or (was and item.mnemonic not in sets)
+                for was, (needs, sets) in zip(held, _FLAGS)
+            ]
+        elif not any(held):
+            joints.append(position)
+    return joints[::-1]

@@ -1,0 +1,88 @@
+"""The calls that validation makes: every kernel, every mode, and the counts around each batch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from random import Random
+
+from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.cases import Case, make_case
+from bitslice_gen.targets.c.emit import Emitted
+from bitslice_gen.targets.c.kernels import Isa, Kernel
+
+# The model is slow. So messages draw on a few keys and blocks, in an order that shows any lane's mix-up.
+_KEYS, _BLOCKS = 5, 11
+_LONGEST_CBC = 9
+
+
+@dataclass(frozen=True)
+class Call:
+    operation: Operation
+    isa: Isa
+    cases: tuple[Case, ...]
+    kernel: Kernel | None = None
+    """The kernel to run whatever the count, in place of the public function."""
+    many: bool = False
+
+    def __str__(self) -> str:
+        what = f"{len(self.cases)} messages" if self.many else f"a count of {self.cases[0].count}"
+        return f"{self.operation} on {what} with {self.kernel.name if self.kernel else self.isa.name}"
+
+
+class Cases:
+    """Seeded messages, with what the model makes of them."""
+
+    def __init__(self, emitted: Emitted) -> None:
+        self._size = size = emitted.api.block_bytes
+        self._chance = chance = Random(0)
+        self._encrypt = cache(emitted.cipher.encrypt)
+        self._keys = [emitted.options.key or chance.randbytes(emitted.api.key_bytes) for _ in range(_KEYS)]
+        self._blocks = [chance.randbytes(size) for _ in range(_BLOCKS)]
+
+    def make(self, operation: Operation, blocks: int, any_key: bool = False) -> Case:
+        chance, size = self._chance, self._size
+        key = chance.choice(self._keys) if any_key else self._keys[0]
+        inputs = chance.choices(self._blocks, k=blocks)
+        chain = chance.choice(self._blocks) if operation.chain else b""
+        if operation is Operation.CTR:
+            # It carries through every byte, and wraps, after a few blocks.
+            chain = (-chance.randint(1, 4) % (1 << 8 * size)).to_bytes(size)
+        elif operation.chain:
+            previous = [chain, *(self._encrypt(key, block) for block in inputs)]
+            inputs = [
+                (int.from_bytes(a) ^ int.from_bytes(b)).to_bytes(size) for a, b in zip(inputs, previous)
+            ]
+        plain = b"".join(inputs)
+        if operation is Operation.CTR:
+            plain = plain[: len(plain) - chance.randrange(size)]
+        return make_case(operation, self._encrypt, key, chain, plain, size)
+
+
+def calls(emitted: Emitted) -> Iterator[Call]:
+    selection, cases = emitted.selection, Cases(emitted)
+    case = cache(cases.make)
+
+    @cache
+    def messages(operation: Operation, count: int) -> tuple[Case, ...]:
+        """Mostly short, and one that is left to finish alone."""
+        lengths = [12 if i == 3 else (2, 1, 3, 2, 0)[i % 5] for i in range(count)]
+        return tuple(cases.make(operation, blocks, any_key=True) for blocks in lengths)
+
+    for operation in emitted.api.operations:
+        for kernel in selection.kernels if not operation.chain else ():
+            for blocks in sorted({1, kernel.lanes - 1, kernel.lanes, kernel.lanes + 1}):
+                yield Call(operation, kernel.isa, (case(operation, blocks),), kernel)
+        for isa, rungs in selection.ladders.items():
+            edges = {
+                edge + step
+                for kernel, least in rungs
+                for edge in (least, kernel.lanes)
+                for step in (-1, 0, 1)
+            }
+            edges.add(rungs[0].kernel.lanes + sum(least for _, least in rungs))
+            for blocks in sorted(edges):
+                if operation is not Operation.CBC_ENCRYPT or blocks <= _LONGEST_CBC:
+                    yield Call(operation, isa, (case(operation, blocks),))
+            side_by_side = selection.plan.sliced and (isa.level or not selection.on_x86)
+            for count in (0, 2, *[isa.bits + 21] * bool(side_by_side)) if emitted.options.key is None else ():
+                yield Call(operation, isa, messages(operation, count), many=True)

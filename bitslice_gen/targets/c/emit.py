@@ -1,0 +1,78 @@
+"""The files of the C targets. The templates hold what is the same for every cipher."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.options import Options
+from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.support.render import render
+from bitslice_gen.targets.c.functions import Dialect, function
+from bitslice_gen.targets.c.select import GATHER_CYCLES, Selection
+from bitslice_gen.targets.common.about import comment, summary
+from bitslice_gen.targets.common.header import render_header
+from bitslice_gen.targets.common.report import Report, report
+
+
+@dataclass(frozen=True, eq=False)
+class Emitted:
+    cipher: Cipher
+    options: Options
+    selection: Selection
+    api: Api
+    source: str
+    header: str
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {f"{self.api.name}.c": self.source, f"{self.api.name}.h": self.header}
+
+
+def emit(cipher: Cipher, options: Options, selection: Selection) -> Emitted:
+    plan, many = selection.plan, options.key is None
+    api = Api(
+        options.name,
+        cipher.block.width // 8,
+        cipher.key.width // 8,
+        tuple(options.usual_blocks),
+        plan.context.size if many else None,
+    )
+    source = render(
+        "c/cipher.c.j2",
+        api=api,
+        options=options,
+        selection=selection,
+        plan=plan,
+        words=selection.words,
+        sliced=plan.sliced,
+        round_keys=options.key and plan.context.contents(plan.cipher.round_keys(options.key)),
+        many=many,
+        title=comment(cipher.title),
+        summary=summary(cipher),
+        gather_cycles=GATHER_CYCLES,
+        function=function,
+        Dialect=Dialect,
+        hexadecimal=_hexadecimal,
+    )
+    header = render_header(cipher, api, options) + (render("c/many.h.j2", api=api) if many else "")
+    return Emitted(cipher, options, selection, api, source, header)
+
+
+def _hexadecimal(values: Iterable[int]) -> list[str]:
+    return [f"{value:#04x}" for value in values]
+
+
+def make_report(emitted: Emitted) -> Report:
+    cipher, api, options, selection = emitted.cipher, emitted.api, emitted.options, emitted.selection
+    symbols = [api.symbol(operation) for operation in api.operations]
+    if options.key is None:
+        symbols = [api.init_symbol, *symbols, *(f"{symbol}_many" for symbol in symbols)]
+    kernels = {
+        isa.name: [
+            {"name": kernel.name, "strategy": kernel.strategy, "blocks": kernel.lanes, "from": least}
+            for kernel, least in rungs
+        ]
+        for isa, rungs in selection.ladders.items()
+    }
+    own = {"functions": {symbol: {} for symbol in symbols}, "kernels": kernels}
+    return report(cipher, api, options, options.strategy, selection.plan.secret_lookups, own)

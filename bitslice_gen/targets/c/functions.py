@@ -1,0 +1,189 @@
+"""Prints routines of the word program as C functions, whatever the type of a word.
+
+Only pointer parameters and counters become variables, so nothing else may go round a loop.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple
+
+from bitslice_gen.sbox.circuit import Circuit
+from bitslice_gen.sbox.gates import LUT3
+from bitslice_gen.targets.c.statements import Node, Role, indented, statements
+from bitslice_gen.targets.common.about import comment
+from bitslice_gen.words import ir
+from bitslice_gen.words.ir import Cell, Linkage, Pointer, Routine, Variable
+
+# GNU C has these operators on vectors too. Names in capitals are macros, which each kind of word defines.
+_GATES = {
+    "and": "{0:p} & {1:p}",
+    "or": "{0:p} | {1:p}",
+    "xor": "{0:p} ^ {1:p}",
+    "not": "~{0:p}",
+    "nand": "~({0:p} & {1:p})",
+    "nor": "~({0:p} | {1:p})",
+    "xnor": "~({0:p} ^ {1:p})",
+    "andn": "~{0:p} & {1:p}",
+    "orn": "~{0:p} | {1:p}",
+}
+# The type that a pointer points at, and a load at an offset from it.
+_CELLS = {
+    Cell.WORD: ("", "{0:p}[%d]"),
+    Cell.BYTE: ("uint8_t", "{0:p}[%d]"),
+    Cell.LIMB: ("uint8_t", "load_limb({0} + %d)"),
+    Cell.NIBBLES: ("uint8_t", "ROUND_KEY({0} + %d)"),
+    Cell.MASK: ("int32_t", "BROADCAST({0:p}[%d])"),
+    Cell.PLACE: ("uint16_t", "{0:p}[%d]"),
+}
+
+
+class Dialect(NamedTuple):
+    word: str
+    suffix: str
+    """Tells the functions on this kind of word from those on others."""
+    vectors: bool = False
+
+    def storage(self, linkage: Linkage) -> str:
+        if linkage is Linkage.FOREIGN:
+            return "OUT_OF_LINE" + " TARGET" * self.vectors
+        return "INLINE TARGET" if self.vectors else "HELPER"
+
+    def constant(self, value: int) -> str:
+        if not self.vectors:
+            return f"UINT64_C({value:#x})" if value else f"({self.word})0"
+        signed = (byte - 2 * (byte & 0x80) for byte in value.to_bytes(16, "little"))
+        return f"BYTES({', '.join(map(str, signed))})" if value else "ZERO"
+
+    def declaration(self, variable: Variable, is_parameter: bool = False) -> str:
+        """Up to the name."""
+        if not isinstance(variable, Pointer):
+            return f"{'const ' * (not is_parameter)}{self.word} "
+        qualifier = "restrict" if is_parameter else "const"
+        return f"{'const ' * (not variable.writes)}{_CELLS[variable.cell][0] or self.word} *{qualifier} "
+
+
+def function(routine: Routine, dialect: Dialect) -> str:
+    """Results come back through a first parameter, `y`."""
+    trace = _Trace(routine, dialect)
+    body = list(statements(trace.nodes))
+    head = [f"{dialect.word} *y"] * bool(routine.results)
+    head += (
+        dialect.declaration(each, is_parameter=True) + node.form for each, node in trace.parameters.items()
+    )
+    unread = [f"(void){node.form};" for node in trace.parameters.values() if not node.reads]
+    return "\n".join(
+        [
+            f"/* {comment(routine.title)} */",
+            f"{dialect.storage(routine.linkage)} void {routine.name}{dialect.suffix}({', '.join(head)})",
+            "{",
+            *indented([*unread, *body]),
+            "}",
+        ]
+    )
+
+
+class _Trace:
+    """What a routine computes and does, in order."""
+
+    def __init__(self, routine: Routine, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self.nodes: list[Node] = []
+        words = map("x{}".format, count())
+        self.parameters = {
+            each: self._add(Role.NAME, each.name if isinstance(each, Pointer) else next(words))
+            for each in routine.parameters
+        }
+        self._held = dict(self.parameters)
+        ops = routine.ops
+        self._loops = {op.label: op.counter for op in ops if isinstance(op, ir.Repeat)}
+        for op in ops:
+            self._run(op)
+        for position, result in enumerate(routine.results):
+            self._do(f"y[{position}] = {{0}};", result)
+
+    def _run(self, op: ir.Op) -> None:
+        held, dialect = self._held, self._dialect
+        match op:
+            case ir.Set(counter, times) if counter in self._loops.values():
+                self._do(f"unsigned n{counter.number} = {times};")
+            case ir.Label(name):
+                self._do("do {{" if name in self._loops else f"{_label(name)}:;")
+            case ir.Jump(name):
+                self._do(f"goto {_label(name)};")
+            case ir.Repeat(counter, _, False):
+                self._do(f"}}}} while (--n{counter.number});")
+            case ir.Reserve(Pointer(name=name) as pointer, words):
+                held[pointer] = self._add(Role.NAME, name)
+                if words:
+                    self._do(f"{dialect.word} {name}[{words}];")
+            case ir.Advance(pointer, int(distance)) if pointer in self.parameters:
+                self._do(f"{{0}} {'+-'[distance < 0]}= {abs(distance)};", pointer)
+            case ir.Advance(pointer, int(distance)):
+                self._let(pointer, f"{{0}} + {distance}", pointer)
+            case ir.Store(Pointer(cell=Cell.LIMB) as pointer, source, 0, offset):
+                self._do(f"store_limb({{0}} + {offset}, {{1}});", pointer, source)
+            case ir.Store(pointer, source, 0, offset):
+                self._do(f"{{0:p}}[{offset}] = {{1}};", pointer, source)
+            case ir.Load(target, Pointer(cell=cell) as pointer, 0, offset):
+                self._let(target, _CELLS[cell][1] % offset, pointer)
+            case ir.Page(pointer, table):
+                held[pointer] = self._add(Role.NAME, table)
+            case ir.Index(target, table, entry):
+                self._let(target, "{0}[{1}]", table, entry)
+            case ir.Set(target, value):
+                held[target] = self._add(Role.NAME, dialect.constant(value))
+            case ir.Move(targets, sources):
+                held |= zip(targets, [held[source] for source in sources])
+            case ir.Not(target):
+                self._let(target, _GATES["not"], target)
+            case ir.Xor(target, source):
+                self._let(target, _GATES["xor"], target, source)
+            case ir.And(target, int(mask)):
+                self._let(target, "{0:p} & " + (dialect.constant(mask) if mask >> 16 else hex(mask)), target)
+            case ir.And(target, ir.Word() as source):
+                self._let(target, _GATES["and"], target, source)
+            case ir.Subtract(target, source):
+                self._let(target, "{0:p} - {1:p}", target, source)
+            case ir.Shift(target, amount):
+                self._let(target, f"{{0:p}} {'<<' if amount > 0 else '>>'} {abs(amount)}", target)
+            case ir.Rotate(target, amount):
+                self._let(target, f"rotate({{0}}, {amount})", target)
+            case ir.Shuffle(target, order):
+                self._let(target, "SHUFFLE({0}, {1})", target, order)
+            case ir.Apply((results,), Circuit() as circuit, (arguments,)):
+                nodes = [held[each] for each in arguments]
+                for kind, operands in circuit.gates:
+                    read = [nodes[operand] for operand in operands]
+                    nodes.append(self._add(Role.GATE, _gate(kind), read, f"const {dialect.word} "))
+                held |= zip(results, (nodes[output] for output in circuit.outputs))
+            case ir.Call(results, name, arguments):
+                places = ["{name}"] * bool(results) + [f"{{{i}}}" for i in range(len(arguments))]
+                form = f"{name}{dialect.suffix}({', '.join(places)});"
+                if results:
+                    form = f"{dialect.word} {{name}}[{len(results)}]; {form}"
+                call = self._add(
+                    Role.RESULTS if results else Role.EFFECT, form, [held[each] for each in arguments]
+                )
+                held |= {each: self._add(Role.NAME, f"{{0}}[{i}]", [call]) for i, each in enumerate(results)}
+            case _:
+                raise AssertionError(op)
+
+    def _let(self, target: Variable, form: str, *operands: Variable) -> None:
+        declaration = self._dialect.declaration(target)
+        self._held[target] = self._add(Role.VALUE, form, [self._held[each] for each in operands], declaration)
+
+    def _do(self, form: str, *operands: Variable) -> None:
+        self._add(Role.EFFECT, form, [self._held[each] for each in operands])
+
+    def _add(self, role: Role, form: str, operands: Sequence[Node] = (), declaration: str = "") -> Node:
+        self.nodes.append(Node(role, form, operands, declaration))
+        return self.nodes[-1]
+
+
+def _gate(kind: str) -> str:
+    return _GATES.get(kind) or f"TERNARY({{0}}, {{1}}, {{2}}, 0x{kind.removeprefix(f'{LUT3}_')})"
+
+
+def _label(name: str) -> str:
+    """Labels are local to a function in C, so the routine's name can go."""
+    return name.rpartition("_")[2]

@@ -1,0 +1,1 @@
+"""What the files of every target have in common: the header and the report."""

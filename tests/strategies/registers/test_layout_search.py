@@ -1,0 +1,32 @@
+import pytest
+
+from bitslice_gen.description.load import load
+from bitslice_gen.layers import to_layers
+from bitslice_gen.strategies.registers.layout_search import placements
+from bitslice_gen.targets.avr import idioms
+from bitslice_gen.targets.avr.parts import find_part
+
+
+def found(name, blocks, strategy="bitslice"):
+    layers, costs = to_layers(load(name)), idioms.costs(find_part("atmega128"))
+    return list(placements(layers.rounds, layers.key_masks, strategy, blocks, 8, costs))
+
+
+@pytest.mark.parametrize(("name", "period"), [("rectangle-128", 1), ("present-80", 2), ("gift-64", 4)])
+def test_the_layout_changes_from_round_to_round_only_where_that_pays(name, period):
+    assert found(name, 1)[0].period == period
+
+
+def test_two_blocks_of_prince_interleave_so_that_shift_rows_rotates_whole_words():
+    layout = found("prince", 2)[0].layouts[1]
+    for word in layout.words:
+        assert [bit // 64 for bit in word] == [0, 1] * 4
+        assert len({bit % 16 for bit in word}) == 1
+
+
+@pytest.mark.parametrize("strategy", ["bitslice", "table"])
+@pytest.mark.parametrize("name", ["gift-64", "twine-80"])
+def test_every_layout_holds_each_bit_once(name, strategy):
+    for placement in found(name, 1, strategy):
+        for layout in set(placement.layouts):
+            assert sorted(bit for bit in layout.bits if bit is not None) == list(range(layout.width))

@@ -1,0 +1,52 @@
+"""Runs of instructions become subroutines just where that saves flash and changes nothing."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bitslice_gen.targets.avr.calls import instructions
+from bitslice_gen.targets.avr.ir import Label
+from bitslice_gen.targets.avr.isa import Reg, ins
+from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.share import share
+from tests.support.avr_programs import routine_of, size_of
+
+
+def code(text):
+    return [ins("inc", Reg(ord(letter) - ord("a"))) for letter in text]
+
+
+def shared(*routines, mcu="attiny85"):
+    return {routine.name: routine for routine in share(routines, PARTS[mcu])}
+
+
+def executed(routines, name):
+    for instruction in list(instructions(routines[name]))[:-1]:
+        called = instruction.mnemonic == "rcall"
+        yield from executed(routines, *instruction.operands) if called else [instruction]
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"), [("abcxabc", 0), ("abcdxabcd", 1), ("abxabyabzab", 1), ("aaaaa", 0)]
+)
+def test_a_run_must_pay_for_its_calls_and_its_return(text, parts):
+    assert len(shared(routine_of("main", *code(text)))) == 1 + parts
+
+
+def test_a_call_into_another_section_costs_more_on_a_large_part():
+    both = [routine_of(name, *code("abcde")) for name in ("main", "main2")]
+    assert (len(shared(*both)), len(shared(*both, mcu="atmega128"))) == (3, 2)
+
+
+@pytest.mark.parametrize("bound", [Label(".Lhere"), ins("push", Reg(0)), ins("brne", ".Lhere"), ins("cli")])
+def test_a_run_holds_no_label_no_branch_and_nothing_of_the_stack(bound):
+    assert len(shared(routine_of("main", *[*code("ab"), bound, *code("cd")] * 2))) == 1
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.text("abc", max_size=60), min_size=1, max_size=3))
+def test_the_same_instructions_run_in_no_more_flash(texts):
+    before = [routine_of(f"main{i}", *code(text)) for i, text in enumerate(texts)]
+    after = shared(*before)
+    assert [list(executed(after, routine.name)) for routine in before] == list(map(code, texts))
+    assert size_of({"": after.values()}) <= size_of({"": before})
