@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Costs:
-    """Results are remembered by the identity of this object, so a target makes its own only once.
+    """Maps of one lane use `copy`, `clear` and `xor` alone.
 
-    Maps of one lane use `copy`, `clear` and `xor` alone.
+    The tables count for equality but not for the hash, since one may have thousands of rows.
     """
 
     copy: int = 1
@@ -18,10 +18,10 @@ class Costs:
     move_bit: int = 2
     registers: int = 16
     """A map is not spread over more words than this, since spills would eat the gain."""
-    shifts: Mapping[tuple[int, int], int] = field(default_factory=dict)
-    """By rotation and the lanes kept. A `Shift` is one of these and then, if need be, a mask.
+    shifts: Mapping[tuple[int, int], int] = field(default_factory=dict, hash=False)
+    """By rotation and the lanes kept. A `MaskedRotate` is one of these and then, if need be, a mask.
     A rotation that is not listed costs as much as moving every bit."""
-    permutations: Mapping[tuple[int, ...], int] = field(default_factory=dict)
+    long_rotations: Mapping[tuple[int, int], int] = field(default_factory=dict, hash=False)
+    """The `LongRotate` operations that the target has, by the number of words and the amount."""
+    permutations: Mapping[tuple[int, ...], int] = field(default_factory=dict, hash=False)
     """The `Permute` operations that the target has, by their `sources`."""
-    long_rotations: Mapping[tuple[int, int], int] = field(default_factory=dict)
-    """The `Rotate` operations that the target has, by the number of words and the amount."""

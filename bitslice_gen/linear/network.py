@@ -43,7 +43,7 @@ class Clear:
 
 
 @dataclass(frozen=True)
-class Xor:
+class XorInto:
     target: int
     source: int
 
@@ -52,7 +52,7 @@ class Xor:
 
 
 @dataclass(frozen=True)
-class Shift:
+class MaskedRotate:
     """Rotates a word left, and then keeps only the lanes in `mask`."""
 
     word: int
@@ -100,7 +100,7 @@ class Permute:
 
 
 @dataclass(frozen=True)
-class Rotate:
+class LongRotate:
     """Rotates several words as one number, whose low word is the first. A negative amount goes right."""
 
     words: tuple[int, ...]
@@ -111,13 +111,13 @@ class Rotate:
         return f"rotate {number} {'left' if self.amount > 0 else 'right'} by {abs(self.amount)}"
 
 
-Operation = Assign | Clear | Xor | Shift | MoveBit | Exchange | Permute | Rotate
+NetworkOp = Assign | Clear | XorInto | MaskedRotate | MoveBit | Exchange | Permute | LongRotate
 
 
 @dataclass(frozen=True)
 class Network:
     map: WordMap
-    operations: tuple[Operation, ...]
+    operations: tuple[NetworkOp, ...]
     outputs: tuple[int, ...]
     """The words that hold the results. No two are the same."""
     cost: int
@@ -133,15 +133,15 @@ class Network:
         return "\n".join([*map(str, self.operations), f"return {results}  # cost {self.cost}"])
 
 
-def _execute(operation: Operation, values: dict[int, int], lanes: int) -> None:
+def _execute(operation: NetworkOp, values: dict[int, int], lanes: int) -> None:
     match operation:
         case Assign(target, source):
             values[target] = values[source]
         case Clear(target):
             values[target] = 0
-        case Xor(target, source):
+        case XorInto(target, source):
             values[target] ^= values[source]
-        case Shift(word, rotation, mask):
+        case MaskedRotate(word, rotation, mask):
             values[word] = rotl(values[word], rotation, lanes) & mask
         case MoveBit(target, to_lane, source, from_lane):
             values[target] = values[target] & ~(1 << to_lane) | (values[source] >> from_lane & 1) << to_lane
@@ -151,7 +151,7 @@ def _execute(operation: Operation, values: dict[int, int], lanes: int) -> None:
             values[second] ^= difference
         case Permute(word, sources):
             values[word] = sum((values[word] >> source & 1) << lane for lane, source in enumerate(sources))
-        case Rotate(words, amount):
+        case LongRotate(words, amount):
             number = sum(values[word] << lanes * index for index, word in enumerate(words))
             number = rotl(number, amount, lanes * len(words))
             for word in words:

@@ -1,15 +1,26 @@
 """Runs the native search for a cheap network, and remembers what it found."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 from threading import Lock
-from typing import get_args
 
 from bitslice_gen import _native
+from bitslice_gen.linear import network
 from bitslice_gen.linear.costs import Costs
-from bitslice_gen.linear.network import Network, Operation, WordMap
+from bitslice_gen.linear.network import Network, NetworkOp, WordMap
 
-_OPERATIONS = {kind.__name__: kind for kind in get_args(Operation)}
+_OPERATIONS: dict[str, Callable[..., NetworkOp]] = {
+    "Assign": network.Assign,
+    "Clear": network.Clear,
+    "Xor": network.XorInto,
+    "Shift": network.MaskedRotate,
+    "MoveBit": network.MoveBit,
+    "Exchange": network.Exchange,
+    "Permute": network.Permute,
+    "Rotate": network.LongRotate,
+}
+"""By the names that the native search gives them."""
 _locks: dict[tuple[WordMap, bool], Lock] = defaultdict(Lock)
 
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -125,3 +126,9 @@ def test_a_network_prints_one_line_for_each_operation():
 def test_a_malformed_map_is_refused(lanes, rows, message):
     with pytest.raises(ValueError, match=message):
         WordMap(lanes, 1, rows)
+
+
+def test_costs_are_equal_by_value_down_to_their_tables():
+    same = replace(AVR, permutations=dict(AVR.permutations))
+    assert same == AVR and hash(same) == hash(AVR)
+    assert replace(AVR, long_rotations={}) != AVR

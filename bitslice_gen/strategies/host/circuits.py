@@ -10,7 +10,7 @@ import networkx as nx
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Layer, Substitute
 from bitslice_gen.linear import Costs, WordMap, synthesise
-from bitslice_gen.linear.network import Assign, Xor
+from bitslice_gen.linear.network import Assign, XorInto
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.circuit import Circuit, Gate, Solution, as_circuit
 from bitslice_gen.sbox.gates import LUT3
@@ -119,9 +119,9 @@ def _xors(wanted: WordMap) -> Circuit:
     nodes = {word: word for word in range(wanted.inputs)}
     gates = []
     for operation in network.operations:
-        assert isinstance(operation, Assign | Xor)
-        if isinstance(operation, Xor):
+        assert isinstance(operation, Assign | XorInto)
+        if isinstance(operation, XorInto):
             gates.append(Gate("xor", (nodes[operation.target], nodes[operation.source])))
         computed = wanted.inputs + len(gates) - 1
-        nodes[operation.target] = computed if isinstance(operation, Xor) else nodes[operation.source]
+        nodes[operation.target] = computed if isinstance(operation, XorInto) else nodes[operation.source]
     return Circuit(wanted.inputs, tuple(gates), tuple(nodes[word] for word in network.outputs))

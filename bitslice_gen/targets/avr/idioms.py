@@ -7,7 +7,16 @@ from itertools import count, product
 
 from bitslice_gen import _native
 from bitslice_gen.linear import Costs, Network
-from bitslice_gen.linear.network import Assign, Clear, Exchange, MoveBit, Permute, Rotate, Shift, Xor
+from bitslice_gen.linear.network import (
+    Assign,
+    Clear,
+    Exchange,
+    LongRotate,
+    MaskedRotate,
+    MoveBit,
+    Permute,
+    XorInto,
+)
 from bitslice_gen.targets.avr.ir import Copy, Item, Snippet
 from bitslice_gen.targets.avr.isa import ZERO, Instruction, Reg, ins
 from bitslice_gen.targets.avr.linear_check import check_snippet
@@ -39,9 +48,9 @@ def lower(network: Network, part: Part) -> Snippet:
                 code.append(Copy((registers[target],), (registers[source],)))
             case Clear(target):
                 code.append(ins("clr", registers[target]))
-            case Xor(target, source):
+            case XorInto(target, source):
                 code.append(ins("eor", registers[target], registers[source]))
-            case Shift(word, rotation, mask):
+            case MaskedRotate(word, rotation, mask):
                 code += _follow(_shift(rotation, mask), registers[word])
             case MoveBit(target, to_lane, source, from_lane):
                 code += [ins("bst", registers[source], from_lane), ins("bld", registers[target], to_lane)]
@@ -49,7 +58,7 @@ def lower(network: Network, part: Part) -> Snippet:
                 code += _exchange(registers[first], registers[second], mask, next(fresh))
             case Permute(word, sources):
                 code += _follow(_shuffles()[sources], registers[word])
-            case Rotate(words, amount):
+            case LongRotate(words, amount):
                 rotated = _rotate([registers[word] for word in words], amount, part.has_mul, fresh)
                 code += rotated.code
                 registers.update(zip(words, rotated.outputs))

@@ -6,7 +6,7 @@ import pytest
 
 from bitslice_gen.errors import CheckError
 from bitslice_gen.linear import Network, WordMap, synthesise
-from bitslice_gen.linear.network import Permute, Rotate
+from bitslice_gen.linear.network import LongRotate, Permute
 from bitslice_gen.targets.avr.idioms import costs, lower
 from bitslice_gen.targets.avr.ir import Copy, Snippet
 from bitslice_gen.targets.avr.isa import ZERO, Instruction, Reg, ins
@@ -68,7 +68,7 @@ def test_every_short_rotation_of_several_words_is_right(part):
     for (length, amount), cost in costs(part).long_rotations.items():
         if length <= 4:
             words, map = tuple(range(length)), maps.rotation(8 * length, amount)
-            snippet = lower(Network(map, (Rotate(words, amount),), words, cost), part)
+            snippet = lower(Network(map, (LongRotate(words, amount),), words, cost), part)
             maps.assert_computes(map, partial(interpret, snippet))
             assert cycles(snippet, part) == cost
 
