@@ -48,7 +48,8 @@ def commands() -> list[list[str]]:
     with_records = {row["cipher"] for row in published_rows() if row["scenario"] == 0}
     # What is published for PRESENT-128 aims at size, so to beat its cycles would prove nothing.
     by_block = [name for name in built_in() if name in with_records - {"present-128"}]
-    return [[], [*HEADLINE, *FASTEST], [*by_block, "--scenario", "block", *FASTEST]]
+    blocks = [*by_block, "--scenario", "block"]
+    return [[], blocks, [*HEADLINE, *FASTEST], [*blocks, *FASTEST]]
 
 
 def measure(arguments: list[str]) -> list[Row]:

@@ -8,7 +8,7 @@ from bitslice_gen.bench.counts import count
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.run import Subject, measured_row, steps
 from bitslice_gen.bench.scenarios import Scenario
-from bitslice_gen.contract.options import Options
+from bitslice_gen.contract.options import Optimize, Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.driver.pipeline import AvrCode, compile_avr
 from bitslice_gen.errors import InputError, LimitError
@@ -35,6 +35,10 @@ def measure_generated(cipher: Cipher, scenario: Scenario, options: Options) -> R
     row["layers"], row["mnemonics"] = count(build.compiled, interpreter, scenario)
     if build.compiled.plan.secret_lookups:
         row["notes"].append("Secrets index tables, which takes constant time on AVR.")
+    if scenario.counts_init and options.optimize == Optimize.SPEED:
+        row["notes"].append(
+            "The goal of speed counts only part of the key schedule, so another goal can take fewer cycles."
+        )
     if scenario.aside:
         _add_aside(row, cipher, scenario, options)
     return row
