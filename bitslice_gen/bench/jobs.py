@@ -1,11 +1,17 @@
 """Measures many builds side by side, each in a process of its own."""
 
 import multiprocessing
+import os
+import shutil
 import signal
+import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
 
 from bitslice_gen.bench.generated import measure_generated
 from bitslice_gen.bench.rows import Row
@@ -15,6 +21,7 @@ from bitslice_gen.description.load import load
 from bitslice_gen.errors import BsgenError
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.tables import Table, to_hex
+from bitslice_gen.support.files import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -41,19 +48,31 @@ def run_jobs(jobs: Sequence[Job], processes: int) -> Iterator[tuple[int, Row | B
     if min(processes, len(jobs)) <= 1:
         yield from map(_run, enumerate(jobs))
         return
-    # Ctrl-C is left to the parent, which ends the workers.
-    context, ignore = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(min(processes, len(jobs)), context, signal.signal, ignore) as pool:
+    spawn = multiprocessing.get_context("spawn")
+    lifeline, our_end = spawn.Pipe(duplex=False)
+    with (
+        scratch_folder() as folder,
+        ProcessPoolExecutor(min(processes, len(jobs)), spawn, _start_worker, (lifeline, folder)) as pool,
+        our_end,
+    ):
         try:
             for future in as_completed([pool.submit(_run, each) for each in enumerate(jobs)]):
                 yield future.result()
         except BrokenProcessPool:
             raise BsgenError("A worker was killed, perhaps for lack of memory. Give fewer --jobs.") from None
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
+
+
+def _start_worker(lifeline: Connection, folder: Path) -> None:
+    """The worker ends when the parent's end of the pipe closes, as it does however the parent stops."""
+
+    def end_with_parent() -> None:
+        wait([lifeline])
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent.
+    tempfile.tempdir = str(folder)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _run(numbered: tuple[int, Job]) -> tuple[int, Row | BsgenError]:

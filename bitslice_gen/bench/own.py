@@ -1,7 +1,6 @@
 """Checks a user's own .S or .c file against the model, and measures it under the same rules."""
 
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from bitslice_gen.contract.cases import cases, lengths
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.errors import BsgenError, CheckError, InputError, LimitError
+from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.simulator.simavr import object_in_simavr
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool, why_no_simavr
@@ -35,8 +35,8 @@ def measure_file(
         raise InputError(f"There is no file {path}. Check the path.")
     if missing := why_no_simavr():
         raise BsgenError(missing)
-    with tempfile.TemporaryDirectory(prefix="bsgen-") as folder:
-        built = _compile(path, Path(folder, "code.o"), part)
+    with scratch_folder() as folder:
+        built = _compile(path, folder / "code.o", part)
         api = _api(path, built, cipher, part, key)
         chosen = _scenarios(path, api, scenarios)
         notes = _library_notes(built)

@@ -1,8 +1,9 @@
-"""Writes files so that a failure or an interrupt leaves the earlier ones whole."""
+"""Writes files so that a failure or an interrupt leaves the earlier ones whole, and lends scratch folders."""
 
 import os
 import shutil
 import signal
+import tempfile
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
@@ -44,6 +45,24 @@ def replace_files(texts: Mapping[Path, str | bytes]) -> None:
         for draft in drafts.values():
             with suppress(OSError):
                 draft.unlink()
+
+
+@contextmanager
+def using_temporary_files() -> Iterator[None]:
+    """Blames the temporary folder for any OSError in the block."""
+    try:
+        yield
+    except OSError as error:
+        raise BsgenError(
+            f"Cannot use the temporary folder: {error.strerror}. "
+            "Set TMPDIR to a folder that has room, and where programs may run."
+        ) from error
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with using_temporary_files(), tempfile.TemporaryDirectory(prefix="bsgen-") as name:
+        yield Path(name)
 
 
 @contextmanager

@@ -3,12 +3,12 @@
 import shutil
 import struct
 import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from bitslice_gen.errors import CheckError
+from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 from bitslice_gen.targets.c.calls import Call, calls
@@ -25,8 +25,7 @@ def host_compiler() -> str | None:
 @contextmanager
 def built(emitted: Emitted, template: str, compiler: Sequence[str]) -> Iterator[Path]:
     """A program from a template that includes the generated source."""
-    with tempfile.TemporaryDirectory(prefix="bsgen-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         # No C identifier has a hyphen, so this is not the generated file's name.
         main = {"the-program.c": render(template, api=emitted.api, selection=emitted.selection)}
         for file, text in (emitted.files | main).items():
@@ -58,12 +57,7 @@ def check(emitted: Emitted) -> str:
 def run_calls(emitted: Emitted, command: Sequence[str | Path], wanted: Sequence[Call]) -> int:
     """The level of the best instruction set that the driver found. Calls up to it have been compared."""
     script = b"".join(_encoded(emitted, call, number % _SKEWS + 1) for number, call in enumerate(wanted))
-    try:
-        done = subprocess.run(command, input=script, capture_output=True)
-    except OSError as error:
-        raise CheckError(
-            f"Cannot run the compiled code: {error.strerror}. Set TMPDIR to a folder where programs may run."
-        ) from error
+    done = subprocess.run(command, input=script, capture_output=True)
     if done.returncode or not done.stdout:
         said = done.stderr.decode(errors="replace").splitlines()[:12]
         raise CheckError(

@@ -2,7 +2,6 @@
 
 import struct
 import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import IO
 
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.errors import CheckError
+from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.simulator.machine import (
@@ -145,7 +145,7 @@ class Simavr:
 @contextmanager
 def load_in_simavr(source: str, header: str, api: Api, part: Part, suffix: str = ".S") -> Iterator[Simavr]:
     """Builds a .S or .c file that has the C API, and links it to the C caller."""
-    with tempfile.TemporaryDirectory(prefix="bsgen-") as folder:
+    with scratch_folder() as folder:
         cipher = Path(folder, api.name + suffix)
         cipher.write_bytes(source.encode())
         cipher.with_suffix(".h").write_bytes(header.encode())

@@ -1,16 +1,19 @@
 """Drives the outside tools: avr-gcc and binutils for the part, and the host's compiler for the runner."""
 
 import atexit
+import errno
 import functools
 import os
+import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from bitslice_gen.errors import CheckError, LimitError
+from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.parts import Part
 
@@ -18,6 +21,7 @@ _AVR_TOOLS = ("avr-gcc", "avr-nm", "avr-objcopy", "avr-size")
 _REMEDY = "install avr-gcc and libsimavr (on Debian: apt install gcc gcc-avr avr-libc simavr libsimavr-dev)"
 # Where Debian, a build from source and Homebrew put libsimavr.
 _PREFIXES = ("/usr", "/usr/local", "/opt/homebrew")
+_NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|File size limit exceeded")
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ def run_tool(*command: str | Path, folder: Path | None = None) -> str:
     except OSError as error:
         raise CheckError(f"Cannot run {command[0]}: {error.strerror}.") from error
     if done.returncode:
+        if no_room := _NO_ROOM.search(done.stderr):
+            raise OSError(errno.ENOSPC, no_room[0])  # The scratch folder's fault, and not the code's.
         raise CheckError("\n".join([f"{command[0]} failed:", *done.stderr.splitlines()[:8]]))
     return done.stdout
 
@@ -89,10 +95,11 @@ def runner() -> Path:
 
     It takes a tenth of a second to build, so each process builds its own and none is ever stale.
     """
-    folder = Path(tempfile.mkdtemp(prefix="bsgen-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    (folder / "runner.c").write_text(render("validate/runner.c"))
     prefix = next((path for path in _PREFIXES if Path(path, "include/simavr").is_dir()), _PREFIXES[0])
     library = (f"-I{prefix}/include/simavr", f"-L{prefix}/lib", "-lsimavr")
-    run_tool("cc", "-O1", "runner.c", "-o", "runner", *library, folder=folder)
+    with ExitStack() as kept:
+        folder = kept.enter_context(scratch_folder())
+        (folder / "runner.c").write_text(render("validate/runner.c"))
+        run_tool("cc", "-O1", "runner.c", "-o", "runner", *library, folder=folder)
+        atexit.register(kept.pop_all().close)
     return folder / "runner"
