@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 from bitslice_gen.description.graph import SBOX_BITS, substitute
 from bitslice_gen.sbox.tables import Table, to_hex
@@ -68,6 +69,18 @@ class Yield:
 
 
 Layer = Linear | Substitute | Multiply | AddConstant | AddKey | Yield
+
+
+def width_after(width: int, layer: object) -> int:
+    """The bits that the state has after a layer, or after what a strategy has made of an addition."""
+    if isinstance(layer, Linear):
+        return len(layer.matrix.rows)
+    return width - layer.count if isinstance(layer, Multiply) else width
+
+
+def widths_along(layers: Iterable[object], width: int) -> list[int]:
+    """The state's width before each layer, and after the last."""
+    return list(accumulate(layers, width_after, initial=width))
 
 
 def run(layers: Iterable[Layer], state: int, keys: Sequence[int] = ()) -> tuple[int, list[int]]:

@@ -7,9 +7,9 @@ from functools import cache, reduce
 from typing import NamedTuple
 
 from bitslice_gen.description.graph import substitute
-from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Yield
+from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Yield, width_after
 from bitslice_gen.strategies.host.shifts import shifts
-from bitslice_gen.strategies.host.steps import Stage, busy_limbs, limb, limbs_for, masking, width_after
+from bitslice_gen.strategies.host.steps import Stage, busy_limbs, limb, limbs_for, masking
 from bitslice_gen.support.gf2 import Matrix
 
 
@@ -99,7 +99,7 @@ def _key_runs(cipher: LayeredCipher) -> Iterator[tuple[KeyStep, Sequence[Layer]]
     layers: list[Layer] = []
     for layer in cipher.schedule:
         layers.append(layer)
-        width = width_after(layer, width)
+        width = width_after(width, layer)
         if isinstance(layer, Yield):
             blank = (AddConstant(0) if isinstance(each, AddConstant) else each for each in layers)
             yield KeyStep(start, tuple(blank)), layers

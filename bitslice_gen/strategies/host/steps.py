@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import pairwise
 
+from bitslice_gen.layers.additions import Addition, merge_additions
 from bitslice_gen.layers.ir import (
-    AddConstant,
-    AddKey,
     Layer,
     LayeredCipher,
     Linear,
     Multiply,
     Substitute,
+    width_after,
 )
 from bitslice_gen.support.gf2 import Matrix
 
@@ -52,18 +52,12 @@ Step = Linear | Substitute | Multiply | Add
 
 def to_steps(layers: Iterable[Layer], cipher: LayeredCipher) -> tuple[Step, ...]:
     steps: list[Step] = []
-    for layer in layers:
-        match layer, steps[-1:]:
-            case AddConstant(value), [Add() as last]:
-                steps[-1] = replace(last, constant=last.constant ^ value)
-            case AddConstant(value), _:
-                steps.append(Add(None, 0, value))
-            case AddKey(key), [Add(None, _, constant)]:
-                steps[-1] = Add(key, cipher.key_masks[key], constant)
-            case AddKey(key), _:
-                steps.append(Add(key, cipher.key_masks[key], 0))
-            case Linear() | Substitute() | Multiply() as step, _:
-                steps.append(step)
+    for layer in merge_additions(layers):
+        match layer:
+            case Addition(key, constant):
+                steps.append(Add(key, 0 if key is None else cipher.key_masks[key], constant))
+            case Linear() | Substitute() | Multiply():
+                steps.append(layer)
     return tuple(step for step in _evened(steps) if not _is_idle(step))
 
 
@@ -91,12 +85,6 @@ def _is_idle(step: Step) -> bool:
 
 def masking(value: int, width: int) -> Matrix:
     return Matrix(tuple(value & 1 << bit for bit in range(width)), width)
-
-
-def width_after(step: Step | Layer, width: int) -> int:
-    if isinstance(step, Linear):
-        return len(step.matrix.rows)
-    return width - step.count if isinstance(step, Multiply) else width
 
 
 def memory_order(bits: int) -> Matrix:
@@ -137,7 +125,7 @@ class Stage:
 
     @cached_property
     def matrix(self) -> Matrix:
-        width = width_after(self.nonlinear, self.width) if self.nonlinear else self.width
+        width = width_after(self.width, self.nonlinear)
         return reduce(lambda first, layer: layer.matrix @ first, self.linear, Matrix.identity(width))
 
     @property
@@ -161,7 +149,7 @@ def to_stages(steps: Iterable[Step], width: int) -> Iterator[Staged]:
             if stage.nonlinear or stage.linear:
                 yield stage, None
             stage = Stage(width, step, (), ())
-        width = width_after(step, width)
+        width = width_after(width, step)
     if stage.nonlinear or stage.linear:
         yield stage, None
 

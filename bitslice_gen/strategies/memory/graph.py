@@ -31,7 +31,7 @@ _TERMS = 4
 
 
 @dataclass(frozen=True)
-class Addition:
+class Flips:
     """Adds a round key, a constant or both. Their values are no part of it, so that rounds can be alike."""
 
     bits: int
@@ -52,7 +52,7 @@ class Node(NamedTuple):
     outputs: tuple[int, ...]
 
 
-WideLayer = Fragment | Addition
+WideLayer = Fragment | Flips
 
 
 def widen(
@@ -74,7 +74,7 @@ def connect(layers: Sequence[WideLayer], state: Sequence[int]) -> tuple[list[Nod
     """
     nodes, state, fresh, additions = list[Node](), list(state), count(max(state) + 1), count()
     for layer in layers:
-        if isinstance(layer, Addition):
+        if isinstance(layer, Flips):
             number = next(additions)
             for _, nibble in groupby(ones(layer.bits), lambda bit: bit // SBOX_BITS):
                 bits = tuple(nibble)

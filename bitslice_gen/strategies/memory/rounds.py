@@ -6,23 +6,22 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bitslice_gen.contract.machine import Machine
+from bitslice_gen.layers.additions import Addition, MergedLayer, merge_additions
 from bitslice_gen.layers.constants import gather_constants
 from bitslice_gen.layers.ir import (
-    AddConstant,
-    AddKey,
     Layer,
     LayeredCipher,
     Linear,
     Multiply,
     Substitute,
-    Yield,
+    widths_along,
 )
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.common.circuits import Circuits
 from bitslice_gen.strategies.common.context import Context, Slot
 from bitslice_gen.strategies.common.layout import Demand, natural, sliced
-from bitslice_gen.strategies.memory.graph import Addition, WideLayer, widen
+from bitslice_gen.strategies.memory.graph import Flips, WideLayer, widen
 from bitslice_gen.strategies.memory.tiles import Sweep, sweep
 from bitslice_gen.support.gf2 import select_bits
 
@@ -42,7 +41,7 @@ class Summand(NamedTuple):
 class Link(NamedTuple):
     """A layer of the cipher, and its work on whole words."""
 
-    layer: Layer
+    layer: MergedLayer
     wide: WideLayer
     summand: Summand | None = None
 
@@ -58,25 +57,24 @@ def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, ma
     free_nots = all(layer.matrix.is_square for layer in layers if isinstance(layer, Linear))
     kernels = _kernels(layers, circuits, free_nots)
     masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
-    gathered = list(_with_widths(gather_constants(layers, masks), cipher.block_bits))
+    merged = merge_additions(gather_constants(layers, masks))
+    widths = widths_along(merged, cipher.block_bits)
     constant_bits: dict[int, int] = defaultdict(int)
-    for layer, width in gathered:
-        constant_bits[width] |= layer.value if isinstance(layer, AddConstant) else 0
+    for layer, width in zip(merged, widths):
+        constant_bits[width] |= layer.constant if isinstance(layer, Addition) else 0
 
     links: list[Link] = []
-    for layer, width in gathered:
+    for layer, width in zip(merged, widths):
         match layer:
-            case AddKey(key):
+            case Addition(int(key), constant):
                 bits = cipher.key_masks[key]
                 words = tuple(
                     word for word in natural(width, 1, machine.lanes).words if select_bits(bits, word)
                 )
                 slot = Slot(key, words, (0,) * len(words))
-                links.append(Link(layer, Addition(bits | constant_bits[width]), Summand(0, bits, slot)))
-            case AddConstant(value) if links and (before := links[-1].summand):
-                links[-1] = links[-1]._replace(summand=before._replace(constant=before.constant ^ value))
-            case AddConstant(value) if constant_bits[width]:
-                links.append(Link(layer, Addition(constant_bits[width]), Summand(value)))
+                links.append(Link(layer, Flips(bits | constant_bits[width]), Summand(constant, bits, slot)))
+            case Addition(None, constant) if constant_bits[width]:
+                links.append(Link(layer, Flips(constant_bits[width]), Summand(constant)))
             case Linear() | Substitute() | Multiply():
                 links.append(Link(layer, widen(layer, width, kernels, machine)))
     return links
@@ -155,14 +153,3 @@ def _kernels(layers: Sequence[Layer], circuits: Circuits, free_nots: bool) -> di
             tight = replace(circuits, working_words=boxes.width + _TEMPORARIES)
             chosen |= tight.choose([(boxes, layout, layout)], free_nots=free_nots, in_place=False)
     return chosen
-
-
-def _with_widths(layers: Sequence[Layer], width: int) -> Iterator[tuple[Layer, int]]:
-    """Each layer with the width of the state before it."""
-    for layer in layers:
-        assert not isinstance(layer, Yield)
-        yield layer, width
-        if isinstance(layer, Linear):
-            width = len(layer.matrix.rows)
-        elif isinstance(layer, Multiply):
-            width -= layer.count

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import TypeVar
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
@@ -15,6 +16,8 @@ from bitslice_gen.strategies.registers.styles import Bitslice, Slicing, Strategy
 from bitslice_gen.support.gf2 import Matrix, ones
 
 _MAX_PERIOD = 4
+
+_Layer = TypeVar("_Layer")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Placement:
     def backward(self) -> "Placement":
         return replace(self, layouts=self.layouts[::-1])
 
-    def along(self, layers: Sequence[Layer]) -> Iterator[tuple[Layer, Layout, Layout]]:
+    def along(self, layers: Sequence[_Layer]) -> Iterator[tuple[_Layer, Layout, Layout]]:
         """Each layer with the layouts before and after it."""
         layouts = iter(self.layouts)
         layout = next(layouts)

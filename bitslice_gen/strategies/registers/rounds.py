@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from bitslice_gen.layers.additions import Addition, merge_additions
 from bitslice_gen.layers.constants import gather_constants
-from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Multiply, Substitute
+from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
 from bitslice_gen.linear import Costs
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table
@@ -127,9 +128,9 @@ def place_rounds(
     costs: Costs,
 ) -> Rounds:
     masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
-    gathered = placement.strategy.merged(gather_constants(layers, masks))
+    merged = merge_additions(placement.strategy.merged(gather_constants(layers, masks)))
     events: list[Transform | _Addition] = []
-    for i, (layer, source, target) in enumerate(placement.along(gathered)):
+    for layer, source, target in placement.along(merged):
         words = source.anonymous
         match layer:
             case Linear():
@@ -140,14 +141,12 @@ def place_rounds(
                 events.append(Transform(sbox_fragment(layer, source, kernels)))
             case Multiply(count):
                 events.append(Transform(and_fragment(count, source, target)))
-            case AddKey(key):
-                after = gathered[i + 1]
-                constant = after.value if isinstance(after, AddConstant) else 0
+            case Addition(int(key), constant):
                 keyed = tuple(word for word in dict.fromkeys(words) if select_bits(key_masks[key], word))
                 slot = Slot(key, keyed, spread(constant, keyed))
                 events.append(_Addition(words, spread(constant, words), slot))
-            case AddConstant(value) if not isinstance(gathered[i - 1], AddKey):
-                events.append(_Addition(words, spread(value, words), None))
+            case Addition(None, constant):
+                events.append(_Addition(words, spread(constant, words), None))
     return Rounds(tuple(events))
 
 

@@ -1,10 +1,10 @@
 """Rewrites layers so that few kinds remain, and few linear ones: each costs a pass over the bits."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bitslice_gen.description.graph import SBOX_BITS
-from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Multiply, Substitute
+from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute, widths_along
 from bitslice_gen.support.gf2 import Matrix
 
 UNCHANGED = tuple(range(1 << SBOX_BITS))
@@ -12,14 +12,14 @@ UNCHANGED = tuple(range(1 << SBOX_BITS))
 _PRODUCTS = tuple((x & x >> 1 & 1) | (x >> 2 & x >> 3 & 1) << 1 for x in UNCHANGED)
 
 
-def simplified(layers: Iterable[Layer], width: int) -> list[Layer]:
+def simplified(layers: Sequence[Layer], width: int) -> list[Layer]:
     """The same function with no `Multiply`, no identity and no zero constant."""
     return _merged(_permutations_first(_merged(_without_products(layers, width))))
 
 
-def _without_products(layers: Iterable[Layer], width: int) -> Iterator[Layer]:
+def _without_products(layers: Sequence[Layer], first_width: int) -> Iterator[Layer]:
     """Two ANDs are one more S-box."""
-    for layer in layers:
+    for layer, width in zip(layers, widths_along(layers, first_width)):
         if isinstance(layer, Multiply):
             count, nibbles = layer.count, -(-layer.count // 2)
             pairs = [i + side * count if i < count else None for i in range(2 * nibbles) for side in (0, 1)]
@@ -30,9 +30,7 @@ def _without_products(layers: Iterable[Layer], width: int) -> Iterator[Layer]:
             yield Linear(
                 Matrix.selecting([*products, *range(len(pairs), len(spread.rows))], len(spread.rows))
             )
-            width -= count
         else:
-            width = len(layer.matrix.rows) if isinstance(layer, Linear) else width
             yield layer
 
 
@@ -44,8 +42,6 @@ def _merged(layers: Iterable[Layer]) -> list[Layer]:
         last = result[-1] if result else None
         if isinstance(layer, AddConstant):
             constant ^= layer.value
-        elif isinstance(layer, AddKey):
-            result.append(layer)
         elif isinstance(layer, Linear) and layer.matrix.is_identity:
             continue
         elif isinstance(layer, Linear) and isinstance(last, Linear) and not (layer.title and last.title):

@@ -13,7 +13,8 @@ from itertools import groupby, pairwise
 from operator import or_
 from typing import NamedTuple
 
-from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Substitute, Yield
+from bitslice_gen.layers.additions import Addition, merge_additions
+from bitslice_gen.layers.ir import AddKey, Layer, Linear, Substitute, Yield, widths_along
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.tiny.simplify import UNCHANGED
 from bitslice_gen.support.gf2 import Matrix, ones
@@ -148,16 +149,19 @@ def span(mask: int) -> range:
 
 def lowered(layers: Sequence[Layer], width: int, at: Place) -> Iterator[Event | Handover]:
     """The steps for simplified layers, on a vector of `width` bits to begin with."""
-    real = [layer for layer in layers if not isinstance(layer, AddConstant)]
-    constants = [0]
-    for layer in layers:
-        if isinstance(layer, AddConstant):
-            constants[-1] ^= layer.value
-        else:
-            constants.append(0)
-    widths = [width]
-    for layer in real:
-        widths.append(len(layer.matrix.rows) if isinstance(layer, Linear) else widths[-1])
+    real: list[Layer] = []
+    constants = [0]  # Before each real layer, and after the last.
+    for layer in merge_additions(layers):
+        match layer:
+            case Addition(None, constant):
+                constants[-1] = constant
+            case Addition(int(key), constant):
+                real.append(AddKey(key))
+                constants.append(constant)
+            case Linear() | Substitute() | Yield():
+                real.append(layer)
+                constants.append(0)
+    widths = widths_along(real, width)
     kinds = [type(layer) if isinstance(layer, AddKey) else layer for layer in real]
     sites = list(zip(pairwise([None, *kinds, None]), widths))
 

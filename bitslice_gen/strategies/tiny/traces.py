@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from bitslice_gen.layers.invert import decryption
-from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, LayeredCipher, Linear, Yield
+from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, LayeredCipher, Yield, widths_along
 from bitslice_gen.strategies.tiny.schedule import Schedule, regular_schedule
 from bitslice_gen.strategies.tiny.simplify import simplified
 from bitslice_gen.strategies.tiny.steps import (
@@ -208,7 +208,7 @@ def _with_streamed_distance(event: Event) -> Event:
 
 
 def _widest(layers: Iterable[Layer], width: int) -> int:
-    return bytes_of(max([width, *(len(layer.matrix.rows) for layer in layers if isinstance(layer, Linear))]))
+    return bytes_of(max(widths_along(layers, width)))
 
 
 def _stages(layers: Sequence[Layer], width: int) -> list[list[Event]]:
