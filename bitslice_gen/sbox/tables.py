@@ -10,6 +10,8 @@ from bitslice_gen.errors import InputError
 
 Table = tuple[int, ...]
 
+INPUT_BITS = range(3, 9)
+SIZES = tuple(1 << bits for bits in INPUT_BITS)
 MAX_OUTPUT_BITS = 8
 
 
@@ -26,7 +28,7 @@ def is_permutation(table: Table) -> bool:
 
 
 def require_searchable(table: Table) -> None:
-    if len(table) not in (8, 16, 32, 64, 128, 256):
+    if len(table) not in SIZES:
         raise InputError(
             f"The table has {len(table)} entries. Give a power of two from 8 to 256, for 3 to 8 input bits."
         )

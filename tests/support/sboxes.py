@@ -14,6 +14,19 @@ CHI = tuple(
 _DES_ROWS = ("E4D12FB83A6C5907", "0F74E2D1A6CB9538", "41E8D62BFC973A50", "FC8249175B3EA06D")
 DES_S1 = tuple(int(_DES_ROWS[x >> 4 & 2 | x & 1][x >> 1 & 15], 16) for x in range(64))
 
+
+def _aes(x: int) -> int:
+    """FIPS 197, 5.1.1, to the letter."""
+
+    def times(a: int, b: int) -> int:
+        return b and (a * (b & 1)) ^ times(a << 1 ^ 0x11B * (a >> 7), b >> 1)
+
+    b = next((y for y in range(256) if times(x, y) == 1), 0)
+    return sum(sum(b >> (i + k) % 8 & 1 for k in (0, 4, 5, 6, 7)) % 2 << i for i in range(8)) ^ 0x63
+
+
+AES = tuple(map(_aes, range(256)))
+
 GATES = {
     "and": lambda a, b: a & b,
     "or": lambda a, b: a | b,

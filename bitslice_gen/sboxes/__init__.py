@@ -1,0 +1,1 @@
+"""The catalogue's entries, and the functions from which some of their searches start."""
