@@ -8,9 +8,9 @@ from pathlib import Path
 from bitslice_gen.bench.x86.published import USUAL_CIPHERS
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.contract.cases import make_case
-from bitslice_gen.contract.options import Options
 from bitslice_gen.description.load import load
-from bitslice_gen.driver.pipeline import translate_to_c
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import unvalidated
 from bitslice_gen.targets.avr.parts import find_part
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool
@@ -51,7 +51,7 @@ def on_avr(code: Emitted) -> list[int]:
 
 def main() -> None:
     for name in USUAL_CIPHERS:
-        code = translate_to_c(load(name), Options("timed", "c"))
+        code = unvalidated(load(name), read_options("timed", target="c"))
         plan = code.selection.plan
         tape = max(each.tape.words for each in plan.sliced.directions.values())
         figures = [plan.context.size, tape, *on_host(code), *on_avr(code)]

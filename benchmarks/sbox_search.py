@@ -93,8 +93,9 @@ def proofs() -> list[bool]:
 def compiler() -> list[bool]:
     table, began = tuple(Random(1).sample(range(16), 16)), time.monotonic()
     for each in (table, inverse(table)):
-        for paired, free_nots in ((True, True), (True, False), (False, True), (False, False)):
-            kernels(each, paired=paired, free_nots=free_nots)
+        for cost in ("avr-pair", "avr"):
+            for free_nots in (True, False):
+                kernels(each, Goal(cost, free_nots))
     return [report("seconds for all kernels of a new table and its inverse", time.monotonic() - began, 25)]
 
 

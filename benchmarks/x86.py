@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 
 from bitslice_gen.bench.x86 import benchmark
-from bitslice_gen.contract.options import Options
 from bitslice_gen.description.load import built_in, load
-from bitslice_gen.driver.pipeline import translate_to_c
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import unvalidated
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 
 # As multiples of ChaCha20's time per byte.
@@ -21,7 +21,7 @@ COMPILE_SECONDS = 30
 
 def compile_seconds(cipher: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in translate_to_c(load(cipher), Options("timed", "x86")).files.items():
+        for name, text in unvalidated(load(cipher), read_options("timed", target="x86")).files.items():
             Path(folder, name).write_text(text)
         before = sum(os.times()[2:4])
         run_tool("cc", "-O2", "-c", "timed.c", folder=Path(folder))

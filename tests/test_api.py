@@ -41,7 +41,7 @@ def test_importing_the_package_imports_none_of_its_parts():
 
 
 def test_an_unknown_name_is_an_attribute_error():
-    assert not hasattr(bitslice_gen, "compile_avr") and "compile" in dir(bitslice_gen)
+    assert not hasattr(bitslice_gen, "compile_cipher") and "compile" in dir(bitslice_gen)
 
 
 def test_an_sbox_may_be_a_name_digits_numbers_or_a_file(tmp_path):

@@ -6,15 +6,16 @@ import pytest
 
 from bitslice_gen import SBox, cat, cipher
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.contract.options import STRATEGIES, Optimize, Options
-from bitslice_gen.driver.pipeline import compile_avr
+from bitslice_gen.contract.options import Optimize
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import compile_cipher
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers import to_layers
-from bitslice_gen.targets.avr.select import LANES
+from bitslice_gen.targets.registry import TARGETS
 from bitslice_gen.words.check import check_words
 from tests.support.random_ciphers import SHAPES, random_cipher
 
-FORCED = [strategy for strategy in STRATEGIES["avr"] if strategy != "auto"]
+FORCED = [strategy for strategy in TARGETS["avr"].strategies if strategy != "auto"]
 FORWARD = (Operation.ENCRYPT, Operation.CBC_ENCRYPT, Operation.CTR)
 BACKWARD = (Operation.DECRYPT, Operation.CBC_DECRYPT)
 
@@ -24,10 +25,10 @@ def compiled(traced, seed, **given):
     rng = Random(seed)
     key = rng.randbytes(traced.key.width // 8) if seed % 3 == 2 else None
     operations = (rng.choice(FORWARD), rng.choice(BACKWARD))
-    options = Options("random", operations=operations, key=key, require_simavr=True, **given)
-    build = compile_avr(traced, options)
-    assert build.validation.simavr_ran
-    check_words(build.compiled.assembly.program, LANES, build.api, to_layers(traced), key)
+    options = read_options("random", ops=operations, key=key, verify="simavr", **given)
+    build = compile_cipher(traced, options)
+    assert build.checked.endswith("and in simavr.")
+    check_words(build.compiled.assembly.program, 8, build.api, to_layers(traced), key)
     return build
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.driver.pipeline import AvrCode, Code, Show, compile_avr, compile_c
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import Code, Dump, compile_cipher, unheeded
 from bitslice_gen.errors import CheckError
-from bitslice_gen.exports.atmel import atmel_files
 from bitslice_gen.strategies.common.circuits import Progress
 from bitslice_gen.support.files import replace_files
 from bitslice_gen.support.render import overridden_by
@@ -36,37 +36,36 @@ def make_build(
     cipher: Cipher,
     options: Options,
     templates: Path | None = None,
-    progress: Progress = lambda task, done: None,
-    show: Show = lambda stage, text: None,
+    progress: Progress = unheeded,
+    dump: Dump = unheeded,
 ) -> Build:
     with overridden_by(templates):
         try:
-            if options.target != "avr":
-                return _plain(compile_c(cipher, options, progress, show))
-            return _exported(compile_avr(cipher, options, progress, show), progress)
+            code = compile_cipher(cipher, options, progress, dump)
+            return _exported(code, progress) if options.export else _plain(code)
         except CheckError as error:
             if templates is None:
                 raise
             raise CheckError(f"{error} Check what the templates in {templates} print.") from None
 
 
-def _plain(code: Code) -> Build:
+def _plain(code: Code[Any]) -> Build:
     return Build(code.files, code.report, code.checked, code.warnings)
 
 
-def _exported(code: AvrCode, progress: Progress) -> Build:
-    plain = _plain(code)
-    cipher, options = code.compiled.cipher, code.compiled.options
-    if options.export is None:
-        return plain
-    if options.export == "atmel":
-        return replace(plain, files=atmel_files(code), checked=f"The same code in GNU syntax: {code.checked}")
-
+def _exported(code: Code[Any], progress: Progress) -> Build:
     from bitslice_gen.exports.arduino import arduino_files
+    from bitslice_gen.exports.atmel import atmel_files
     from bitslice_gen.exports.felics import felics_files
 
-    wanted = Options(options.name, "c", operations=options.operations, key=options.key)
-    portable = compile_c(cipher, wanted, progress, lambda stage, text: None)
+    cipher, options = code.compiled.cipher, code.compiled.options
+    if options.export == "atmel":
+        return replace(
+            _plain(code), files=atmel_files(code), checked=f"The same code in GNU syntax: {code.checked}"
+        )
+
+    wanted = read_options(options.name, target="c", ops=options.operations, key=options.key)
+    portable = compile_cipher(cipher, wanted, progress)
     if options.export == "arduino":
         files, warnings = arduino_files(code, portable), list[str]()
     else:

@@ -9,9 +9,10 @@ from typing import Any
 
 from bitslice_gen.api.build import Build, make_build
 from bitslice_gen.api.searching import Circuit
-from bitslice_gen.contract.options import Options, read_options
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.driver.model import CipherSource, checked_key, cipher_of
+from bitslice_gen.driver.options import read_options, require_flag
 from bitslice_gen.errors import InputError
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.kernels import kernel_from_json
@@ -63,6 +64,8 @@ def build_options(
     for table, kernel in (_kernel(source, cipher) for source in circuits):
         if kernels.setdefault(table, kernel) != kernel:
             raise InputError(f"--circuit gives two circuits for {to_hex(table)}. Give one for each table.")
+    if kernels:
+        require_flag(options.target, "--circuit")
     return replace(options, circuits=kernels)
 
 

@@ -9,8 +9,8 @@ from bitslice_gen.bench.merit import Metrics
 from bitslice_gen.bench.own import measure_file
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.scenarios import find_scenario
-from bitslice_gen.contract.options import read_options
 from bitslice_gen.driver.model import CipherSource, checked_key, cipher_of
+from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import InputError
 from bitslice_gen.targets.avr.parts import find_part
 

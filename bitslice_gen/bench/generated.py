@@ -10,17 +10,19 @@ from bitslice_gen.bench.run import Subject, measured_row, steps
 from bitslice_gen.bench.scenarios import Scenario
 from bitslice_gen.contract.options import Optimize, Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.driver.pipeline import AvrCode, compile_avr
+from bitslice_gen.driver.pipeline import Code, compile_cipher
 from bitslice_gen.errors import InputError, LimitError
+from bitslice_gen.targets.avr.emit import Compiled
 from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
+from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
 from bitslice_gen.targets.common.about import vectors
 
 
 def measure_generated(cipher: Cipher, scenario: Scenario, options: Options) -> Row:
     """The scenario sets the operations and the key of `options`."""
     key = vectors(cipher, 1)[0].key if scenario.built_in_key else None
-    build = compile_avr(cipher, replace(options, operations=scenario.operations, key=key))
+    build = compile_cipher(cipher, replace(options, operations=scenario.operations, key=key))
     part = build.compiled.part
     interpreter = Interpreter(build.source, part)
     interpreted = Subject(cipher, build.api, interpreter, key, interpreter.program.flash_reached)
@@ -46,7 +48,7 @@ def measure_generated(cipher: Cipher, scenario: Scenario, options: Options) -> R
 
 def _add_aside(row: Row, cipher: Cipher, scenario: Scenario, options: Options) -> None:
     try:
-        build = compile_avr(cipher, replace(options, operations=scenario.aside))
+        build = compile_cipher(cipher, replace(options, operations=scenario.aside))
     except (InputError, LimitError) as error:
         row["notes"].append(f"Decryption is left out. {error}")
         return
@@ -57,8 +59,8 @@ def _add_aside(row: Row, cipher: Cipher, scenario: Scenario, options: Options) -
 
 
 @contextmanager
-def _on_best_machine(build: AvrCode, interpreted: Subject) -> Iterator[Subject]:
-    if not build.validation.simavr_ran:
+def _on_best_machine(build: Code[Compiled], interpreted: Subject) -> Iterator[Subject]:
+    if why_no_simavr():
         yield interpreted
         return
     with load_in_simavr(build.source, build.header, build.api, build.compiled.part) as simavr:

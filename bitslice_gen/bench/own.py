@@ -10,8 +10,8 @@ from bitslice_gen.bench.run import Subject, measured_row
 from bitslice_gen.bench.scenarios import SCENARIOS, USUAL, Scenario
 from bitslice_gen.contract.capi import Api, Operation
 from bitslice_gen.contract.cases import cases, lengths
-from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import BsgenError, CheckError, InputError, LimitError
 from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.targets.avr.parts import Part
@@ -40,7 +40,7 @@ def measure_file(
         api = _api(path, built, cipher, part, key)
         chosen = _scenarios(path, api, scenarios)
         notes = _library_notes(built)
-        header = render_header(cipher, api, Options(api.name, key=key))
+        header = render_header(cipher, api, read_options(api.name, key=key))
         Path(folder, f"{api.name}.h").write_bytes(header.encode())
         with _blamed_on(path), object_in_simavr(built, api, part) as simavr:
             subject = Subject(cipher, api, simavr, key)

@@ -15,13 +15,15 @@ from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.scenarios import SCENARIOS, USUAL, Scenario
 from bitslice_gen.cli import inputs
 from bitslice_gen.cli.progress import progress_bars
-from bitslice_gen.contract.options import ALL_STRATEGIES, Optimize, Options, read_options
+from bitslice_gen.contract.options import Optimize, Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in, is_known, load
+from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import BsgenError, InputError, unknown
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.support.files import replace_files
 from bitslice_gen.targets.avr.parts import find_part
+from bitslice_gen.targets.registry import ALL_STRATEGIES, TARGETS
 
 _PICTURES = ("svg", "png", "pdf")
 _MAX_BUILDS = 1000
@@ -46,7 +48,7 @@ class _Variant:
     multiple=True,
     help="1: key schedule and CBC on 128 bytes. 2: CTR on 16 bytes. 0 or block: one block.  [default: 1, 2]",
 )
-@inputs.mcu_option(help=f"avr-gcc's name of the part.  [default: {Options.mcu}]")
+@inputs.mcu_option(help=f"avr-gcc's name of the part.  [default: {TARGETS['avr'].mcu}]")
 @inputs.sbox_option()
 @click.option(
     "--optimize",
@@ -177,7 +179,7 @@ def _bench_x86(form: str, kinds: Sequence[str], given: Any) -> None:
     from bitslice_gen.bench.x86.tables import x86_rows, x86_table
 
     asked = dict.fromkeys(given["strategy"] or timing.STRATEGIES)
-    strategies = [Options("timed", "x86", strategy).strategy for strategy in asked]
+    strategies = [read_options("timed", target="x86", strategy=strategy).strategy for strategy in asked]
     ciphers = [
         replace(each.cipher, name=", ".join([each.cipher.name, *sbox_labels(each.sboxes)]))
         for each in _variants(given["ciphers"], timing.USUAL_CIPHERS, given["sboxes"])
@@ -224,7 +226,7 @@ def _measure_files(variants: Sequence[_Variant], chosen: Sequence[Scenario], giv
     for name in ("optimize", "strategy", "max_flash", "max_ram"):
         if given[name] not in (None, ()):
             raise InputError(f"--{name.replace('_', '-')} cannot change the file of --code. Leave it out.")
-    cipher, part = variants[0].cipher, find_part((given["mcu"] or Options.mcu).lower())
+    cipher, part = variants[0].cipher, find_part((given["mcu"] or TARGETS["avr"].mcu).lower())
     key = None if given["key"] is None else inputs.read_key(given["key"], cipher)
     return [row for path in given["code"] for row in measure_file(path, cipher, chosen, part, key)]
 

@@ -20,7 +20,6 @@ _NOTES = (
 
 
 def print_front(cipher: Cipher, options: Options, as_json: bool) -> None:
-    options.require_avr("--explore")
     with progress_bars() as progress:
         points = explore(cipher, options, progress)
     records: list[Record] = [

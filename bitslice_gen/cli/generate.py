@@ -20,18 +20,21 @@ from bitslice_gen.cli.leftovers import leftovers
 from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.cli.summary import summary
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.contract.options import ALL_STRATEGIES, EXPORTS, STRATEGIES, Optimize, Options
+from bitslice_gen.contract.options import Optimize, Options
 from bitslice_gen.description.cipher import Cipher
+from bitslice_gen.driver.options import EXPORTS
 from bitslice_gen.errors import InputError
+from bitslice_gen.targets.registry import ALL_STRATEGIES, DEFAULT_TARGET, TARGETS
 
+_USUAL_MCU = TARGETS[DEFAULT_TARGET].mcu
 _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 
 
 @click.command("CIPHER", KeyedCommand)
 @click.option(
     "--target",
-    type=click.Choice(list(STRATEGIES)),
-    default="avr",
+    type=click.Choice(list(TARGETS)),
+    default=DEFAULT_TARGET,
     show_default=True,
     help="AVR assembly, portable C, or C with x86 SIMD.",
 )
@@ -39,7 +42,7 @@ _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
     "-o", "folder", type=path_type(), metavar="DIR", help="Where to write.  [default: generated/NAME]"
 )
 @click.option("--name", metavar="NAME", help="The files' stem and the C prefix.  [default: from the cipher]")
-@mcu_option(help=f"avr-gcc's name of the part.  [default: {Options.mcu}; for Arduino, atmega328p]")
+@mcu_option(help=f"avr-gcc's name of the part.  [default: {_USUAL_MCU}; for Arduino, atmega328p]")
 @sbox_option()
 @click.option(
     "--circuit",

@@ -10,7 +10,7 @@ _FILES_NAMED = 3
 def summary(title: str, report: Mapping[str, Any], folder: Path, files: Sequence[str]) -> str:
     lookups = "secrets index tables" if report["secret_lookups"] else "no secret indexes a table"
     lines = [f"{title} for {report.get('mcu', report['target'])}: strategy {report['strategy']}, {lookups}"]
-    if report["target"] == "avr":
+    if "optimize" in report:
         goal = report["optimize"]
         lines = [lines[0] + (", balanced" if goal == "balanced" else f", optimized for {goal}")]
         lines += ["", *_functions(report)]

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 
 from bitslice_gen.contract.options import Optimize, Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.driver.pipeline import lower
+from bitslice_gen.driver.options import require_flag
 from bitslice_gen.layers import to_layers
 from bitslice_gen.strategies.common.circuits import Progress
-from bitslice_gen.targets.avr.emit import render_source
-from bitslice_gen.targets.avr.parts import find_part
-from bitslice_gen.tune.choose import Built, within
+from bitslice_gen.strategies.protocol import Job
+from bitslice_gen.targets.microcontroller import Microcontroller
+from bitslice_gen.targets.registry import target_for
+from bitslice_gen.tune.ranking import Built, within
 from bitslice_gen.tune.tuner import Tuner
-from bitslice_gen.validate import usual_cycles
 
 _FLASH_STEP, _RAM_STEP = 0.8, 0.6
 """Each point asks for this fraction of what the one before it took."""
 
 
 @dataclass(frozen=True)
-class Point:
+class Tradeoff:
     cycles: int
     """Of one usual call of each operation."""
     flash: int
@@ -31,12 +31,14 @@ class Point:
         return self.cycles, self.flash, self.ram
 
 
-def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Point]:
+def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Tradeoff]:
     """Fastest first. Each point is the answer to a real request, so its options are sure to give it."""
-    part, layers = find_part(options.mcu), to_layers(cipher)
+    require_flag(options.target, "--explore")
     options = replace(options, optimize=Optimize.SPEED)
-    tuner = Tuner(layers, options, part, progress)
-    strategies, found = tuner.strategies(options.strategy), dict[Built, Options]()
+    target = target_for(options)
+    assert isinstance(target, Microcontroller)
+    tuner = target.tuner(Job(to_layers(cipher), options, target.machine, progress))
+    strategies, found = tuner.suitable(options.strategy), dict[Built, Options]()
     for done, strategy in enumerate(strategies):
         progress("Exploring", done / len(strategies))
         for built, asked in _staircase(tuner, replace(options, strategy=strategy)):
@@ -45,17 +47,14 @@ def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Point]
     if not found:
         tuner.choose(options)  # It raises the error that names the smallest build.
 
-    points: list[Point] = []
+    points: list[Tradeoff] = []
     for built, asked in found.items():
         if not any(
             other.figures != built.figures and within(other.figures, built.figures) for other in found
         ):
-            compiled = lower(cipher, layers, built.candidate, asked)
-            cycles = usual_cycles(
-                render_source(compiled), compiled.api, part, cipher, asked.key, asked.usual_blocks
-            )
-            points.append(Point(cycles, int(built.figures.flash), int(built.figures.ram), asked))
-    front: list[Point] = []
+            cycles = target.usual_cycles(target.lower(cipher, built.candidate, built.candidate.words()))
+            points.append(Tradeoff(cycles, int(built.figures.flash), int(built.figures.ram), asked))
+    front: list[Tradeoff] = []
     for point in sorted(points, key=lambda point: point.figures):
         if not any(within(other.figures, point.figures) for other in front):
             front.append(point)

@@ -2,48 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Generic
 
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.errors import BsgenError, CheckError
 from bitslice_gen.layers import to_layers
-from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.strategies.common.circuits import Progress
-from bitslice_gen.strategies.host.check import check_wide
-from bitslice_gen.strategies.host.plan import plan_wide
-from bitslice_gen.strategies.host.write_programs import write_wide
-from bitslice_gen.strategies.registers.candidates import Candidate
-from bitslice_gen.targets.avr.assemble import assemble
-from bitslice_gen.targets.avr.emit import Compiled, listing, render_source
-from bitslice_gen.targets.avr.parts import find_part
-from bitslice_gen.targets.avr.select import LANES
-from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
-from bitslice_gen.targets.c import emit as c
-from bitslice_gen.targets.c.check import check
-from bitslice_gen.targets.c.select import Selection
-from bitslice_gen.targets.common.header import render_header
+from bitslice_gen.strategies.protocol import Candidate, Job
 from bitslice_gen.targets.common.report import Report, make_report, render_report
-from bitslice_gen.tune.tuner import Tuner, api_of, program_of
-from bitslice_gen.validate import Validation, validate
-from bitslice_gen.words.check import check_words
+from bitslice_gen.targets.protocol import Lowered, Target
+from bitslice_gen.targets.registry import target_for
 
-Show = Callable[[str, Callable[[], str]], None]
+Dump = Callable[[str, Callable[[], str]], None]
 """Gets each stage's name, and a function that prints what the stage made."""
-
-_TABLE_WARNING = (
-    "The strategy table is not constant time: other programs on the machine can learn the key through the "
-    "cache. Use --strategy auto unless nothing else runs there."
-)
 
 
 @dataclass(frozen=True)
-class Code:
+class Code(Generic[Lowered]):
     """Validated, for any target."""
 
+    compiled: Lowered
     api: Api
     source: str
     header: str
+    suffix: str
     report: Report
     checked: str
     """What validated it, and what could not be checked."""
@@ -51,99 +34,48 @@ class Code:
 
     @property
     def files(self) -> dict[str, str]:
-        name, suffix = self.api.name, "S" if self.report["target"] == "avr" else "c"
-        return {
-            f"{name}.{suffix}": self.source,
-            f"{name}.h": self.header,
-            f"{name}.json": render_report(self.report),
-        }
+        texts = {self.suffix: self.source, "h": self.header, "json": render_report(self.report)}
+        return {f"{self.api.name}.{suffix}": text for suffix, text in texts.items()}
 
 
-@dataclass(frozen=True)
-class AvrCode(Code):
-    compiled: Compiled
-    validation: Validation
+def unheeded(*_: object) -> None:
+    """Stands in for a callback."""
 
 
-def compile_avr(
-    cipher: Cipher,
-    options: Options,
-    progress: Progress = lambda task, done: None,
-    show: Show = lambda stage, text: None,
-) -> AvrCode:
-    if options.require_simavr and (missing := why_no_simavr()):
-        raise BsgenError(missing)
-    part = find_part(options.mcu)
-    show("description", cipher.__str__)
-
-    layers = to_layers(cipher)
-    show("layers", layers.__str__)
-
-    chosen = Tuner(layers, options, part, progress).choose(options).candidate
-    show("plan", chosen.plan.__str__)
-
-    compiled = lower(cipher, layers, chosen, options)
-    show("words", compiled.assembly.program.__str__)
-    show("selection", lambda: listing(compiled.assembly.selected))
-    show("allocation", lambda: listing(compiled.assembly.routines))
-
-    api = compiled.api
-    source, header = render_source(compiled), render_header(cipher, api, options)
-    try:
-        validation = validate(
-            source, header, api, part, cipher,
-            key=options.key, blocks=options.usual_blocks, require_simavr=options.require_simavr,
-        )  # fmt: skip
-    except CheckError:
-        check_words(compiled.assembly.program, LANES, api, layers, options.key)  # Names an earlier fault.
-        raise
-    missing = validation.why_no_simavr
-    checked = "Validated in the built-in interpreter " + (f"only. {missing}" if missing else "and in simavr.")
-    return AvrCode(api, source, header, make_report(compiled, validation), checked, (), compiled, validation)
-
-
-def lower(cipher: Cipher, layers: LayeredCipher, chosen: Candidate, options: Options) -> Compiled:
-    """From a plan through the word program to linked instructions, with the user's key if there is one."""
-    part, api = find_part(options.mcu), api_of(chosen.plan, layers, options)
-    program = program_of(chosen.plan, api, layers.round_keys(options.key) if options.key else [])
-    assembly = assemble(program, part, chosen.byte_price)
-    return Compiled(cipher, options, part, api, chosen.plan, assembly, chosen.byte_price)
-
-
-def compile_c(
-    cipher: Cipher,
-    options: Options,
-    progress: Progress = lambda task, done: None,
-    show: Show = lambda stage, text: None,
-) -> Code:
-    emitted = translate_to_c(cipher, options, progress, show)
+def compile_cipher(
+    cipher: Cipher, options: Options, progress: Progress = unheeded, dump: Dump = unheeded
+) -> Code[Any]:
+    target = target_for(options)
+    chosen, lowered = translate(cipher, target, progress, dump)
+    texts = target.render(lowered)
     progress("Validating", 0)
-    check_wide(emitted.selection.plan, emitted.selection.words)
-    checked = check(emitted)
+    verdict = target.validate(lowered, texts)
     progress("Validating", 1)
-    warnings = (_TABLE_WARNING,) if options.strategy == "table" else ()
-    return Code(emitted.api, emitted.source, emitted.header, c.make_report(emitted), checked, warnings)
+    report = make_report(cipher, chosen.api, options, chosen.plan, verdict.report)
+    return Code(lowered, chosen.api, *texts, target.suffix, report, verdict.checked, verdict.warnings)
 
 
-def translate_to_c(
-    cipher: Cipher,
-    options: Options,
-    progress: Progress = lambda task, done: None,
-    show: Show = lambda stage, text: None,
-) -> c.Emitted:
-    """The files before validation."""
-    show("description", cipher.__str__)
+def translate(
+    cipher: Cipher, target: Target[Any, Lowered], progress: Progress = unheeded, dump: Dump = unheeded
+) -> tuple[Candidate[Any], Lowered]:
+    """The stages before there is any text."""
+    dump("description", cipher.__str__)
 
     layers = to_layers(cipher)
-    show("layers", layers.__str__)
+    dump("layers", layers.__str__)
 
-    plan = plan_wide(layers, options, progress)
-    show("plan", plan.__str__)
+    chosen = target.choose(Job(layers, target.options, target.machine, progress))
+    dump("plan", chosen.plan.__str__)
 
-    words = write_wide(plan)
-    show("words", words.__str__)
+    words = chosen.words()
+    dump("words", words.__str__)
 
-    selection = Selection(plan, words, on_x86=options.target == "x86")
-    show("selection", selection.__str__)
+    lowered = target.lower(cipher, chosen, words)
+    for stage, text in target.dumps(lowered).items():
+        dump(stage, text)
+    return chosen, lowered
 
-    return c.emit(cipher, options, selection)
+
+def unvalidated(cipher: Cipher, options: Options) -> Any:
+    """The target's own code, for a benchmark that runs and checks it itself."""
+    return translate(cipher, target_for(options))[1]

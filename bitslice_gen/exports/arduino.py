@@ -3,14 +3,15 @@
 from importlib.metadata import version
 
 from bitslice_gen.contract.cases import make_case
-from bitslice_gen.driver.pipeline import AvrCode, Code
+from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.support.render import render
-from bitslice_gen.targets.avr.emit import context
+from bitslice_gen.targets.avr.emit import Compiled, context
+from bitslice_gen.targets.c.emit import Emitted
 from bitslice_gen.targets.common.about import vectors
 
 
-def arduino_files(build: AvrCode, portable: Code) -> dict[str, str]:
+def arduino_files(build: Code[Compiled], portable: Code[Emitted]) -> dict[str, str]:
     compiled, api, name = build.compiled, build.api, build.api.name
     first, second, third = vectors(compiled.cipher, 3)
     key, message = compiled.options.key or first.key, first.plaintext + second.plaintext

@@ -1,14 +1,14 @@
 """Atmel's assembler syntax, as Microchip Studio and avra read it."""
 
-from bitslice_gen.driver.pipeline import AvrCode
+from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.support.render import render
-from bitslice_gen.targets.avr.emit import context
+from bitslice_gen.targets.avr.emit import Compiled, context
 from bitslice_gen.targets.avr.ir import Item, Label
 from bitslice_gen.targets.avr.isa import Instruction, Operand, SymbolByte
 from bitslice_gen.targets.avr.syntax import text
 
 
-def atmel_files(build: AvrCode) -> dict[str, str]:
+def atmel_files(build: Code[Compiled]) -> dict[str, str]:
     name, files = build.api.name, dict(build.files)
     del files[f"{name}.S"]
     return {f"{name}.asm": render("atmel/cipher.asm.j2", **context(build.compiled, _spell)), **files}

@@ -1,11 +1,12 @@
 """One API over two builds: the assembly on AVR, and the portable C on every other machine."""
 
-from bitslice_gen.driver.pipeline import AvrCode, Code
+from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.support.render import render
-from bitslice_gen.targets.avr.emit import context
+from bitslice_gen.targets.avr.emit import Compiled, context
+from bitslice_gen.targets.c.emit import Emitted
 
 
-def either_files(build: AvrCode, portable: Code) -> dict[str, str]:
+def either_files(build: Code[Compiled], portable: Code[Emitted]) -> dict[str, str]:
     """The headers and the C. The two builds keep their round keys differently, so each has its header."""
     name, shared = build.api.name, context(build.compiled)
     return {

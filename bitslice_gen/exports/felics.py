@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import networkx as nx
 
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.driver.pipeline import AvrCode, Code
+from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.errors import InputError
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.exports.flash_context import with_context_in_flash
@@ -18,6 +18,7 @@ from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.calls import instructions
 from bitslice_gen.targets.avr.emit import Compiled, Section, Table, context, sections, tables
 from bitslice_gen.targets.avr.isa import SymbolByte
+from bitslice_gen.targets.c.emit import Emitted
 from bitslice_gen.targets.common.about import vectors
 
 SCHEDULE, ENCRYPT, DECRYPT = "encryption_key_schedule", "encrypt", "decrypt"
@@ -48,7 +49,7 @@ class Unit:
     second: Share = field(default_factory=Share)
 
 
-def felics_files(build: AvrCode, portable: Code) -> tuple[dict[str, str], list[str]]:
+def felics_files(build: Code[Compiled], portable: Code[Emitted]) -> tuple[dict[str, str], list[str]]:
     """The files, and any warnings."""
     compiled, api = build.compiled, build.api
     if api.name.lower() in _FELICS_HEADERS:

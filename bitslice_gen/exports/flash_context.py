@@ -10,7 +10,7 @@ from typing import Any
 import networkx as nx
 
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.driver.pipeline import AvrCode
+from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.errors import BsgenError
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.assemble import assemble
@@ -29,7 +29,7 @@ _Place = tuple[str, ir.Variable]
 """A routine's name, and one of its variables."""
 
 
-def with_context_in_flash(build: AvrCode) -> Compiled | None:
+def with_context_in_flash(build: Code[Compiled]) -> Compiled | None:
     """Encryption alone, checked against the model. None if the plan reads in a way that `lpm` cannot."""
     compiled = build.compiled
     program, entry = compiled.assembly.program, build.api.symbol(Operation.ENCRYPT)
@@ -91,7 +91,7 @@ def _can_be_selected(routine: ir.Routine) -> bool:
     return len(cursors) <= 1 and all(load.step >= 0 and not load.offset for load in loads)
 
 
-def _agrees_with_model(changed: Compiled, build: AvrCode) -> bool:
+def _agrees_with_model(changed: Compiled, build: Code[Compiled]) -> bool:
     """Runs the text on contexts that the build's own `_init` has made, laid in flash as one more table."""
     api, part, rng = build.api, changed.part, Random(0)
     known, original = vectors(changed.cipher, _CHECKED_KEYS), Interpreter(build.source, part)

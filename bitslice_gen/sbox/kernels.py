@@ -20,15 +20,12 @@ _WALKS = 2
 _searched: dict[tuple[Table, Goal], list[Solution]] = {}
 
 
-def kernels(
-    table: Table, *, paired: bool, free_nots: bool, progress: Callable[[float], None] | None = None
-) -> tuple[Kernel, ...]:
+def kernels(table: Table, goal: Goal, progress: Callable[[float], None] | None = None) -> tuple[Kernel, ...]:
     """The cheapest kernel of all, with one spare register, with two, and in place: cheapest first.
 
     They come from the catalogue, or else from a search of a fixed number of moves, which reports the
     fraction done to `progress`. The cache of timed searches is never used.
     """
-    goal = Goal("avr-pair" if paired else "avr", free_nots)
     solutions = catalogue.shipped(table)
     if not solutions:
         if (table, goal) not in _searched:

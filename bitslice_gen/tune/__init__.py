@@ -1,1 +1,1 @@
-"""The choice among plans, by what they cost on the part."""
+"""The choice among candidates. It sees their figures, and nothing of their plans."""

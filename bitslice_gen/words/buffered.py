@@ -26,7 +26,7 @@ from bitslice_gen.words.ir import (
     Xor,
 )
 
-Kernel = Callable[[Wide, Wide, Wide | None], None]
+_Rounds = Callable[[Wide, Wide, Wide | None], None]
 """Writes the rounds, given pointers to the blocks, the scratch words and the context."""
 
 
@@ -39,7 +39,7 @@ def write_buffered_function(
     block_words: int,
     usual_blocks: int,
     scratch_words: int,
-    kernel: Kernel,
+    kernel: _Rounds,
     keeps_pointers: bool = False,
 ) -> tuple[Wide, ...]:
     """Asks for the kernel once, and returns the function's parameters.
@@ -48,12 +48,12 @@ def write_buffered_function(
     """
     context = out.wide() if has_context else None
     scratch, chain, data, count = (out.wide() for _ in range(4))
-    mode = _Mode(
+    mode = _Writer(
         out, kernel, keeps_pointers, blocks, block_words, usual_blocks, scratch_words,
         context, scratch, chain, data, count, out.label("pass"), out.label("done"),
     )  # fmt: skip
     needs_copy = blocks > 1 or operation in (Operation.CTR, Operation.CBC_DECRYPT)
-    if size := scratch_words + needs_copy * blocks * block_words:
+    if size := scratch_words + (blocks * block_words if needs_copy else 0):
         out.emit(Reserve(scratch, size))
     match operation:
         case Operation.ENCRYPT | Operation.DECRYPT:
@@ -69,9 +69,9 @@ def write_buffered_function(
 
 
 @dataclass(frozen=True)
-class _Mode:
+class _Writer:
     out: Builder
-    kernel: Kernel
+    kernel: _Rounds
     keeps_pointers: bool
     blocks: int
     block_words: int
@@ -167,7 +167,8 @@ class _Mode:
                     word = out.word()
                     out.emit(Load(word, counter, -1), Store(target, word, -1))
                     out.emit(AddCarry(word), Store(counter, word, 0))
-                out.emit(*[Advance(target, 2 * size)] * (self.blocks > 1))
+                if self.blocks > 1:
+                    out.advance(target, 2 * size)
             self._rounds(self._buffer())
             out.begin("XOR key stream")
             data, stream, again = out.copy(self.data), self._buffer(), out.label("byte")
@@ -200,16 +201,19 @@ class _Mode:
             yield
             return
         counter, again, end = out.counter(self.blocks), out.label("block"), out.label("end")
-        out.emit(*[Advance(left, -1)] if left else ())
+        if left:
+            out.advance(left, -1)
         with out.running(self.usual_blocks):
             out.emit(Label(again))
             yield
-            out.emit(*[Take(left, amount, end)] if left else (), Repeat(counter, again))
+            if left:
+                out.emit(Take(left, amount, end))
+            out.emit(Repeat(counter, again))
         out.emit(Label(end))
 
     def _buffer(self, offset: int = 0) -> Wide:
-        pointer, distance = self.out.copy(self.scratch), self.scratch_words + offset
-        self.out.emit(*[Advance(pointer, distance)] * bool(distance))
+        pointer = self.out.copy(self.scratch)
+        self.out.advance(pointer, self.scratch_words + offset)
         return pointer
 
     def _copy_block(self, target: Wide, source: Wide) -> None:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from bitslice_gen.words.ir import (
+    Advance,
     Block,
     Jump,
     JumpIf,
@@ -80,6 +81,10 @@ class Builder:
     def move(self, targets: Sequence[Variable], sources: Sequence[Variable]) -> None:
         if targets:
             self.emit(Move(tuple(targets), tuple(sources)))
+
+    def advance(self, pointer: Wide, distance: int) -> None:
+        if distance:
+            self.emit(Advance(pointer, distance))
 
     def copies(self, sources: Sequence[Word]) -> list[Word]:
         targets = self.words(len(sources))

@@ -22,7 +22,7 @@ def check_words(program: Program, lanes: int, api: Api, cipher: LayeredCipher, k
             context.append(machine.place([], api.context_bytes))
             machine.call(api.init_symbol, *context, machine.place(case.key))
         chain, data = machine.place(case.chain), machine.place(case.data)
-        machine.call(api.symbol(operation), *context, *[chain] * bool(case.chain), data, case.count)
+        machine.call(api.symbol(operation), *context, *([chain] if case.chain else []), data, case.count)
         if bytes(machine.read(chain, len(case.chain + case.data))) != case.final_chain + case.final_data:
             raise mismatch(api.symbol(operation))
 

@@ -8,7 +8,6 @@ from bitslice_gen.linear import Network
 from bitslice_gen.linear.network import rotl
 from bitslice_gen.sbox import circuit as gates
 from bitslice_gen.sbox.gates import KINDS
-from bitslice_gen.strategies.common.fragments import Circuit
 from bitslice_gen.words import ir
 from bitslice_gen.words.ir import Cell, Pointer, Program, Routine, Variable, Wide, Word
 
@@ -170,7 +169,7 @@ class _Code:
 _as_circuit = cache(gates.as_circuit)
 
 
-def _outputs(circuit: Circuit | gates.Circuit, inputs: list[int], ones: int) -> Sequence[int]:
+def _outputs(circuit: ir.WordCircuit, inputs: list[int], ones: int) -> Sequence[int]:
     if isinstance(circuit, Network):
         return circuit.run(inputs)
     circuit, nodes = _as_circuit(circuit, len(inputs)), list(inputs)

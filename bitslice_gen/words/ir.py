@@ -1,5 +1,6 @@
-"""The word program, which every target is made from. A target selects those operations that its plans use.
+"""The word program, which every target is made from.
 
+Its operations are a core, and the `EXTENSIONS` that a machine may declare.
 Variables may be assigned many times. Memory holds a word at each address, unless a `Pointer` says otherwise.
 """
 
@@ -7,9 +8,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-from bitslice_gen.sbox.circuit import Circuit as GateCircuit
-from bitslice_gen.strategies.common.fragments import Circuit
-from bitslice_gen.strategies.common.layout import Layout
+from bitslice_gen.contract.machine import Extension
+from bitslice_gen.linear import Network
+from bitslice_gen.sbox.circuit import Circuit, Kernel
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,15 @@ class Pointer(Wide):
 
 
 Variable = Word | Wide
+WordCircuit = Kernel | Network | Circuit
+"""An S-box in two-operand steps, a linear map, or gates for a machine with three operands."""
 
 
 class Apply(NamedTuple):
     """Runs a circuit once for each tuple of arguments, side by side. The arguments keep their values."""
 
     results: tuple[tuple[Word, ...], ...]
-    circuit: Circuit | GateCircuit
+    circuit: WordCircuit
     arguments: tuple[tuple[Word, ...], ...]
 
 
@@ -305,6 +308,15 @@ Op = (
     | SetSwitch | JumpIfSwitch
 )  # fmt: skip
 
+EXTENSIONS: dict[type, Extension] = {
+    XorIf: Extension.SKIP,
+    Swap: Extension.NIBBLES,
+    SetSwitch: Extension.SWITCH,
+    JumpIfSwitch: Extension.SWITCH,
+    Page: Extension.PAGES,
+    Shuffle: Extension.VECTORS,
+}
+
 
 @dataclass(frozen=True)
 class Block:
@@ -346,8 +358,8 @@ class Program:
     """Each is a list of rows, one for each step that reads it."""
     pages: dict[tuple[int, ...], str] = field(default_factory=dict)
     """The names of the tables with an entry for every word."""
-    layouts: dict[Layout, str] = field(default_factory=dict)
-    """The names by which the notes refer to them."""
+    layouts: dict[str, list[list[str]]] = field(default_factory=dict)
+    """Those that the notes refer to: the names of each word's bits, from the highest lane down."""
     compact: bool = False
     """Size comes first, and no operation holds a secret. So a target may share whatever code is equal."""
 
@@ -358,7 +370,7 @@ class Program:
     def __str__(self) -> str:
         lines = []
         for routine in self.routines:
-            title = f"  # {routine.title}" * bool(routine.title)
+            title = f"  # {routine.title}" if routine.title else ""
             lines.append(f"{routine.name}{routine.parameters} -> {routine.results}{title}")
             for block in routine.blocks:
                 lines.append(f"  # {block.title or 'then'}, {block.times} times")
@@ -368,5 +380,5 @@ class Program:
 
 
 def _text(op: Op) -> str:
-    fields = (type(each).__name__ if isinstance(each, Circuit | GateCircuit) else repr(each) for each in op)
+    fields = (type(each).__name__ if isinstance(each, WordCircuit) else repr(each) for each in op)
     return f"{type(op).__name__.lower()} {', '.join(fields)}"

@@ -1,16 +1,16 @@
-"""Rolls a trace into loops. Descriptions loop in plain Python, so the repeats are found again here."""
+"""Rolls steps into loops. Descriptions loop in plain Python, so the repeats are found again here.
+
+With K for a key addition, S for S-boxes and P for a permutation, the steps KSP KSP KSP K become one loop of
+four turns, whose head is SP and whose tail is K. It is entered at the tail.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import groupby
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from bitslice_gen.strategies.registers.operands import Runs
-from bitslice_gen.strategies.registers.steps import Step, Trace
-
 _MAX_PERIOD = 96
-_UNROLLINGS = (1, 2, 3, 4, 6)
 
 AnyStep = TypeVar("AnyStep", bound=Hashable)
 """Rolling only asks which steps are equal."""
@@ -39,34 +39,19 @@ class Loop(Generic[AnyStep]):
 Nest: TypeAlias = tuple[Site[AnyStep] | Loop[AnyStep], ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Shape:
-    """Identity is equality, so `shapes` must never forget one."""
-
-    trace: Trace
-    nest: Nest[Step]
-
-    def runs(self, site: Site[Step]) -> Runs:
-        return tuple(self.trace.values[event] for event in site.events)
-
-
 class _Run(NamedTuple):
     start: int
     length: int
     period: int
 
 
-@cache
-def shapes(trace: Trace) -> list[Shape]:
-    """The trace straight, and rolled with its innermost loops unrolled by various factors."""
-    sites = _sites(trace.steps)
-    nests = [sites, *(_rolled(sites, unrolling) for unrolling in _UNROLLINGS)]
-    return [Shape(trace, nest) for nest in dict.fromkeys(nests)]
+def straight(steps: Iterable[AnyStep]) -> tuple[Site[AnyStep], ...]:
+    return tuple(Site(step, (event,)) for event, step in enumerate(steps))
 
 
-def rolled(steps: Iterable[AnyStep]) -> Nest[AnyStep]:
-    """As far as they go."""
-    return _rolled(_sites(steps), 1)
+def rolled(steps: Iterable[AnyStep], unrolling: int = 1) -> Nest[AnyStep]:
+    """As far as they go, but for the innermost loops, which are unrolled by that factor."""
+    return _rolled(straight(steps), unrolling)
 
 
 def walk(nest: Nest[AnyStep], times: int = 1) -> Iterator[tuple[Site[AnyStep] | Loop[AnyStep], int]]:
@@ -85,14 +70,11 @@ def nest_lines(nest: Nest[AnyStep], text: Callable[[Site[AnyStep]], str], depth:
         if isinstance(node, Loop):
             yield f"{indent}{node.count} times:"
             yield from nest_lines(node.head, text, depth + 1)
-            yield from [f"{indent}  entered here:"] * bool(node.head)
+            if node.head:
+                yield f"{indent}  entered here:"
             yield from nest_lines(node.tail, text, depth + 1)
         elif line := text(node):
             yield indent + line
-
-
-def _sites(steps: Iterable[AnyStep]) -> tuple[Site[AnyStep], ...]:
-    return tuple(Site(step, (event,)) for event, step in enumerate(steps))
 
 
 def _rolled(sites: Sequence[Site[AnyStep]], unrolling: int) -> Nest[AnyStep]:
@@ -101,7 +83,9 @@ def _rolled(sites: Sequence[Site[AnyStep]], unrolling: int) -> Nest[AnyStep]:
         return tuple(sites)
     start, length, period = run
     repeats = sites[start : start + length]
-    period *= 1 if _best_run(repeats[:period]) else unrolling
+    is_innermost = _best_run(repeats[:period]) is None
+    if is_innermost:
+        period *= unrolling
     middle: Nest[AnyStep] = tuple(repeats)
     if length >= 2 * period:
         body = [

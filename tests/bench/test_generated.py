@@ -7,8 +7,8 @@ from bitslice_gen.bench.generated import measure_generated
 from bitslice_gen.bench.published import data
 from bitslice_gen.bench.run import CALL_CYCLES
 from bitslice_gen.bench.scenarios import SCENARIOS
-from bitslice_gen.contract.options import read_options
 from bitslice_gen.description.load import load
+from bitslice_gen.driver.options import read_options
 from bitslice_gen.targets.common.about import vectors
 from tests.support.avr import measure
 from tests.support.builds import MINI, avr_build

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from bitslice_gen.driver import pipeline
+from bitslice_gen.targets.avr import target
 from tests.support.builds import command
 from tests.support.outputs import BSGEN, TINY, files_in, run_bsgen
 
@@ -115,9 +115,9 @@ def test_exploring_under_a_limit_that_nothing_meets_is_status_1():
 
 
 def test_code_that_fails_validation_is_not_written(out, monkeypatch):
-    render = pipeline.render_source
+    render = target.render_source
     monkeypatch.setattr(
-        pipeline, "render_source", lambda code: re.sub(r"\beor\b", "and", render(code), count=9)
+        target, "render_source", lambda code: re.sub(r"\beor\b", "and", render(code), count=9)
     )
     outcome = command(TINY, "--ops", "encrypt", "-o", out)
     assert outcome.status == 1 and "disagrees with the model" in outcome.err and files_in(out) == EARLIER

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from bitslice_gen.contract.options import STRATEGIES
 from bitslice_gen.exports import felics
 from bitslice_gen.exports.felics import felics_files
 from bitslice_gen.targets.avr.parts import PARTS
 from bitslice_gen.targets.avr.simulator.simavr import simulate
 from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, object_sizes, run_tool
+from bitslice_gen.targets.registry import TARGETS
 from tests.support.builds import MINI, avr_build, command, portable_twin, write
 
 PART = PARTS["atmega128"]
@@ -143,7 +143,7 @@ def test_real_ciphers_pass_in_all_scenarios(cipher, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("strategy", STRATEGIES["avr"][2:])
+@pytest.mark.parametrize("strategy", TARGETS["avr"].strategies[2:])
 def test_every_strategy_passes_in_all_scenarios(strategy, tmp_path):
     build = avr_build(export="felics", strategy=strategy)
     check_all_scenarios(build, export(build, tmp_path)[0])

@@ -29,17 +29,17 @@ def assert_good_choice(found, table, paired, free_nots):
 @pytest.mark.parametrize("paired", [False, True])
 @pytest.mark.parametrize("free_nots", [False, True])
 def test_a_known_table_gets_its_kernels_without_a_search(paired, free_nots):
-    found = kernels(PRESENT, paired=paired, free_nots=free_nots, progress=pytest.fail)
+    found = kernels(PRESENT, Goal("avr-pair" if paired else "avr", free_nots), progress=pytest.fail)
     assert_good_choice(found, PRESENT, paired, free_nots)
 
 
 def test_a_new_table_gets_the_same_kernels_on_every_machine_and_is_searched_once(monkeypatch):
     monkeypatch.delattr(cache, "load")
     table, fractions = random_permutation(11), []
-    found = kernels(table, paired=True, free_nots=True, progress=fractions.append)
+    found = kernels(table, Goal("avr-pair", True), progress=fractions.append)
     assert_good_choice(found, table, True, True)
     assert fractions == sorted(fractions) and fractions[-1] == 1
-    assert kernels(table, paired=True, free_nots=True, progress=pytest.fail) == found
+    assert kernels(table, Goal("avr-pair", True), progress=pytest.fail) == found
     # A deliberate change to the walk changes this too, and then calls for `make catalogue`.
     assert sha256(" ".join(map(encode, found)).encode()).hexdigest()[:12] == "3840222a4784"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from bitslice_gen.cli import bsgen
-from bitslice_gen.contract.options import Options, read_options
 from bitslice_gen.description.load import load
-from bitslice_gen.driver.pipeline import AvrCode, Code, compile_avr, compile_c
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import Code, compile_cipher
 from bitslice_gen.errors import BsgenError
 
 MINI = str(Path(__file__).with_name("mini.py"))
@@ -17,15 +17,15 @@ MINI_KEY = bytes.fromhex("0f1e2d3c4b5a6978")
 
 
 @cache
-def avr_build(cipher: str = MINI, **given) -> AvrCode:
+def avr_build(cipher: str = MINI, **given) -> Code:
     traced = load(cipher)
-    return compile_avr(traced, read_options(traced.name, **given))
+    return compile_cipher(traced, read_options(traced.name, **given))
 
 
-def portable_twin(build: AvrCode) -> Code:
+def portable_twin(build: Code) -> Code:
     options = build.compiled.options
-    wanted = Options(options.name, "c", operations=options.operations, key=options.key)
-    return compile_c(build.compiled.cipher, wanted)
+    wanted = read_options(options.name, target="c", ops=options.operations, key=options.key)
+    return compile_cipher(build.compiled.cipher, wanted)
 
 
 def write(files: dict[str, str], folder: Path) -> Path:

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.contract.options import Options
 from bitslice_gen.description.load import load
-from bitslice_gen.driver.pipeline import translate_to_c
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import unvalidated
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 from bitslice_gen.targets.c.calls import Call, calls
 from bitslice_gen.targets.c.check import built, run_calls
@@ -24,7 +24,7 @@ def odd(name: str) -> str:
 
 @cache
 def emitted(cipher: str, target: str, strategy: str = "", **given) -> Emitted:
-    return translate_to_c(load(cipher), Options("it", target, strategy, **given))
+    return unvalidated(load(cipher), read_options("it", target=target, strategy=strategy, **given))
 
 
 @cache

@@ -3,18 +3,20 @@ from random import Random
 import pytest
 
 from bitslice_gen.contract.options import Optimize
-from bitslice_gen.strategies.registers.candidates import Candidate, Figures
-from bitslice_gen.tune.choose import FREE, Built, Chooser, Field
+from bitslice_gen.strategies.protocol import Candidate, Estimate, Figures
+from bitslice_gen.tune.choose import Chooser
+from bitslice_gen.tune.pool import Pool
+from bitslice_gen.tune.ranking import FREE, Built
 
 
-def field(*points, error=lambda: 1):
+def pool(*points, error=lambda: 1):
     """Each point is cycles, flash and RAM. A real build is off its estimate by `error`."""
     builds = {}
     for point in points:
-        candidate = Candidate(None, 1, Figures(*point), point[:1])
+        candidate = Candidate(None, None, estimate=Estimate(Figures(*point), point[:1]))
         real = Figures(*(figure * error() for figure in point))
         builds[candidate] = Built(candidate, real, real[:1])
-    return Field(lambda: list(builds), builds.__getitem__)
+    return Pool(lambda: {each: each.estimate for each in builds}, builds.__getitem__)
 
 
 def chosen(chooser, optimize, comfortable=FREE, **limits):
@@ -23,7 +25,7 @@ def chosen(chooser, optimize, comfortable=FREE, **limits):
 
 
 CURVE = Chooser(
-    [[field((9950, 9000, 20), (10000, 4000, 20), (11400, 2000, 20), (11600, 1500, 20), (20000, 900, 20))]]
+    [[pool((9950, 9000, 20), (10000, 4000, 20), (11400, 2000, 20), (11600, 1500, 20), (20000, 900, 20))]]
 )
 
 
@@ -44,8 +46,8 @@ def test_size_is_the_least_flash_and_a_limit_below_that_finds_nothing():
     assert [chosen(CURVE, optimize, flash=899) for optimize in Optimize] == [None] * 3
 
 
-def test_a_later_field_is_used_only_when_the_first_has_no_fit():
-    chooser = Chooser([[field((1000, 900, 280)), field((3000, 800, 40))]])
+def test_a_later_pool_is_used_only_when_the_first_has_no_fit():
+    chooser = Chooser([[pool((1000, 900, 280)), pool((3000, 800, 40))]])
     assert chosen(chooser, Optimize.SIZE).ram == 280
     assert chosen(chooser, Optimize.SPEED, ram=100).ram == 40
 
@@ -57,7 +59,7 @@ def test_more_flash_never_gives_slower_code_and_more_strategies_never_worse(seed
     def noisy():
         sizes = (rng.randrange(500, 6000) for _ in range(40))
         points = ((3000 + 2e6 / size * rng.uniform(1, 1.1), size, 30) for size in sizes)
-        return [field(*points, error=lambda: rng.uniform(1, 1.15))]
+        return [pool(*points, error=lambda: rng.uniform(1, 1.15))]
 
     first, second = noisy(), noisy()
     found = [chosen(Chooser([first, second]), Optimize.SPEED, flash=limit) for limit in range(1200, 7000, 50)]

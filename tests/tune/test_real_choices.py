@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from bitslice_gen.contract.options import STRATEGIES
 from bitslice_gen.errors import LimitError
+from bitslice_gen.targets.registry import TARGETS
 from tests.support.builds import MINI, avr_build, command
 
-FORCED = [strategy for strategy in STRATEGIES["avr"] if strategy != "auto"]
+FORCED = [strategy for strategy in TARGETS["avr"].strategies if strategy != "auto"]
 
 
 def report(**given):

@@ -5,13 +5,13 @@ from itertools import chain
 
 import pytest
 
-from bitslice_gen.contract.options import read_options
 from bitslice_gen.description.load import load
 from bitslice_gen.driver import pipeline
+from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import CheckError
 from bitslice_gen.layers import to_layers
 from bitslice_gen.strategies.host.check import check_wide
-from bitslice_gen.targets.avr.select import LANES
+from bitslice_gen.strategies.protocol import Candidate
 from bitslice_gen.words.check import check_words
 from bitslice_gen.words.ir import Apply, Not, Store
 from tests.support.builds import MINI, avr_build
@@ -48,18 +48,18 @@ def each_spoiled(program):
 def test_all_functions_of_a_validated_build_pass(strategy):
     build, layers = avr_build(strategy=strategy), to_layers(load(MINI))
     program = build.compiled.assembly.program
-    check_words(program, LANES, build.api, layers, None)
+    check_words(program, 8, build.api, layers, None)
     (init,) = (each for each in program.routines if each.name == build.api.init_symbol)
     idle = tuple(replace(each, blocks=()) if each is init else each for each in program.routines)
     with pytest.raises(CheckError, match="word program"):
-        check_words(replace(program, routines=idle), LANES, build.api, layers, None)
+        check_words(replace(program, routines=idle), 8, build.api, layers, None)
 
 
 def test_a_build_that_fails_validation_says_when_the_word_program_was_wrong_already(monkeypatch):
-    right = pipeline.program_of
-    monkeypatch.setattr(pipeline, "program_of", lambda *given: next(each_spoiled(right(*given))))
+    right = Candidate.words
+    monkeypatch.setattr(Candidate, "words", lambda *given, **how: next(each_spoiled(right(*given, **how))))
     with pytest.raises(CheckError, match="word program of mini_encrypt differs"):
-        pipeline.compile_avr(load(MINI), read_options("mini", ops="encrypt"))
+        pipeline.compile_cipher(load(MINI), read_options("mini", ops="encrypt"))
 
 
 @pytest.mark.parametrize(("target", "strategy"), [("c", "bitslice"), ("x86", "auto"), ("x86", "table")])

@@ -1,8 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bitslice_gen.strategies.registers.plan import shapes
 from bitslice_gen.strategies.registers.steps import AddValues, Trace
-from bitslice_gen.words.loops import Loop, Site, shapes, walk
+from bitslice_gen.words.loops import Loop, Site, walk
 
 
 def trace(text):

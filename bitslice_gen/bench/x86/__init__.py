@@ -15,10 +15,10 @@ from bitslice_gen.bench.x86.measure import (
 from bitslice_gen.bench.x86.model import USE_CASES, Load
 from bitslice_gen.bench.x86.published import PEER, USUAL_CIPHERS
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in
-from bitslice_gen.driver.pipeline import translate_to_c
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import unvalidated
 from bitslice_gen.errors import InputError
 from bitslice_gen.strategies.common.circuits import Progress
 from bitslice_gen.strategies.host.plan import UnsuitedError
@@ -70,7 +70,9 @@ def benchmark(
         for number, strategy in enumerate(strategies):
             progress(f"Timing {cipher.name}", number / len(strategies))
             try:
-                emitted = translate_to_c(cipher, Options("timed", "x86", strategy, operations=_OPERATIONS))
+                emitted = unvalidated(
+                    cipher, read_options("timed", target="x86", strategy=strategy, ops=_OPERATIONS)
+                )
             except UnsuitedError:
                 if len(strategies) == 1:
                     raise

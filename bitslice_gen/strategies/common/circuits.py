@@ -8,6 +8,7 @@ from functools import partial
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Layer, Substitute
 from bitslice_gen.sbox.circuit import Kernel, Step
+from bitslice_gen.sbox.goal import Cost, Goal
 from bitslice_gen.sbox.kernels import kernels
 from bitslice_gen.sbox.tables import Table, to_hex
 from bitslice_gen.strategies.common.layout import Layout, sbox_groups
@@ -23,6 +24,8 @@ class Circuits:
     """The user's own, which are used whatever they cost."""
     working_words: int
     """The registers for the state and an S-box's temporaries."""
+    costs: tuple[Cost, Cost]
+    """What to minimise for an S-box that runs alone, and for one of two side by side."""
     progress: Progress
 
     def choose(
@@ -42,7 +45,7 @@ class Circuits:
         if table in self.given:
             return self.given[table] if free_nots else _unmasked(self.given[table])
         progress = partial(self.progress, f"Searching S-box {to_hex(table)}")
-        offers = kernels(table, paired=paired, free_nots=free_nots, progress=progress)
+        offers = kernels(table, Goal(self.costs[paired], free_nots), progress)
         return min(
             offers,
             key=lambda kernel: (

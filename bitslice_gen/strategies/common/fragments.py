@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import ClassVar, NamedTuple
 
@@ -15,6 +15,7 @@ from bitslice_gen.sbox.circuit import Kernel, Step
 from bitslice_gen.sbox.tables import Table, to_hex
 from bitslice_gen.strategies.common.layout import Layout, first_bit, sbox_groups
 from bitslice_gen.support.gf2 import Matrix, combine, ones
+from bitslice_gen.support.hashing import hashed_once
 
 _AND = Kernel((Step("and", 0, 1),), outputs=(0,), registers=2, input_mask=0, output_mask=0)
 
@@ -48,22 +49,17 @@ class Lookups:
         return self.EACH * sum(bool(term.table) for term in self.terms) + sums
 
 
-Circuit = Kernel | Network
-
-
 @dataclass(frozen=True)
 class Piece:
-    circuit: Circuit | Lookups
+    circuit: Kernel | Network | Lookups
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@hashed_once
+@dataclass(frozen=True)
 class Fragment:
-    """Its values are numbered: first the words of `source`, then those that the pieces compute.
-
-    Identity is equality, so the functions that make fragments must never forget one.
-    """
+    """Its values are numbered: first the words of `source`, then those that the pieces compute."""
 
     title: str
     note: str
@@ -91,7 +87,7 @@ def sbox_fragment(layer: Substitute, layout: Layout, kernels: Mapping[Table, Ker
     return _sbox_fragment(layer, layout, tuple(kernels[table] for table in dict.fromkeys(layer.tables)))
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[Kernel, ...]) -> Fragment:
     kernels = dict(zip(dict.fromkeys(layer.tables), chosen))
     size = len(layout.words)
@@ -103,7 +99,7 @@ def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[Kernel, ...]
     return Fragment(layer.title, note, layout, layout, tuple(pieces), tuple(outputs))
 
 
-@cache
+@lru_cache(maxsize=4096)
 def and_fragment(count: int, source: Layout, target: Layout) -> Fragment:
     size, pieces, outputs = len(source.words), [], []
     for number, word in enumerate(source.words):
@@ -123,7 +119,7 @@ def _sbox_note(table: Table, kernel: Kernel) -> str:
     return note
 
 
-@cache
+@lru_cache(maxsize=4096)
 def linear_fragment(
     layer: Linear, source: Layout, target: Layout, costs: Costs, *, thorough: bool
 ) -> Fragment:

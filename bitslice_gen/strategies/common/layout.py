@@ -1,4 +1,9 @@
-"""Layouts: which bit of which block sits in which lane of which word."""
+"""Layouts: which bit of which block sits in which lane of which word.
+
+Take a block of 16 bits and words of four lanes. Memory has it `natural`: (0 1 2 3) (4 5 6 7) and so on. Gates
+want it `sliced`, with one bit of each S-box to a word: (0 4 8 12) (1 5 9 13) (2 6 10 14) (3 7 11 15). The
+S-boxes may take the lanes in any order, and a good order makes the round's permutation a rotation.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,24 +13,19 @@ from itertools import accumulate, pairwise, product
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.support.gf2 import Matrix, ones, select_bits
+from bitslice_gen.support.hashing import hashed_once
 
 Lanes = tuple[int | None, ...]
 """What each lane of a word holds, from the lowest up. A lane with None holds garbage."""
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Layout:
     """Bit i of block b has the number `b * width + i`."""
 
     width: int
     words: tuple[Lanes, ...]
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash(self.words)
 
     @property
     def lanes(self) -> int:
@@ -48,6 +48,14 @@ class Layout:
     def anonymous(self) -> tuple[Lanes, ...]:
         """The words without their block numbers, as a round key or a constant must fill them."""
         return tuple(tuple(None if bit is None else bit % self.width for bit in word) for word in self.words)
+
+    def legend(self) -> list[list[str]]:
+        """Each word's bits from the highest lane down. A prime marks the second block's."""
+
+        def name(bit: int | None) -> str:
+            return "- " if bit is None else f"{bit % self.width}" + ("'" if bit >= self.width else " ")
+
+        return [[name(bit) for bit in reversed(word)] for word in self.words]
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class UnsuitedError(InputError):
 class WidePlan:
     """Each kernel comes by direction: "encrypt", "decrypt" or both."""
 
+    strategy: str
     cipher: LayeredCipher
     directions: Mapping[str, Sequence[Layer]]
     context: Context
@@ -49,6 +50,10 @@ class WidePlan:
     limbs: Mapping[str, Sequence[Staged]]
     nibbles: Mapping[str, Sequence[Staged]]
     sliced: Sliced | None
+
+    @property
+    def context_bytes(self) -> int | None:
+        return None if self.schedule is None else self.context.size
 
     @property
     def state_limbs(self) -> int:
@@ -100,6 +105,7 @@ def plan_wide(cipher: LayeredCipher, options: Options, progress: Progress) -> Wi
     tables = sboxes_in(chain(*() if by_tables else directions.values(), cipher.schedule * many))
     shuffled = vectors and strategy in ("vperm", "auto") and not misfit
     return WidePlan(
+        strategy,
         cipher,
         directions,
         context,

@@ -12,7 +12,6 @@ from bitslice_gen.layers.ir import Linear, Multiply, Substitute
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.common.fragments import (
-    Circuit,
     Fragment,
     Lookups,
     Piece,
@@ -24,6 +23,7 @@ from bitslice_gen.strategies.common.fragments import (
 )
 from bitslice_gen.strategies.common.layout import natural
 from bitslice_gen.support.gf2 import ones
+from bitslice_gen.words.ir import WordCircuit
 
 _ADD = "Add key or constant"
 _TERMS = 4
@@ -47,7 +47,7 @@ class Addend(NamedTuple):
 
 class Node(NamedTuple):
     title: str
-    work: Circuit | Addend
+    work: WordCircuit | Addend
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
 
@@ -115,13 +115,13 @@ def _linear(layer: Linear, machine: Machine) -> Fragment:
     pieces, fresh = list[Piece](), count(width)
 
     def compute(inputs: tuple[int, ...], rows: Sequence[int]) -> tuple[int, ...]:
-        circuit = network(inputs, [(row,) for row in rows], machine.costs, thorough=True)
+        circuit = network(inputs, [(row,) for row in rows], machine.linear_costs, thorough=True)
         pieces.append(Piece(circuit, inputs, tuple(next(fresh) for _ in rows)))
         return pieces[-1].outputs
 
     for inputs, outputs in components([(row,) for row in dict.fromkeys(wanted) if row not in value]):
         rows = [row or 0 for (row,) in outputs]
-        if max(len(inputs), len(rows)) <= machine.state_words:
+        if max(len(inputs), len(rows)) <= machine.registers.state:
             value.update(zip(rows, compute(inputs, rows)))
             continue
         for row in rows:

@@ -13,9 +13,9 @@ from bitslice_gen.strategies.common.circuits import Circuits
 from bitslice_gen.strategies.common.context import Context
 from bitslice_gen.strategies.memory.direction import Direction
 from bitslice_gen.strategies.memory.rounds import chain, cut, served
-from bitslice_gen.strategies.registers.plan import Plan
+from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape
 from bitslice_gen.strategies.registers.schedule import place_schedule
-from bitslice_gen.words.loops import Shape, rolled
+from bitslice_gen.words.loops import rolled
 
 _DEPTHS = (1, 2, 4)
 """The most nonlinear layers in a sweep. More save loads and stores, and take more flash."""
@@ -25,7 +25,7 @@ _DEPTHS = (1, 2, 4)
 class BulkPlan:
     directions: tuple[Direction, ...]
     usual_blocks: tuple[tuple[Operation, int], ...]
-    keying: Plan
+    keying: RegisterPlan
     """The plan of `_init` alone."""
     costs: Costs
 
@@ -55,9 +55,9 @@ def plans(cipher: LayeredCipher, options: Options, circuits: Circuits, machine: 
         if stored:
             context, chains[name] = served(chains[name], context)
 
-    keying = Plan(BulkPlan.strategy, (), None, 0, None, frozenset(), frozenset())
+    keying = RegisterPlan(BulkPlan.strategy, (), None, 0, None, frozenset(), frozenset())
     if stored:
-        trace, offset = place_schedule(cipher, machine.lanes, circuits, machine.costs).filling(context)
+        trace, offset = place_schedule(cipher, machine, circuits).filling(context)
         init = Shape(trace, rolled(trace.steps))
         keying = replace(keying, init=init, init_offset=offset, context_bytes=context.size)
 
@@ -68,7 +68,7 @@ def plans(cipher: LayeredCipher, options: Options, circuits: Circuits, machine: 
             )
             for name, links in chains.items()
         )
-        return BulkPlan(tuple(directions), tuple(options.usual_blocks.items()), keying, machine.costs)
+        return BulkPlan(tuple(directions), tuple(options.usual_blocks.items()), keying, machine.linear_costs)
 
     return list(dict.fromkeys(map(plan, _DEPTHS)))
 

@@ -138,7 +138,7 @@ def _fitting(
         found = sweep(
             tuple(link.wide for link in links[:length]), addresses, machine.lanes, last=length == len(links)
         )
-        if length > 1 and found.pressure > machine.working_words - _TEMPORARIES:
+        if length > 1 and found.pressure > machine.registers.working - _TEMPORARIES:
             return
         yield length, found
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import cast
 
 from bitslice_gen.linear import Costs
-from bitslice_gen.strategies.common.fragments import Circuit, network
+from bitslice_gen.strategies.common.fragments import network
 from bitslice_gen.strategies.memory.direction import Direction
 from bitslice_gen.strategies.memory.graph import Addend
 from bitslice_gen.strategies.memory.rounds import Summand
@@ -23,6 +23,7 @@ from bitslice_gen.words.ir import (
     Store,
     Wide,
     Word,
+    WordCircuit,
     Xor,
     XorIf,
 )
@@ -112,7 +113,7 @@ class KernelWriter:
                     bits = (bit for addend in addends for bit in addend.bits)
                     self._add(runs, addends[0].addition, dict(zip(bits, sum(results, ()))))
                 elif nodes:
-                    out.emit(Apply(results, cast(Circuit, nodes[0].work), inputs))
+                    out.emit(Apply(results, cast(WordCircuit, nodes[0].work), inputs))
                 for node, made in zip(nodes, results):
                     words.update(zip(node.outputs, made))
                 for address, value in stores:

@@ -1,4 +1,4 @@
-"""What the parts of a plan will cost, from selecting their instructions but not yet allocating them.
+"""What the parts of a plan will cost, from the prices of their operations.
 
 What allocation will add is guessed: the saves, the spills, and the moves that put words back in their
 registers at the end of a loop or a subroutine.
@@ -6,173 +6,165 @@ registers at the end of a loop or a subroutine.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
-from bitslice_gen.strategies.common.fragments import Circuit, Lookups
+from bitslice_gen.contract.machine import Cost, Machine
+from bitslice_gen.strategies.common.fragments import Lookups
+from bitslice_gen.strategies.protocol import INIT_WEIGHT, Estimate, Figures
 from bitslice_gen.strategies.registers.operands import Operand, Runs, operands, row
-from bitslice_gen.strategies.registers.plan import Driver
-from bitslice_gen.strategies.registers.steps import LoadKey, MixKey, Step, Transform, WriteKey, core
+from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape, shapes
+from bitslice_gen.strategies.registers.steps import LoadKey, MixKey, Step, Trace, Transform, WriteKey, core
 from bitslice_gen.strategies.registers.write_steps import StepWriter
-from bitslice_gen.targets.avr.ir import Copy, Item
-from bitslice_gen.targets.avr.isa import Instruction
-from bitslice_gen.targets.avr.parts import Part
-from bitslice_gen.targets.avr.select import LANES, STATE_WORDS, Selector
-from bitslice_gen.targets.avr.snippets import side_by_side
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import Apply, Block, Index, Move, Op
-from bitslice_gen.words.loops import Loop, Shape, Site, walk
-from bitslice_gen.words.modes import write_function
+from bitslice_gen.words.ir import Block
+from bitslice_gen.words.loops import Loop, Site, walk
+from bitslice_gen.words.modes import Mode, write_function
+from bitslice_gen.words.prices import Pricer
 
-
-@dataclass(slots=True)
-class Cost:
-    cycles: float = 0
-    flash: int = 0
-
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.cycles + other.cycles, self.flash + other.flash)
-
-    def times(self, runs: float, copies: int = 1) -> "Cost":
-        return Cost(self.cycles * runs, self.flash * copies)
-
-    def at(self, byte_price: float) -> float:
-        return self.cycles + byte_price * self.flash
+_HELPERS, _PARAMETERS = 9, 4
+"""Guesses at the registers that a routine needs beside its state, for temporaries, pointers and counts, and
+at how many more an exported function needs."""
 
 
 class Way(NamedTuple):
+    """How a step is written."""
+
     outlined: bool
     looped: bool
 
 
-Bill = dict[Way, tuple[Cost, int]]
-"""For each way to write a step: the cost of all its sites in one shape, and the bytes that they share."""
+class Quote(NamedTuple):
+    """The cost of writing a step in one way."""
 
-_CALL, _RETURN = Cost(3, 2), Cost(4, 2)
-_LOOP, _LOOP_ENTRY = Cost(3, 4), Cost(1, 2)
-_SAVE, _MOVE = Cost(4, 4), Cost(1, 2)
-_CALL_SAVED, _CLOBBERED = 18, 12
-_OVERHEAD = 9
-"""The registers that a routine needs beside its state: temporaries, pointers and counts."""
+    sites: Cost
+    """Of all its sites in one shape, for one run of that shape."""
+    shared: int
+    """The bytes of its subroutine, which all shapes share."""
 
 
-@lru_cache(maxsize=4096)
-def bills(shape: Shape, part: Part) -> tuple[Cost, dict[Step, Bill]]:
-    """The cost of one run of the shape: of its loops themselves, and of each different step."""
-    loops = Cost()
-    sites: dict[Step, list[Runs]] = {}
-    for node, times in walk(shape.nest):
-        if isinstance(node, Loop):
-            each = _LOOP + _restoring(
-                [site.step for site in node.head + node.tail if isinstance(site, Site)], part
-            )
-            loops += each.times(times * node.count) + _LOOP_ENTRY.times(times, 1 + bool(node.head))
-        else:
-            sites.setdefault(core(node.step), []).append(shape.runs(node))
-    return loops, {step: _bill(step, runs, part) for step, runs in sites.items()}
+class Bill(NamedTuple):
+    """The cost of one run of a shape."""
+
+    loops: Cost
+    steps: dict[Step, dict[Way, Quote]]
 
 
-def _bill(step: Step, sites: Sequence[Runs], part: Part) -> Bill:
-    bill = {}
-    runs = sum(sites, ())
-    for looped in (False, True) if isinstance(step, Transform) else (False,):
-        alike = Counter(sites).items()
-        bill[Way(False, looped)] = (
-            sum((_site(step, site, looped, part).times(n, n) for site, n in alike), Cost()),
-            0,
+class Estimator:
+    def __init__(self, machine: Machine, pricer: Pricer) -> None:
+        self._machine, self._pricer, self._overheads = machine, pricer, machine.overheads
+        # Plans are thousands of combinations of the same few parts.
+        self.plan, self.bill, self.shapes = cache(self._plan), cache(self._bill), cache(shapes)
+        self.best_shape, self._terms = cache(self._best_shape), cache(self._list_terms)
+        self._site, self._step = cache(self._price_site), cache(self._price_step)
+        self._mode = cache(self._price_mode)
+
+    def mode(self, mode: Mode) -> Cost:
+        """Of an exported function without its kernel."""
+        return self._mode(replace(mode, key_offset=mode.key_offset and 1))
+
+    def _plan(self, plan: RegisterPlan) -> Estimate:
+        one_run, subroutines = {}, {}
+        for shape in [*plan.kernels, plan.init] if plan.init else plan.kernels:
+            one_run[shape], steps = self.bill(shape)
+            for step, quotes in steps.items():
+                sites, subroutines[step] = quotes[Way(step in plan.outlined, step in plan.looped)]
+                one_run[shape] += sites
+        by_function = tuple(
+            self.mode(mode).cycles + mode.passes * one_run[shape].cycles for mode, shape in plan.functions
         )
-        if _can_outline(step):
-            code, table = _step(step, operands(runs), looped, part), _table(runs)
-            code += _restoring([step] * (not looped), part) + _RETURN
-            calls = _CALL.times(len(runs), len(sites)) + code.times(len(runs), 0)
-            bill[Way(True, looped)] = calls + table, code.flash
-    return bill
+        cycles = sum(by_function)
+        flash = sum(self.mode(mode).flash for mode, _ in plan.functions)
+        flash += sum(cost.flash for cost in one_run.values()) + sum(subroutines.values())
+        flash += sum(map(len, plan.lookup_tables))
+        if plan.init:
+            frame = self._frame(max((step.width for step in plan.init.trace.steps), default=0))
+            cycles += INIT_WEIGHT * (frame + one_run[plan.init]).cycles
+            flash += frame.flash
+        state = max(mode.blocks * mode.block_words for mode, _ in plan.functions)
+        ram = (plan.context_bytes or 0) + self._overheads.return_bytes + state
+        return Estimate(Figures(cycles, flash, ram), by_function)
 
+    def _best_shape(self, trace: Trace, byte_price: float) -> Shape:
+        def cost(shape: Shape) -> float:
+            terms = self._terms(shape)
+            return sum([min([cycles + byte_price * flash for cycles, flash in ways]) for ways in terms])
 
-@lru_cache(maxsize=16384)
-def _site(step: Step, runs: Runs, looped: bool, part: Part) -> Cost:
-    return _step(step, operands(runs), looped, part).times(len(runs)) + _table(runs)
+        return min(self.shapes(trace), key=cost)
 
+    def _list_terms(self, shape: Shape) -> list[list[tuple[float, int]]]:
+        """The bill in bare cycles and bytes: for the loops, and for each way to write each step."""
+        loops, steps = self.bill(shape)
+        ways = (
+            [(sites.cycles, sites.flash + shared) for sites, shared in quotes.values()]
+            for quotes in steps.values()
+        )
+        return [[(loops.cycles, loops.flash)], *ways]
 
-def _table(runs: Runs) -> Cost:
-    return Cost(0, len(runs) * len(row(operands(runs), runs[0], LANES)))
+    def _bill(self, shape: Shape) -> Bill:
+        loops = Cost()
+        sites: dict[Step, list[Runs]] = {}
+        for node, times in walk(shape.nest):
+            if isinstance(node, Loop):
+                body = [site.step for site in node.head + node.tail if isinstance(site, Site)]
+                loops += (self._overheads.loop + self._restoring(body)).times(times * node.count)
+                loops += self._overheads.loop_entry.times(times, copies=2 if node.head else 1)
+            else:
+                sites.setdefault(core(node.step), []).append(shape.runs(node))
+        return Bill(loops, {step: self._quotes(step, runs) for step, runs in sites.items()})
 
+    def _quotes(self, step: Step, sites: Sequence[Runs]) -> dict[Way, Quote]:
+        quotes, runs = {}, sum(sites, ())
+        for looped in (False, True) if isinstance(step, Transform) else (False,):
+            inline = (self._site(step, site, looped).times(n, n) for site, n in Counter(sites).items())
+            quotes[Way(False, looped)] = Quote(sum(inline, Cost()), 0)
+            if self._can_outline(step):
+                body = self._step(step, operands(runs), looped)
+                body += self._restoring([] if looped else [step]) + self._overheads.back
+                calls = self._overheads.call.times(len(runs), len(sites)) + body.times(len(runs), 0)
+                quotes[Way(True, looped)] = Quote(calls + self._table(runs), body.flash)
+        return quotes
 
-def _restoring(steps: Iterable[Step], part: Part) -> Cost:
-    """The moves that undo what the steps' circuits do to the order of the registers."""
-    fragments = [step.fragment for step in map(core, steps) if isinstance(step, Transform)]
-    displaced = sum(_displaced(piece.circuit, part) for fragment in fragments for piece in fragment.pieces)
-    moves = min(displaced, max((len(fragment.outputs) for fragment in fragments), default=0)) * 5 // 8
-    return _MOVE.times(moves, moves)
+    def _can_outline(self, step: Step) -> bool:
+        results = len(step.fragment.outputs) if isinstance(step, Transform) else 0
+        fits = max(step.width, results) <= self._machine.registers.state
+        return fits and not isinstance(step, LoadKey | WriteKey | MixKey)
 
+    def _price_site(self, step: Step, runs: Runs, looped: bool) -> Cost:
+        return self._step(step, operands(runs), looped).times(len(runs)) + self._table(runs)
 
-def _displaced(circuit: Circuit | Lookups, part: Part) -> int:
-    if isinstance(circuit, Lookups):
-        return 0
-    snippet = side_by_side(circuit, 1, part)
-    return sum(before != after for before, after in zip(snippet.inputs, snippet.outputs))
+    def _table(self, runs: Runs) -> Cost:
+        return Cost(0, len(runs) * len(row(operands(runs), runs[0], self._machine.lanes)))
 
+    def _price_step(self, step: Step, chosen: tuple[Operand, ...], looped: bool) -> Cost:
+        out, registers = Builder("", self._machine.lanes, 1), self._machine.registers
+        writer = StepWriter.fresh(out, reveal=lambda _: 0, name_table=lambda _: "")
+        state = writer.write(step, chosen, out.words(step.width), looped)
+        spilled = max(len(state) + _HELPERS - registers.preserved - registers.scratch, 0)
+        return self._blocks(out.blocks) + self._overheads.save.times(spilled, spilled)
 
-def _can_outline(step: Step) -> bool:
-    results = len(step.fragment.outputs) if isinstance(step, Transform) else 0
-    return max(step.width, results) <= STATE_WORDS and not isinstance(step, LoadKey | WriteKey | MixKey)
+    def _price_mode(self, mode: Mode) -> Cost:
+        out = Builder("", self._machine.lanes, 1)
+        parameters = write_function(out, mode, kernel=lambda state, _: state)
+        return self._blocks(out.blocks) + self._frame(mode.blocks * mode.block_words + len(parameters))
 
+    def _frame(self, words: int) -> Cost:
+        """What an exported function pays to enter and leave, with this many words in its state."""
+        registers = self._machine.registers
+        saved = min(max(words + _HELPERS + _PARAMETERS - registers.scratch, 0), registers.preserved)
+        return self._overheads.save.times(saved, saved) + self._overheads.back
 
-@lru_cache(maxsize=16384)
-def _step(step: Step, chosen: tuple[Operand, ...], looped: bool, part: Part) -> Cost:
-    out = Builder("", LANES, 1)
-    state = StepWriter.fresh(out, lambda _: 0, lambda _: "").write(
-        step, chosen, out.words(step.width), looped
-    )
-    spilled = max(len(state) + _OVERHEAD - _CALL_SAVED - _CLOBBERED, 0)
-    return _blocks(out.blocks, part) + _SAVE.times(spilled, spilled)
+    def _restoring(self, steps: Iterable[Step]) -> Cost:
+        """The moves that undo what the steps' circuits do to the order of the registers."""
+        fragments = [step.fragment for step in map(core, steps) if isinstance(step, Transform)]
+        circuits = (piece.circuit for fragment in fragments for piece in fragment.pieces)
+        displaced = sum(self._pricer.displaced(each) for each in circuits if not isinstance(each, Lookups))
+        state = max((len(fragment.outputs) for fragment in fragments), default=0)
+        moves = min(displaced, state) * 5 // 8  # A guess: some move in pairs, and some find their way back.
+        return self._overheads.move.times(moves, moves)
 
-
-def driver_cost(driver: Driver, part: Part) -> Cost:
-    return _driver(replace(driver, key_offset=driver.key_offset and 1), part)
-
-
-@cache
-def _driver(driver: Driver, part: Part) -> Cost:
-    out = Builder("", LANES, 1)
-    parameters = write_function(out, driver, lambda state, _: state)
-    return _blocks(out.blocks, part) + frame_cost(driver.blocks * driver.block_words + len(parameters))
-
-
-def frame_cost(words: int) -> Cost:
-    """What an exported function pays to enter and leave, with this many words in its state."""
-    saved = min(max(words + _OVERHEAD + 4 - _CLOBBERED, 0), _CALL_SAVED)
-    return _SAVE.times(saved, saved) + _RETURN
-
-
-def _blocks(blocks: Iterable[Block], part: Part) -> Cost:
-    return sum((_op(op, part).times(block.times) for block in blocks for op in block.ops), Cost())
-
-
-@lru_cache(maxsize=16384, typed=True)
-def _op(op: Op, part: Part) -> Cost:
-    match op:
-        case Apply(_, circuit, arguments):
-            return _items(side_by_side(circuit, len(arguments), part).code, part)
-        case Move(targets, sources):
-            # Only a move within one set of variables, as when a queue advances, is sure to remain.
-            shifted = sum(source in targets and source != target for target, source in zip(targets, sources))
-            distance = next((targets.index(source) for source in sources if source in targets), 0)
-            moves = shifted if distance % 2 else (shifted + distance) * 3 // 4
-            return _MOVE.times(moves, moves)
-        case Index():
-            return _items(Selector(part).code([op]), part)
-        case _:
-            return _items((item for item in Selector(part).code([op]) if not isinstance(item, Copy)), part)
-
-
-def _items(items: Iterable[Item], part: Part) -> Cost:
-    cycles = flash = 0
-    for item in items:
-        if isinstance(item, Instruction):
-            cycles, flash = cycles + item.cycles(part), flash + item.size
-        elif isinstance(item, Copy):
-            moves = -(-len(item.targets) // 2)
-            cycles, flash = cycles + moves, flash + 2 * moves
-    return Cost(cycles, flash)
+    def _blocks(self, blocks: Iterable[Block]) -> Cost:
+        return sum(
+            (self._pricer.price(op).times(block.times) for block in blocks for op in block.ops), Cost()
+        )

@@ -1,4 +1,4 @@
-"""Round keys made on the way, for builds that lack the RAM to store them.
+"""Round keys made on the fly, for builds that lack the RAM to store them.
 
 The context holds one state of the key schedule for each kernel, its checkpoint. The kernel keeps that
 state beside the block, and runs the schedule forward or backward from it to each round key in turn.
@@ -16,7 +16,7 @@ _DETOUR = 2
 """How many times the length of the schedule a kernel may travel. Past that, it is too far out of order."""
 
 
-def making(kernel: Rounds, schedule: Schedule) -> tuple[Trace, int] | None:
+def with_keys_on_the_fly(kernel: Rounds, schedule: Schedule) -> tuple[Trace, int] | None:
     """The kernel's trace and the stage that is its checkpoint, if the schedule can serve it this way."""
     slots, stages = kernel.wanted(fold=False), schedule.stages
     if not (slots and all(stage.keeps for stage in stages)):
@@ -39,7 +39,7 @@ def making(kernel: Rounds, schedule: Schedule) -> tuple[Trace, int] | None:
     return kernel.supplied(supply), checkpoint
 
 
-def saving(schedule: Schedule, checkpoints: Sequence[int]) -> tuple[Trace, dict[int, int], int]:
+def saving_checkpoints(schedule: Schedule, checkpoints: Sequence[int]) -> tuple[Trace, dict[int, int], int]:
     """The trace of `_init`, the address of each checkpoint, and the size of the context."""
     sizes = {stage: len(schedule.stages[stage].layout.words) for stage in sorted(checkpoints)}
     events: list[Event] = []

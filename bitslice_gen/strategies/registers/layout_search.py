@@ -1,6 +1,6 @@
 """The search for layouts.
 
-Placements are sifted three times, each by a dearer measure: a count of the ways that bits move, a quick
+Placements are narrowed down by three ever dearer measures: a count of the ways that bits move, a quick
 synthesis, and the thorough one whose networks the build then uses.
 """
 
@@ -10,15 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from operator import le
 
+from bitslice_gen.contract.machine import Machine
 from bitslice_gen.layers.ir import AddKey, Layer, Linear
-from bitslice_gen.linear import Costs
 from bitslice_gen.strategies.common.layout import Layout
 from bitslice_gen.strategies.registers.placement import Placement, movements, periodic
-from bitslice_gen.strategies.registers.styles import STRATEGIES, Strategy
+from bitslice_gen.strategies.registers.styles import Style
 from bitslice_gen.support.gf2 import select_bits
 
 _QUICK, _THOROUGH = 8, 2
-"""How many placements of each kind reach the second and the third sieve."""
+"""How many placements of each kind reach the second and the third measure."""
 _ROUGH_SLACK, _SLACK = 3, 1.3
 """A placement this much dearer than the best of all is not worth keeping for being of a smaller kind."""
 _PERIOD_GAIN = 1.05
@@ -26,33 +26,33 @@ _PERIOD_GAIN = 1.05
 _LOAD = 2
 """The cost of fetching a word of a round key, beside the XOR that adds it."""
 
-Measure = Callable[[Strategy, Linear, Layout, Layout], int]
+_Measure = Callable[[Style, Linear, Layout, Layout], int]
 
 
-def placements(
-    rounds: Sequence[Layer], key_masks: Sequence[int], strategy: str, blocks: int, lanes: int, costs: Costs
+def best_placements(
+    rounds: Sequence[Layer], key_masks: Sequence[int], style: type[Style], blocks: int, machine: Machine
 ) -> dict[Placement, int]:
     """The few placements worth building, each with the cost of all but its gates. Best first."""
-    forms: dict[tuple[Layer, ...], Strategy] = {}
-    for each in STRATEGIES[strategy]:
+    forms: dict[tuple[Layer, ...], Style] = {}
+    for each in (style(fused=False), style(fused=True)):
         forms.setdefault(tuple(each.merged(each.reordered(rounds))), each)
     layers_of = {
         each: [layer for layer in form if isinstance(layer, Linear | AddKey)] for form, each in forms.items()
     }
 
-    def cost(measure: Measure, placement: Placement) -> int:
+    def cost(measure: _Measure, placement: Placement) -> int:
         total = 0
-        for layer, source, target in placement.along(layers_of[placement.strategy]):
+        for layer, source, target in placement.along(layers_of[placement.style]):
             if isinstance(layer, Linear):
-                total += measure(placement.strategy, layer, source, target)
+                total += measure(placement.style, layer, source, target)
             elif isinstance(layer, AddKey):
                 total += _key_cost(key_masks[layer.key], source)
         return total
 
-    def synthesised(thorough: bool, each: Strategy, layer: Linear, source: Layout, target: Layout) -> int:
-        return each.fragment(layer, source, target, costs, thorough=thorough).cost
+    def synthesised(thorough: bool, each: Style, layer: Linear, source: Layout, target: Layout) -> int:
+        return each.fragment(layer, source, target, machine.linear_costs, thorough=thorough).cost
 
-    found = [placement for each in layers_of for placement in periodic(rounds, each, blocks, lanes)]
+    found = [placement for each in layers_of for placement in periodic(rounds, each, blocks, machine.lanes)]
     kept = _best(
         {each: cost(lambda _, *move: movements(*move), each) for each in found}, _QUICK, _ROUGH_SLACK
     )

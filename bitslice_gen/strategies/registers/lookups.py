@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count
 
 from bitslice_gen.description.graph import SBOX_BITS, substitute
@@ -32,7 +32,7 @@ class Substituting(Linear):
     tables: tuple[Table, ...] = ()
 
 
-@cache
+@lru_cache(maxsize=4096)
 def lookup_fragment(
     layer: Linear, source: Layout, target: Layout, costs: Costs, *, thorough: bool
 ) -> Fragment:
@@ -67,7 +67,7 @@ def lookup_fragment(
             )
     if terms:
         pieces.insert(0, _piece(terms))
-    note = " ".join(map(to_hex, dict.fromkeys(tables))) + " by table" * bool(tables)
+    note = " ".join(map(to_hex, dict.fromkeys(tables))) + (" by table" if tables else "")
     return Fragment(
         title_of(layer), note, source, target, tuple(pieces), tuple(value[rows] for rows in wanted)
     )

@@ -12,7 +12,7 @@ from typing import TypeVar
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
 from bitslice_gen.strategies.common.layout import Demand, Layout, fielded, following, multiplied, natural
-from bitslice_gen.strategies.registers.styles import Bitslice, Slicing, Strategy
+from bitslice_gen.strategies.registers.styles import GateStyle, Slicing, Style
 from bitslice_gen.support.gf2 import Matrix, ones
 
 _MAX_PERIOD = 4
@@ -22,7 +22,7 @@ _Layer = TypeVar("_Layer")
 
 @dataclass(frozen=True)
 class Placement:
-    strategy: Strategy
+    style: Style
     layouts: tuple[Layout, ...]
     """The first and the last are memory's. Each route leads from one to the next."""
     period: int
@@ -34,7 +34,12 @@ class Placement:
     @property
     def kind(self) -> tuple[int, ...]:
         """The period, the words of a round key, and fusion: what a placement costs in flash and RAM."""
-        return self.period, len(set(self.layouts[len(self.layouts) // 2].anonymous)), self.strategy.fused
+        return self.period, len(set(self.layouts[len(self.layouts) // 2].anonymous)), self.style.fused
+
+    @property
+    def words(self) -> int:
+        """The most that the state fills."""
+        return max(len(layout.words) for layout in self.layouts)
 
     def backward(self) -> "Placement":
         return replace(self, layouts=self.layouts[::-1])
@@ -52,9 +57,9 @@ class Placement:
             yield layer, source, layout
 
 
-def periodic(rounds: Sequence[Layer], strategy: Strategy, blocks: int, lanes: int) -> Iterator[Placement]:
+def periodic(rounds: Sequence[Layer], style: Style, blocks: int, lanes: int) -> Iterator[Placement]:
     routes = [layer for layer in rounds if isinstance(layer, Linear) and layer.routes]
-    demands = _demands(strategy.reordered(rounds))
+    demands = _demands(style.reordered(rounds))
     memory = natural(routes[0].matrix.columns, blocks, lanes)
 
     def placed(*cycle: Slicing) -> Placement:
@@ -62,14 +67,14 @@ def periodic(rounds: Sequence[Layer], strategy: Strategy, blocks: int, lanes: in
             fielded(demand, blocks, lanes) if demand.fields else cycle[i % len(cycle)](demand)
             for i, demand in enumerate(demands)
         )
-        return Placement(strategy, (memory, *inner, memory), len(cycle))
+        return Placement(style, (memory, *inner, memory), len(cycle))
 
     if not any(demand.tables for demand in demands):
         yield placed(lambda demand: natural(demand.width, blocks, lanes))
         return
     usual = Counter(demand for demand in demands if demand.tables).most_common(1)[0][0]
     index_bits = max(demand.box_bits for demand in demands) + (blocks - 1).bit_length()
-    slicing_of = {slicing(usual): slicing for slicing in strategy.slicings(usual, index_bits, blocks, lanes)}
+    slicing_of = {slicing(usual): slicing for slicing in style.slicings(usual, index_bits, blocks, lanes)}
     yield from map(placed, slicing_of.values())
 
     # Longer periods serve the route that most rounds take, where it leads from S-boxes to S-boxes.
@@ -82,11 +87,9 @@ def periodic(rounds: Sequence[Layer], strategy: Strategy, blocks: int, lanes: in
         others = sorted((each for each in slicing_of if each != first), key=partial(moved, first))
         for second in sorted(others[:8], key=lambda each: moved(first, each) + moved(each, first))[:3]:
             yield placed(slicing, slicing_of[second])
-        if isinstance(strategy, Bitslice) and uniform and route.matrix.is_permutation:
+        if isinstance(style, GateStyle) and uniform and route.matrix.is_permutation:
             for orbit in _orbits(first, route.matrix):
-                yield Placement(
-                    strategy, (memory, *(orbit * len(demands))[: len(demands)], memory), len(orbit)
-                )
+                yield Placement(style, (memory, *(orbit * len(demands))[: len(demands)], memory), len(orbit))
 
 
 def _orbits(start: Layout, route: Matrix) -> Iterator[list[Layout]]:

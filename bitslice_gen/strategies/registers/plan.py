@@ -3,37 +3,38 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from bitslice_gen.contract.capi import Operation
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.strategies.registers.steps import Step, Transform, core
-from bitslice_gen.words.loops import Shape, Site, nest_lines
+from bitslice_gen.strategies.registers.operands import Runs
+from bitslice_gen.strategies.registers.steps import Step, Trace, Transform, core
+from bitslice_gen.support.hashing import hashed_once
+from bitslice_gen.words.loops import Nest, Site, nest_lines, rolled, straight
+from bitslice_gen.words.modes import Mode
+
+_UNROLLINGS = (1, 2, 3, 4, 6)
+
+
+@hashed_once
+@dataclass(frozen=True)
+class Shape:
+    """A trace, and the loops that it is written in."""
+
+    trace: Trace
+    nest: Nest[Step]
+
+    def runs(self, site: Site[Step]) -> Runs:
+        return tuple(self.trace.values[event] for event in site.events)
+
+
+def shapes(trace: Trace) -> list[Shape]:
+    """The trace straight, and rolled with its innermost loops unrolled by various factors."""
+    nests = [straight(trace.steps), *(rolled(trace.steps, unrolling) for unrolling in _UNROLLINGS)]
+    return [Shape(trace, nest) for nest in dict.fromkeys(nests)]
 
 
 @dataclass(frozen=True)
-class Driver:
-    """One exported function: a mode of operation around a kernel."""
-
-    operation: Operation
-    usual_blocks: int
-    """The blocks in the call whose cycles count."""
-    blocks: int
-    """The blocks in one pass of the kernel."""
-    block_words: int
-    key_offset: int | None
-    """Where in the context the kernel starts to read. None if the key is built in."""
-    compact: bool = False
-    """Loops over the bytes of a block, instead of spelling them out."""
-
-    @property
-    def passes(self) -> int:
-        serial = self.operation is Operation.CBC_ENCRYPT
-        return self.usual_blocks if serial else -(-self.usual_blocks // self.blocks)
-
-
-@dataclass(frozen=True)
-class Plan:
+class RegisterPlan:
     strategy: str
-    functions: tuple[tuple[Driver, Shape], ...]
+    functions: tuple[tuple[Mode, Shape], ...]
     init: Shape | None
     init_offset: int
     context_bytes: int | None
@@ -53,17 +54,17 @@ class Plan:
         return bool(self.lookup_tables)
 
     @property
-    def kernels(self) -> dict[Shape, list[Driver]]:
-        users: dict[Shape, list[Driver]] = {}
-        for driver, shape in self.functions:
-            users.setdefault(shape, []).append(driver)
+    def kernels(self) -> dict[Shape, list[Mode]]:
+        users: dict[Shape, list[Mode]] = {}
+        for mode, shape in self.functions:
+            users.setdefault(shape, []).append(mode)
         return users
 
     def __str__(self) -> str:
         lines = [f"strategy: {self.strategy}"]
-        for shape, drivers in self.kernels.items():
-            names = ", ".join(driver.operation + " (compact)" * driver.compact for driver in drivers)
-            lines += [f"{names}: {drivers[0].blocks} per pass", *nest_lines(shape.nest, self._text)]
+        for shape, modes in self.kernels.items():
+            names = ", ".join(mode.operation + (" (compact)" if mode.compact else "") for mode in modes)
+            lines += [f"{names}: {modes[0].blocks} per pass", *nest_lines(shape.nest, self._text)]
         if self.init:
             lines += [
                 f"init: a context of {self.context_bytes} bytes",
@@ -73,6 +74,7 @@ class Plan:
 
     def _text(self, site: Site[Step]) -> str:
         step = core(site.step)
-        marks = [", subroutine"] * (step in self.outlined) + [", looped"] * (step in self.looped)
         size = f": {len(step.fragment.pieces)} circuits" if isinstance(step, Transform) else ""
-        return f"{step.title}{size}{''.join(marks)}"
+        outlined = ", subroutine" if step in self.outlined else ""
+        looped = ", looped" if step in self.looped else ""
+        return f"{step.title}{size}{outlined}{looped}"

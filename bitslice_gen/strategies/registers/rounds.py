@@ -128,14 +128,14 @@ def place_rounds(
     costs: Costs,
 ) -> Rounds:
     masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
-    merged = merge_additions(placement.strategy.merged(gather_constants(layers, masks)))
+    merged = merge_additions(placement.style.merged(gather_constants(layers, masks)))
     events: list[Transform | _Addition] = []
     for layer, source, target in placement.along(merged):
         words = source.anonymous
         match layer:
             case Linear():
                 events.append(
-                    Transform(placement.strategy.fragment(layer, source, target, costs, thorough=True))
+                    Transform(placement.style.fragment(layer, source, target, costs, thorough=True))
                 )
             case Substitute():
                 events.append(Transform(sbox_fragment(layer, source, kernels)))

@@ -7,6 +7,7 @@ from functools import cache, lru_cache, partial, reduce
 from itertools import chain, pairwise
 from operator import or_
 
+from bitslice_gen.contract.machine import Machine
 from bitslice_gen.layers.invert import obstacle, undone
 from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Substitute, Yield
 from bitslice_gen.layers.routes import PACK
@@ -90,8 +91,8 @@ class Schedule:
                 yield from ((WriteKey(kept + len(words), kept), slot) for slot in alike)
 
 
-def place_schedule(cipher: LayeredCipher, lanes: int, circuits: Circuits, costs: Costs) -> Schedule:
-    start = natural(cipher.key_bits, 1, lanes)
+def place_schedule(cipher: LayeredCipher, machine: Machine, circuits: Circuits) -> Schedule:
+    start, costs = natural(cipher.key_bits, 1, machine.lanes), machine.linear_costs
     if len(cipher.key_masks) <= _FEW_KEYS and (matrices := _of_the_key(cipher.schedule, cipher.key_bits)):
         return Schedule(tuple(_afresh(matrix, start) for matrix in matrices), costs)
 

@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from bitslice_gen.strategies.common.fragments import Fragment
 from bitslice_gen.strategies.common.layout import Lanes
+from bitslice_gen.support.hashing import hashed_once
 
 ADD_KEY, ADD_CONSTANT = "Add round key", "Add constant"
 
@@ -117,19 +118,13 @@ Step = Transform | AddValues | ReadKey | WriteKey | LoadKey | MixKey | Within
 Event = tuple[Step, tuple[Value, ...]]
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Trace:
     """The steps of one run of a routine, each with its values."""
 
     steps: tuple[Step, ...]
     values: tuple[tuple[Value, ...], ...]
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash((self.steps, self.values))
 
     @cached_property
     def cores(self) -> frozenset[Step]:

@@ -1,4 +1,4 @@
-"""Strategies: how S-boxes are computed, and so which layouts suit them and which layers can merge."""
+"""Styles: how S-boxes are computed, and so which layouts suit them and which layers can merge."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ Slicing = Callable[[Demand], Layout]
 
 
 @dataclass(frozen=True)
-class Bitslice:
+class GateStyle:
     """The four bits of an S-box are in four words, and gates compute a word's worth of S-boxes at once."""
 
     fused: bool
@@ -47,7 +47,7 @@ class Bitslice:
 
 
 @dataclass(frozen=True)
-class Tables:
+class LookupStyle:
     """A word holds whole nibbles, and indexes a table."""
 
     fused: bool
@@ -85,9 +85,7 @@ class Tables:
         return [partial(nibbled, blocks=blocks, lanes=lanes, lane_bits=order) for order in orders]
 
 
-Strategy = Bitslice | Tables
-
-STRATEGIES: dict[str, list[Strategy]] = {kind.name: [kind(False), kind(True)] for kind in (Bitslice, Tables)}
+Style = GateStyle | LookupStyle
 
 
 def _commute(boxes: Layer, route: Layer) -> bool:

@@ -1,155 +1,150 @@
-"""Outlines: the choices that decide which steps run, before any is made about how they are written."""
+"""Variants: the choices that decide which steps run, before any is made about how they are written."""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import product, starmap
+from itertools import product
 from math import ceil
 from typing import NamedTuple
 
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.contract.options import Options
 from bitslice_gen.layers.invert import decryption
-from bitslice_gen.layers.ir import Layer, LayeredCipher, Linear
-from bitslice_gen.strategies.common.circuits import Circuits
+from bitslice_gen.layers.ir import Layer, Linear
 from bitslice_gen.strategies.common.context import Context
-from bitslice_gen.strategies.registers.keys_on_the_fly import making, saving
-from bitslice_gen.strategies.registers.layout_search import placements
+from bitslice_gen.strategies.protocol import Job
+from bitslice_gen.strategies.registers.keys_on_the_fly import saving_checkpoints, with_keys_on_the_fly
+from bitslice_gen.strategies.registers.layout_search import best_placements
 from bitslice_gen.strategies.registers.placement import Placement
-from bitslice_gen.strategies.registers.plan import Driver
 from bitslice_gen.strategies.registers.rounds import Rounds, place_rounds
-from bitslice_gen.strategies.registers.schedule import place_schedule
+from bitslice_gen.strategies.registers.schedule import Schedule, place_schedule
 from bitslice_gen.strategies.registers.steps import Trace
-from bitslice_gen.targets.avr import idioms
-from bitslice_gen.targets.avr.parts import Part
-from bitslice_gen.targets.avr.select import LANES, STATE_WORDS
-
-_SWITCH = (True, False)
+from bitslice_gen.strategies.registers.styles import Style
+from bitslice_gen.words.modes import Mode
 
 
 @dataclass(frozen=True)
-class Outline:
+class Variant:
     strategy: str
-    functions: tuple[tuple[Driver, Trace], ...]
+    functions: tuple[tuple[Mode, Trace], ...]
     init: Trace | None = None
     init_offset: int = 0
     context_bytes: int | None = None
 
 
-class _Keys(NamedTuple):
-    """How round keys are stored."""
+class _SboxChoice(NamedTuple):
+    free_nots: bool
+    """The circuits leave their NOTs to the constants."""
+    in_place: bool
+    """They leave each result where the input of that number was."""
 
+
+class _KeyChoice(NamedTuple):
     fold: bool
+    """The stored round keys hold the rounds' constants."""
     share: bool
+    """A kernel reads another's round keys, although their constants or their order differ."""
 
 
-class Outliner:
-    def __init__(self, cipher: LayeredCipher, options: Options, circuits: Circuits, part: Part) -> None:
-        self._cipher, self._usual_blocks, self._circuits = cipher, options.usual_blocks, circuits
-        self._costs = idioms.costs(part)
-        self._schedule = schedule = (
-            None if options.key else place_schedule(cipher, LANES, circuits, self._costs)
-        )
-        # Outlines differ in one choice at a time, and so share most of their parts.
-        self._filling = cache(schedule.filling) if schedule else None
-        self._reading, self._built_in = cache(Rounds.reading), cache(Rounds.with_key_built_in)
-        self._rounds, self._placements = cache(self._place_rounds), cache(self._sift)
+_SBOX_CHOICES = [_SboxChoice(*each) for each in product((True, False), (False, True))]
+_KEY_CHOICES = [_KeyChoice(*each) for each in product((True, False), repeat=2)]
 
-    def storing_keys(self, strategy: str) -> list[Outline]:
-        ways = list(starmap(_Keys, product(_SWITCH, _SWITCH)))
-        choices = product(
-            self._assignments(strategy), _SWITCH, _SWITCH[::-1], ways if self._filling else ways[:1]
-        )
-        return list(dict.fromkeys(starmap(partial(self._outline, strategy), choices)))
 
-    def making_keys(self, strategy: str) -> list[Outline]:
-        """The outlines that store no round keys. The key state leaves registers for one block only."""
-        choices = product(self._placements(self._cipher.rounds, strategy, 1), _SWITCH, _SWITCH[::-1])
-        found = starmap(partial(self._making_keys, strategy), choices)
-        return list(dict.fromkeys(filter(None, found)))
+class Variants:
+    def __init__(self, job: Job, style: type[Style]) -> None:
+        self._job, self._style = job, style
+        self._cipher, self._machine, self._usual_blocks = job.cipher, job.machine, job.options.usual_blocks
+        self._schedule = None if job.options.key else place_schedule(job.cipher, job.machine, job.circuits)
+        # Variants differ in one choice at a time, and so share most of their parts.
+        self._filling, self._reading = cache(Schedule.filling), cache(Rounds.reading)
+        self._built_in = cache(Rounds.with_key_built_in)
+        self._rounds, self._placements = cache(self._place_rounds), cache(self._search_layouts)
 
-    def _making_keys(
-        self, strategy: str, placement: Placement, free_nots: bool, in_place: bool
-    ) -> Outline | None:
-        if self._schedule is None:
+    def keys_stored(self) -> list[Variant]:
+        """The round keys are in the context, or in the code."""
+        key_choices = _KEY_CHOICES if self._schedule else _KEY_CHOICES[:1]
+        choices = product(self._assignments(), _SBOX_CHOICES, key_choices)
+        return list(dict.fromkeys(self._stored(*choice) for choice in choices))
+
+    def keys_on_the_fly(self) -> list[Variant]:
+        """The kernels run the key schedule. Its state leaves registers for one block only."""
+        choices = product(self._placements(self._cipher.rounds, 1), _SBOX_CHOICES)
+        return list(dict.fromkeys(filter(None, (self._on_the_fly(*choice) for choice in choices))))
+
+    def _stored(self, placed: Mapping[Operation, Placement], sbox: _SboxChoice, keys: _KeyChoice) -> Variant:
+        context, functions = Context(), []
+        for operation, placement in placed.items():
+            rounds = self._rounds(placement, operation.decrypts, sbox)
+            if self._schedule:
+                context, slots = context.serving(rounds.wanted(keys.fold), keys.share)
+                trace, offset = self._reading(rounds, slots)
+            else:
+                trace, offset = self._built_in(rounds), None
+            functions.append((self._mode(operation, placement, offset), trace))
+        if not self._schedule:
+            return Variant(self._style.name, tuple(functions))
+        init, init_offset = self._filling(self._schedule, context)
+        return Variant(self._style.name, tuple(functions), init, init_offset, context.size)
+
+    def _on_the_fly(self, placement: Placement, sbox: _SboxChoice) -> Variant | None:
+        if not self._schedule:
             return None
         kernels = {}
         for decrypts in dict.fromkeys(operation.decrypts for operation in self._usual_blocks):
-            if not (made := making(self._rounds(placement, decrypts, free_nots, in_place), self._schedule)):
+            kernel = with_keys_on_the_fly(self._rounds(placement, decrypts, sbox), self._schedule)
+            if not kernel:
                 return None
-            kernels[decrypts] = made
-        init, addresses, size = saving(self._schedule, [checkpoint for _, checkpoint in kernels.values()])
+            kernels[decrypts] = kernel
+        checkpoints = [checkpoint for _, checkpoint in kernels.values()]
+        init, addresses, size = saving_checkpoints(self._schedule, checkpoints)
         functions = []
         for operation in self._usual_blocks:
             trace, checkpoint = kernels[operation.decrypts]
-            functions.append((self._driver(operation, placement, addresses[checkpoint]), trace))
-        return Outline(strategy, tuple(functions), init, 0, size)
+            functions.append((self._mode(operation, placement, addresses[checkpoint]), trace))
+        return Variant(self._style.name, tuple(functions), init, 0, size)
 
-    def _driver(self, operation: Operation, placement: Placement, key_offset: int | None) -> Driver:
-        words = self._cipher.block_bits // LANES
-        return Driver(operation, self._usual_blocks[operation], placement.blocks, words, key_offset)
+    def _mode(self, operation: Operation, placement: Placement, key_offset: int | None) -> Mode:
+        words = self._cipher.block_bits // self._machine.lanes
+        return Mode(operation, self._usual_blocks[operation], placement.blocks, words, key_offset)
 
-    def _outline(
-        self,
-        strategy: str,
-        assigned: Mapping[Operation, Placement],
-        free_nots: bool,
-        in_place: bool,
-        keys: _Keys,
-    ) -> Outline:
-        context, functions = Context(), []
-        for operation, placement in assigned.items():
-            kernel = self._rounds(placement, operation.decrypts, free_nots, in_place)
-            offset = None
-            if self._filling:
-                context, slots = context.serving(kernel.wanted(keys.fold), keys.share)
-                trace, offset = self._reading(kernel, slots)
-            else:
-                trace = self._built_in(kernel)
-            functions.append((self._driver(operation, placement, offset), trace))
-        if self._filling:
-            return Outline(strategy, tuple(functions), *self._filling(context), context.size)
-        return Outline(strategy, tuple(functions))
-
-    def _place_rounds(self, placement: Placement, decrypts: bool, free_nots: bool, in_place: bool) -> Rounds:
+    def _place_rounds(self, placement: Placement, decrypts: bool, sbox: _SboxChoice) -> Rounds:
         cipher = self._cipher
-        if decrypts and cipher.solved:
-            placement = next(iter(self._placements(cipher.solved, placement.strategy.name, placement.blocks)))
-        layers = placement.strategy.reordered(cipher.solved if decrypts and cipher.solved else cipher.rounds)
-        if decrypts and not cipher.solved:
-            layers, placement = decryption(replace(cipher, rounds=tuple(layers))), placement.backward()
-        placed = placement.along(placement.strategy.merged(layers))
-        kernels = self._circuits.choose(placed, free_nots=free_nots, in_place=in_place)
-        return place_rounds(layers, placement, cipher.key_masks, kernels, self._costs)
+        if not decrypts:
+            layers = placement.style.reordered(cipher.rounds)
+        elif cipher.solved:  # Decryption has rounds of its own, and so needs layouts of its own.
+            placement = next(iter(self._placements(cipher.solved, placement.blocks)))
+            layers = placement.style.reordered(cipher.solved)
+        else:
+            layers = decryption(replace(cipher, rounds=tuple(placement.style.reordered(cipher.rounds))))
+            placement = placement.backward()
+        placed = placement.along(placement.style.merged(layers))
+        kernels = self._job.circuits.choose(placed, free_nots=sbox.free_nots, in_place=sbox.in_place)
+        return place_rounds(layers, placement, cipher.key_masks, kernels, self._machine.linear_costs)
 
-    def _sift(self, rounds: tuple[Layer, ...], strategy: str, blocks: int) -> dict[Placement, int]:
-        return placements(rounds, self._cipher.key_masks, strategy, blocks, LANES, self._costs)
+    def _search_layouts(self, rounds: tuple[Layer, ...], blocks: int) -> dict[Placement, int]:
+        return best_placements(rounds, self._cipher.key_masks, self._style, blocks, self._machine)
 
-    def _assignments(self, strategy: str) -> Iterator[dict[Operation, Placement]]:
+    def _assignments(self) -> Iterator[dict[Operation, Placement]]:
         """A placement for each function: the same for all, or two blocks for those that gain by it."""
-        rounds = self._cipher.rounds
-        widest = max(len(layer.matrix.rows) for layer in rounds if isinstance(layer, Linear) and layer.routes)
-        counts = (1, 2) if 2 * widest <= LANES * STATE_WORDS else (1,)
-        with ThreadPoolExecutor() as pool:  # One sieve's synthesis runs beside the other's counting.
-            single, *more = pool.map(partial(self._placements, rounds, strategy), counts)
-        double: dict[Placement, int] = {}
-        if more and 2 * _words(next(iter(single))) <= STATE_WORDS:
-            double = {
-                each: cost
-                for each, cost in more[0].items()
-                if cost < 2 * max(single.values()) and _words(each) <= STATE_WORDS
-            }
+        single, double = self._single_and_double()
         for placement in [*single, *double]:
             yield dict.fromkeys(self._usual_blocks, placement)
         for one, two in product(single, double):
-            gains = {
-                operation: operation is not Operation.CBC_ENCRYPT
-                and ceil(blocks / 2) * double[two] < blocks * single[one]
-                for operation, blocks in self._usual_blocks.items()
-            }
-            yield {operation: two if gain else one for operation, gain in gains.items()}
+            assigned = {}
+            for operation, blocks in self._usual_blocks.items():
+                gains = ceil(blocks / 2) * double[two] < blocks * single[one]
+                assigned[operation] = two if gains and operation is not Operation.CBC_ENCRYPT else one
+            yield assigned
 
-
-def _words(placement: Placement) -> int:
-    return max(len(layout.words) for layout in placement.layouts)
+    def _single_and_double(self) -> tuple[dict[Placement, int], dict[Placement, int]]:
+        """The placements of one block, and those of two that fit the registers and may pay."""
+        rounds, room = self._cipher.rounds, self._machine.registers.state
+        widest = max(len(layer.matrix.rows) for layer in rounds if isinstance(layer, Linear) and layer.routes)
+        if 2 * widest > self._machine.lanes * room:
+            return self._placements(rounds, 1), {}
+        with ThreadPoolExecutor() as pool:  # One search's synthesis runs beside the other's counting.
+            single, double = pool.map(partial(self._placements, rounds), (1, 2))
+        if 2 * next(iter(single)).words > room:
+            return single, {}
+        twice = 2 * max(single.values())
+        return single, {each: cost for each, cost in double.items() if cost < twice and each.words <= room}

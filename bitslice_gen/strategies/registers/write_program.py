@@ -11,7 +11,7 @@ from bitslice_gen.contract.capi import Api
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.common.layout import Layout
 from bitslice_gen.strategies.registers.operands import Column, Flag, Operand, operands, row
-from bitslice_gen.strategies.registers.plan import Driver, Plan
+from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape
 from bitslice_gen.strategies.registers.steps import (
     ReadKey,
     Secret,
@@ -26,7 +26,6 @@ from bitslice_gen.strategies.registers.write_steps import StepWriter, within
 from bitslice_gen.support.gf2 import select_bits
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
-    Advance,
     Call,
     Point,
     Program,
@@ -36,18 +35,18 @@ from bitslice_gen.words.ir import (
     Wide,
     Word,
 )
-from bitslice_gen.words.loops import Shape, Site, walk
-from bitslice_gen.words.modes import write_function
+from bitslice_gen.words.loops import Site, walk
+from bitslice_gen.words.modes import Mode, write_function
 
 _ROW = 16
 
 
-def write_program(plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
+def write_program(plan: RegisterPlan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
     return _Writer(plan, api, lanes, round_keys).program()
 
 
 class _Writer:
-    def __init__(self, plan: Plan, api: Api, lanes: int, round_keys: Sequence[int]) -> None:
+    def __init__(self, plan: RegisterPlan, api: Api, lanes: int, round_keys: Sequence[int]) -> None:
         self.plan, self.api, self.lanes, self.round_keys = plan, api, lanes, round_keys
         self.routines: list[Routine] = []
         self.tables: dict[str, tuple[tuple[int, ...], ...]] = {}
@@ -56,7 +55,7 @@ class _Writer:
         self.subroutines: dict[Step, Routine] = {}
         self.names = Counter[str]()
 
-        self.passes = {shape: sum(driver.passes for driver in users) for shape, users in plan.kernels.items()}
+        self.passes = {shape: sum(mode.passes for mode in users) for shape, users in plan.kernels.items()}
         self.calls = Counter[Step]()
         runs: dict[Step, list[tuple[Value, ...]]] = {}
         for shape, passes in (self.passes | ({plan.init: 1} if plan.init else {})).items():
@@ -67,22 +66,23 @@ class _Writer:
         self.pooled = {step: operands(tuple(values)) for step, values in runs.items()}
 
     def program(self) -> Program:
-        for shape, drivers in self.plan.kernels.items():
-            shared = self._kernel(shape, drivers[0]) if len(drivers) > 1 else None
-            for driver in drivers:
-                out = Builder(self.api.symbol(driver.operation), self.lanes, 1)
+        for shape, modes in self.plan.kernels.items():
+            shared = self._kernel(shape, modes[0]) if len(modes) > 1 else None
+            for mode in modes:
+                out = Builder(self.api.symbol(mode.operation), self.lanes, 1)
                 kernel = partial(_call_kernel, out, shared) if shared else partial(self._body, out, shape)
-                parameters = write_function(out, driver, kernel)
+                parameters = write_function(out, mode, kernel)
                 self.routines.append(out.routine(parameters))
         if self.api.context_bytes is not None:
             self._init(self.plan.init)
-        return Program(tuple(self.routines), self.tables, self.pages, self.layouts)
+        legends = {name: layout.legend() for layout, name in self.layouts.items()}
+        return Program(tuple(self.routines), self.tables, self.pages, legends)
 
-    def _kernel(self, shape: Shape, driver: Driver) -> Routine:
-        direction = "decrypt" if driver.operation.decrypts else "encrypt"
-        out = Builder(self._name(f"{direction} {driver.blocks}x"), self.lanes, self.passes[shape])
-        state = out.words(driver.blocks * driver.block_words)
-        cursor = None if driver.key_offset is None else out.wide()
+    def _kernel(self, shape: Shape, mode: Mode) -> Routine:
+        direction = "decrypt" if mode.operation.decrypts else "encrypt"
+        out = Builder(self._name(f"{direction} {mode.blocks}x"), self.lanes, self.passes[shape])
+        state = out.words(mode.blocks * mode.block_words)
+        cursor = None if mode.key_offset is None else out.wide()
         results = self._body(out, shape, state, cursor)
         self.routines.append(out.routine([*state, *filter(None, [cursor])], results))
         return self.routines[-1]
@@ -92,7 +92,7 @@ class _Writer:
         context, key = out.wide(), out.wide()
         if shape:
             cursor = out.copy(context)
-            out.emit(*[Advance(cursor, self.plan.init_offset)] * bool(self.plan.init_offset))
+            out.advance(cursor, self.plan.init_offset)
             self._body(out, shape, [], cursor, key)
         self.routines.append(out.routine([context, key]))
 
@@ -152,8 +152,10 @@ class _Writer:
         return self.subroutines[step]
 
     def _cursors(self, steps: StepWriter, step: Step) -> list[Wide]:
-        reads_table = any(isinstance(operand, Column | Flag) for operand in self.pooled[step])
-        return [steps.context] * isinstance(step, ReadKey | WriteKey) + [steps.table] * reads_table
+        cursors = [steps.context] if isinstance(step, ReadKey | WriteKey) else []
+        if any(isinstance(operand, Column | Flag) for operand in self.pooled[step]):
+            cursors.append(steps.table)
+        return cursors
 
     def _operands(self, shape: Shape, site: Site[Step]) -> tuple[Operand, ...]:
         if core(site.step) in self.pooled:
@@ -176,7 +178,7 @@ class _Writer:
         """A local symbol. The two underscores keep it apart from the exported ones."""
         slug = "_".join(re.findall("[a-z0-9]+", title.lower())) or "step"
         self.names[slug] += 1
-        return f"{self.api.name}__{slug}" + f"__{self.names[slug]}" * (self.names[slug] > 1)
+        return f"{self.api.name}__{slug}" + (f"__{self.names[slug]}" if self.names[slug] > 1 else "")
 
     def _note(self, step: Step) -> str:
         if not isinstance(step, Transform):

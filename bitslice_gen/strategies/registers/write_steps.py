@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.strategies.common.fragments import Circuit, Fragment, Lookups, Piece
+from bitslice_gen.strategies.common.fragments import Fragment, Lookups, Piece
 from bitslice_gen.strategies.registers.operands import Column, Flag, Operand
 from bitslice_gen.strategies.registers.steps import (
     AddValues,
@@ -32,6 +32,7 @@ from bitslice_gen.words.ir import (
     Store,
     Wide,
     Word,
+    WordCircuit,
     Xor,
     XorIf,
 )
@@ -83,7 +84,7 @@ class StepWriter:
 
     def _transform(self, fragment: Fragment, inputs: Sequence[Word], looped: bool) -> list[Word]:
         values = dict(enumerate(inputs))
-        alike: dict[Circuit | Lookups, list[Piece]] = defaultdict(list)
+        alike: dict[WordCircuit | Lookups, list[Piece]] = defaultdict(list)
         for piece in fragment.pieces:
             alike[piece.circuit].append(piece)
         for circuit, pieces in alike.items():
@@ -108,7 +109,8 @@ class StepWriter:
         out, sums = self.out, dict[int, Word]()
         pointer = out.wide(in_table=True)
         for table, terms in groupby(circuit.terms, lambda term: term.table):
-            out.emit(*[Page(pointer, self.name_table(table))] if table else [])
+            if table:
+                out.emit(Page(pointer, self.name_table(table)))
             for _, source, target in terms:
                 term = out.word()
                 out.emit(Index(term, pointer, inputs[source]) if table else Move((term,), (inputs[source],)))
@@ -117,7 +119,7 @@ class StepWriter:
         return tuple(sums[target] for target in sorted(sums))
 
     def _in_turn(
-        self, fragment: Fragment, circuit: Circuit, arguments: Sequence[tuple[Word, ...]]
+        self, fragment: Fragment, circuit: WordCircuit, arguments: Sequence[tuple[Word, ...]]
     ) -> list[tuple[Word, ...]]:
         """One copy of the circuit in a loop. It takes the front of a queue, and its results join the back."""
         out, size = self.out, len(arguments[0])
@@ -169,7 +171,8 @@ class StepWriter:
         words, pointer, at = {}, self.out.copy(self.key), 0
         for address in sorted(wanted):
             words[address] = self.out.word()
-            self.out.emit(*[Advance(pointer, address - at)] * (address > at), Load(words[address], pointer))
+            self.out.advance(pointer, address - at)
+            self.out.emit(Load(words[address], pointer))
             at = address + 1
         return [words[address] for address in wanted]
 

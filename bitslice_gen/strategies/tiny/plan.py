@@ -8,13 +8,12 @@ from typing import ClassVar
 
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.contract.options import Options
-from bitslice_gen.errors import InputError
 from bitslice_gen.layers.ir import LayeredCipher
 from bitslice_gen.strategies.tiny.steps import Event, Gather, Lookup, Step
 from bitslice_gen.strategies.tiny.traces import Keys, Tracer, steps_run
 from bitslice_gen.words.loops import nest_lines, rolled
 
-_MOST_BITS = 32_000
+MOST_BITS = 32_000
 """At some 55 cycles for each, a block stays within the two million that validation waits for."""
 _MOST_RERUNS = 256
 """One word counts the round keys."""
@@ -66,13 +65,7 @@ class TinyPlan:
 
 
 def plans(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
-    found = _plans(cipher, options, [Keys.STORED, *[Keys.ON_THE_WAY] * _runs_on_the_way(cipher, options)])
-    if not found:
-        raise InputError(
-            "--strategy tiny moves one bit at a time, and this cipher's linear layers have "
-            f"over {_MOST_BITS} terms in all, which is too slow to validate. Use bitslice or auto."
-        )
-    return found
+    return _plans(cipher, options, [Keys.STORED, *[Keys.ON_THE_WAY] * _runs_on_the_way(cipher, options)])
 
 
 def last_resorts(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
@@ -90,7 +83,7 @@ def _plans(cipher: LayeredCipher, options: Options, choices: Sequence[Keys]) -> 
     found = []
     for keys in choices:
         plan = TinyPlan(cipher, tuple(options.usual_blocks.items()), options.key, keys, False)
-        if max(map(_bits_gathered, plan.steps.values())) <= _MOST_BITS:
+        if max(map(_bits_gathered, plan.steps.values())) <= MOST_BITS:
             gathers = (step for steps in plan.steps.values() for step in steps if isinstance(step, Gather))
             regular = {step.progression is not None for step in gathers} or {False}
             found += [replace(plan, progressions=each) for each in sorted(regular)]

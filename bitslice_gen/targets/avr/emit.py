@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.strategies.common.layout import Layout
-from bitslice_gen.strategies.kinds import AnyPlan
+from bitslice_gen.strategies.protocol import Plan
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.assemble import Assembly, size, straight_cycles
 from bitslice_gen.targets.avr.calls import callee
@@ -36,7 +35,7 @@ class Compiled:
     options: Options
     part: Part
     api: Api
-    plan: AnyPlan
+    plan: Plan
     assembly: Assembly
     byte_price: float
 
@@ -89,7 +88,7 @@ def context(compiled: Compiled, spell: Spelling = text) -> dict[str, object]:
         "secret_lookups": compiled.plan.secret_lookups,
         "flash": assembly.flash,
         "features": ["__AVR_HAVE_MOVW__", *sorted({_FEATURES[each] for each in mnemonics & set(_FEATURES)})],
-        "layouts": {name: _layout_rows(layout) for layout, name in assembly.program.layouts.items()},
+        "layouts": assembly.program.layouts,
         "sections": sections(compiled, spell),
         "tables": tables(compiled),
     }
@@ -155,12 +154,3 @@ def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
 
 def _lines(block: Block, spell: Spelling) -> list[str]:
     return [spell(item) if isinstance(item, Label) else f"    {spell(item)}" for item in block.code]
-
-
-def _layout_rows(layout: Layout) -> list[list[str]]:
-    """Each word's bits from the highest lane down. A prime marks the second block's."""
-
-    def name(bit: int | None) -> str:
-        return "- " if bit is None else f"{bit % layout.width}" + ("'" if bit >= layout.width else " ")
-
-    return [[name(bit) for bit in reversed(word)] for word in layout.words]

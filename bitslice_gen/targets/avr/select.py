@@ -12,11 +12,8 @@ from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.snippets import renamed, side_by_side
 from bitslice_gen.words import ir as words
 
-LANES = 8
 STATE_WORDS = 16
 """The most words that a subroutine takes or leaves, and that the blocks of one pass may fill."""
-WORKING_WORDS = 22
-"""The registers that pointers, counters and ZERO leave to the state and its temporaries."""
 
 _POINTERS = (X, Z, *(Pair(Reg(low), Reg(low + 1)) for low in (24, 22, 20, 18)))
 """Where a subroutine's counts and addresses are, in order. One into a table is always in Z."""

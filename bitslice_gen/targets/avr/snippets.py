@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 from bitslice_gen.description.graph import SBOX_BITS
+from bitslice_gen.linear import Network
 from bitslice_gen.sbox.circuit import Kernel
-from bitslice_gen.strategies.common.fragments import Circuit
 from bitslice_gen.targets.avr import idioms
 from bitslice_gen.targets.avr.ir import Copy, Item, Snippet
 from bitslice_gen.targets.avr.isa import Instruction, Reg, ins
@@ -18,7 +18,7 @@ _FLAGS = (({"rol", "ror", "adc"}, {"lsl", "lsr"}), ({"bld"}, {"bst"}))
 
 
 @lru_cache(maxsize=4096)
-def side_by_side(circuit: Circuit, instances: int, part: Part) -> Snippet:
+def side_by_side(circuit: Kernel | Network, instances: int, part: Part) -> Snippet:
     """The inputs and outputs are those of each instance in turn."""
     one = _kernel(circuit) if isinstance(circuit, Kernel) else idioms.lower(circuit, part)
     each = [renamed(one, partial(_of_instance, i, instances)) for i in range(instances)]

@@ -11,7 +11,7 @@ from bitslice_gen.targets.c.functions import Dialect, function
 from bitslice_gen.targets.c.select import GATHER_CYCLES, Selection
 from bitslice_gen.targets.common.about import comment, summary
 from bitslice_gen.targets.common.header import render_header
-from bitslice_gen.targets.common.report import Report, report
+from bitslice_gen.targets.common.report import Report
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +28,8 @@ class Emitted:
         return {f"{self.api.name}.c": self.source, f"{self.api.name}.h": self.header}
 
 
-def emit(cipher: Cipher, options: Options, selection: Selection) -> Emitted:
+def emit(cipher: Cipher, options: Options, api: Api, selection: Selection) -> Emitted:
     plan, many = selection.plan, options.key is None
-    api = Api(
-        options.name,
-        cipher.block.width // 8,
-        cipher.key.width // 8,
-        tuple(options.usual_blocks),
-        plan.context.size if many else None,
-    )
     source = render(
         "c/cipher.c.j2",
         api=api,
@@ -62,8 +55,8 @@ def _hexadecimal(values: Iterable[int]) -> list[str]:
     return [f"{value:#04x}" for value in values]
 
 
-def make_report(emitted: Emitted) -> Report:
-    cipher, api, options, selection = emitted.cipher, emitted.api, emitted.options, emitted.selection
+def kernels_report(emitted: Emitted) -> Report:
+    api, options, selection = emitted.api, emitted.options, emitted.selection
     symbols = [api.symbol(operation) for operation in api.operations]
     if options.key is None:
         symbols = [api.init_symbol, *symbols, *(f"{symbol}_many" for symbol in symbols)]
@@ -74,5 +67,4 @@ def make_report(emitted: Emitted) -> Report:
         ]
         for isa, rungs in selection.ladders.items()
     }
-    own = {"functions": {symbol: {} for symbol in symbols}, "kernels": kernels}
-    return report(cipher, api, options, options.strategy, selection.plan.secret_lookups, own)
+    return {"functions": {symbol: {} for symbol in symbols}, "kernels": kernels}

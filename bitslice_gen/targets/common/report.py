@@ -7,8 +7,7 @@ from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.sbox.tables import to_hex
-from bitslice_gen.targets.avr.assemble import Assembly, size
-from bitslice_gen.targets.avr.emit import Compiled
+from bitslice_gen.strategies.protocol import Plan
 from bitslice_gen.targets.common.about import vectors
 from bitslice_gen.validate import Validation
 
@@ -18,8 +17,8 @@ _FORMAT = 1
 _VECTORS = 4
 
 
-def make_report(compiled: Compiled, validation: Validation) -> Report:
-    cipher, api, options = compiled.cipher, compiled.api, compiled.options
+def measured(api: Api, options: Options, validation: Validation) -> Report:
+    """The keys of a target whose cycles and bytes are exact."""
     context = api.context_bytes or 0
     blocks = {api.symbol(operation): count for operation, count in options.usual_blocks.items()}
     functions = {
@@ -33,20 +32,16 @@ def make_report(compiled: Compiled, validation: Validation) -> Report:
         for symbol, cost in validation.functions.items()
     }
     stack = max(cost.stack for cost in validation.functions.values())
-    own = {
+    return {
         "mcu": options.mcu,
         "optimize": options.optimize,
         "flash": validation.flash,
         "ram": context + validation.static_ram + stack,
         "functions": functions,
-        "symbols": _symbols(compiled.assembly),
     }
-    return report(cipher, api, options, compiled.plan.strategy, compiled.plan.secret_lookups, own)
 
 
-def report(
-    cipher: Cipher, api: Api, options: Options, strategy: str, secret_lookups: bool, own: Report
-) -> Report:
+def make_report(cipher: Cipher, api: Api, options: Options, plan: Plan, own: Report) -> Report:
     """The keys of every target, around the target's `own`."""
     return {
         "format": _FORMAT,
@@ -56,8 +51,8 @@ def report(
         "sboxes": {name: to_hex(table) for name, table in cipher.sboxes.items()},
         "name": api.name,
         "target": options.target,
-        "strategy": strategy,
-        "secret_lookups": secret_lookups,
+        "strategy": plan.strategy,
+        "secret_lookups": plan.secret_lookups,
         "key_built_in": options.key is not None,
         "context": api.context_bytes or 0,
         **own,
@@ -66,12 +61,6 @@ def report(
             for vector in vectors(cipher, _VECTORS)
         ],
     }
-
-
-def _symbols(assembly: Assembly) -> dict[str, int]:
-    """The bytes of each routine and table by itself, which sets a kernel apart from its wrappers."""
-    routines = {routine.name: sum(map(size, routine.blocks)) for routine in assembly.routines}
-    return routines | {name: sum(map(len, rows)) for name, rows in assembly.program.tables.items()}
 
 
 def render_report(report: Report) -> str:

@@ -10,41 +10,41 @@ import pytest
 
 from bitslice_gen import SBox, cat, cipher
 from bitslice_gen.contract.capi import Api
-from bitslice_gen.contract.machine import Machine
-from bitslice_gen.contract.options import read_options
 from bitslice_gen.description.load import load
+from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.ir import Linear, Multiply
-from bitslice_gen.strategies.common.circuits import Circuits
 from bitslice_gen.strategies.memory.plan import plans
-from bitslice_gen.strategies.write import to_words
+from bitslice_gen.strategies.memory.write_program import write_bulk_program
+from bitslice_gen.strategies.protocol import Job
 from bitslice_gen.support.gf2 import Matrix
-from bitslice_gen.targets.avr import idioms
 from bitslice_gen.targets.avr.assemble import assemble
 from bitslice_gen.targets.avr.emit import Compiled, render_source
+from bitslice_gen.targets.avr.machine import machine_of
 from bitslice_gen.targets.avr.parts import find_part
-from bitslice_gen.targets.avr.select import LANES, STATE_WORDS, WORKING_WORDS
 from bitslice_gen.targets.common.header import render_header
 from bitslice_gen.validate import validate
 from tests.support.random_ciphers import SHAPES, random_cipher
 from tests.support.tiny import tiny
 
 PART = find_part("atmega128")
-MACHINE = Machine(LANES, STATE_WORDS, WORKING_WORDS, idioms.costs(PART))
+MACHINE = machine_of(PART)
 S = SBox("C56B90AD3EF84712")
 
 
 def planned(layers, **given):
     options = read_options("it", strategy="bulk", blocks=16, **given)
-    return options, plans(layers, options, Circuits({}, WORKING_WORDS, lambda task, done: None), MACHINE)
+    return options, plans(
+        layers, options, Job(layers, options, MACHINE, lambda task, done: None).circuits, MACHINE
+    )
 
 
 def assembled(layers, options, plan):
     operations = tuple(options.usual_blocks)
     api = Api("it", layers.block_bits // 8, layers.key_bits // 8, operations, plan.context_bytes)
     round_keys = layers.round_keys(options.key) if options.key else []
-    return api, assemble(to_words(plan, api, LANES, round_keys), PART, 0.25)
+    return api, assemble(write_bulk_program(plan, api, 8, round_keys), PART, 0.25)
 
 
 def validated(traced, layers=None, model=None, **given):

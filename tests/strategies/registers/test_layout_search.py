@@ -2,14 +2,15 @@ import pytest
 
 from bitslice_gen.description.load import load
 from bitslice_gen.layers import to_layers
-from bitslice_gen.strategies.registers.layout_search import placements
-from bitslice_gen.targets.avr import idioms
+from bitslice_gen.strategies.registers.layout_search import best_placements
+from bitslice_gen.strategies.registers.styles import GateStyle, LookupStyle
+from bitslice_gen.targets.avr.machine import machine_of
 from bitslice_gen.targets.avr.parts import find_part
 
 
-def found(name, blocks, strategy="bitslice"):
-    layers, costs = to_layers(load(name)), idioms.costs(find_part("atmega128"))
-    return list(placements(layers.rounds, layers.key_masks, strategy, blocks, 8, costs))
+def found(name, blocks, style=GateStyle):
+    layers, machine = to_layers(load(name)), machine_of(find_part("atmega128"))
+    return list(best_placements(layers.rounds, layers.key_masks, style, blocks, machine))
 
 
 @pytest.mark.parametrize(("name", "period"), [("rectangle-128", 1), ("present-80", 2), ("gift-64", 4)])
@@ -24,9 +25,9 @@ def test_two_blocks_of_prince_interleave_so_that_shift_rows_rotates_whole_words(
         assert len({bit % 16 for bit in word}) == 1
 
 
-@pytest.mark.parametrize("strategy", ["bitslice", "table"])
+@pytest.mark.parametrize("style", [GateStyle, LookupStyle])
 @pytest.mark.parametrize("name", ["gift-64", "twine-80"])
-def test_every_layout_holds_each_bit_once(name, strategy):
-    for placement in found(name, 1, strategy):
+def test_every_layout_holds_each_bit_once(name, style):
+    for placement in found(name, 1, style):
         for layout in set(placement.layouts):
             assert sorted(bit for bit in layout.bits if bit is not None) == list(range(layout.width))

@@ -4,13 +4,13 @@ import pytest
 
 from bitslice_gen import SBox, cat, cipher, constant
 from bitslice_gen.contract.capi import Api
-from bitslice_gen.contract.options import read_options
 from bitslice_gen.description.load import load
+from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers import to_layers
 from bitslice_gen.strategies.tiny.plan import last_resorts, plans
 from bitslice_gen.strategies.tiny.traces import Keys
-from bitslice_gen.strategies.write import to_words
+from bitslice_gen.strategies.tiny.write_program import write_tiny_program
 from bitslice_gen.targets.avr.assemble import assemble
 from bitslice_gen.targets.avr.parts import find_part
 from tests.support.random_ciphers import random_cipher
@@ -32,7 +32,7 @@ def programs(traced, layers=None, **given):
         )
         yield (
             plan,
-            to_words(plan, api, 8, layers.round_keys(options.key) if options.key else []),
+            write_tiny_program(plan, api, 8, layers.round_keys(options.key) if options.key else []),
             api,
             options,
         )

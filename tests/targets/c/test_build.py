@@ -9,9 +9,9 @@ from dataclasses import replace
 import pytest
 
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.contract.options import Options
 from bitslice_gen.description.load import load
-from bitslice_gen.driver.pipeline import compile_c
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import compile_cipher
 from bitslice_gen.errors import CheckError
 from bitslice_gen.targets.c.calls import Call, Cases
 from bitslice_gen.targets.c.check import check
@@ -23,10 +23,10 @@ NARROW = odd("narrow")
 
 
 def test_without_a_compiler_the_same_files_are_written_and_the_gap_is_named(monkeypatch, tmp_path):
-    options = Options("it", "x86", "vperm")
-    checked = compile_c(load(NARROW), options)
+    options = read_options("it", target="x86", strategy="vperm")
+    checked = compile_cipher(load(NARROW), options)
     monkeypatch.setenv("PATH", str(tmp_path))
-    unchecked = compile_c(load(NARROW), options)
+    unchecked = compile_cipher(load(NARROW), options)
     assert checked.checked.startswith("Validated")
     assert unchecked.checked.startswith("Not compiled or run: there is no C compiler")
     assert unchecked.files == checked.files
@@ -132,4 +132,4 @@ def test_stages_can_be_dumped(stage, line, tmp_path):
 
 @pytest.mark.parametrize("name", ["encrypt", "pass1", "message", "word", "BLOCK"])
 def test_no_name_clashes_with_the_files_own(name):
-    assert compile_c(load(NARROW), Options(name, "c")).checked.startswith("Validated")
+    assert compile_cipher(load(NARROW), read_options(name, target="c")).checked.startswith("Validated")

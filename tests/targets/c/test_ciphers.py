@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.capi import Api, Operation
 from bitslice_gen.contract.cases import Case
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.load import built_in, load
-from bitslice_gen.driver.pipeline import compile_c, translate_to_c
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import compile_cipher, unvalidated
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers.ir import (
     AddConstant,
@@ -88,7 +89,7 @@ def test_other_block_sizes_and_mixed_sboxes_match_the_model(name, target, strate
 def test_a_replaced_sbox_reaches_the_rounds_and_the_key_schedule(target):
     cipher = load("present-80")
     changed = cipher.with_sbox(cipher.sbox_named(None), tuple(Random(1).sample(range(16), 16)))
-    build = compile_c(changed, Options("it", target))
+    build = compile_cipher(changed, read_options("it", target=target))
     key, plain, expected = map(bytes.fromhex, build.report["vectors"][0].values())
     assert build.checked.startswith("Validated")
     assert expected == changed.encrypt(key, plain) != cipher.encrypt(key, plain)
@@ -104,7 +105,7 @@ def test_a_built_in_key_needs_no_context_and_no_init(target, strategy):
 @pytest.mark.parametrize("strategy", ["table", "vperm"])
 def test_lookups_are_refused_for_a_cipher_without_sboxes(strategy):
     with pytest.raises(InputError, match=r"rounds have none\. Use --strategy bitslice"):
-        translate_to_c(load(odd("affine")), Options("it", "x86", strategy))
+        unvalidated(load(odd("affine")), read_options("it", target="x86", strategy=strategy))
 
 
 @pytest.mark.parametrize("target", ["c", "x86"])
@@ -162,7 +163,8 @@ def from_layers(layers: LayeredCipher, options: Options):
     plan = plan_wide(layers, options, lambda task, done: None)
     words = write_wide(plan)
     check_wide(plan, words)
-    return emit(model, options, Selection(plan, words, options.target == "x86"))
+    api = Api("it", layers.block_bits // 8, layers.key_bits // 8, ENCRYPTING, plan.context_bytes)
+    return emit(model, options, api, Selection(plan, words, options.target == "x86"))
 
 
 @pytest.mark.parametrize(
@@ -171,10 +173,10 @@ def from_layers(layers: LayeredCipher, options: Options):
 )
 def test_random_layers_match_their_own_evaluation(seed, target, strategy):
     layers = random_layers(seed, multiplies=target == "c" or strategy == "bitslice")
-    run(from_layers(layers, Options("it", target, strategy)), "gcc", *WARNINGS)
+    run(from_layers(layers, read_options("it", target=target, strategy=strategy)), "gcc", *WARNINGS)
 
 
 @pytest.mark.parametrize("strategy", ["table", "vperm"])
 def test_lookups_are_refused_for_rounds_that_multiply(strategy):
     with pytest.raises(InputError, match="AND bits together"):
-        from_layers(random_layers(0, multiplies=True), Options("it", "x86", strategy))
+        from_layers(random_layers(0, multiplies=True), read_options("it", target="x86", strategy=strategy))

@@ -1,0 +1,23 @@
+"""The strategy `bulk`."""
+
+from collections.abc import Sequence
+
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.machine import Extension
+from bitslice_gen.strategies.memory.plan import BulkPlan, plans
+from bitslice_gen.strategies.memory.write_program import write_bulk_program
+from bitslice_gen.strategies.protocol import Candidate, Strategy
+from bitslice_gen.words.ir import Program
+
+
+class Bulk(Strategy[BulkPlan, Program]):
+    name = BulkPlan.strategy
+    needs = frozenset({Extension.SKIP})
+
+    def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
+        job = self.job
+        found = [] if last_resort else plans(job.cipher, job.options, job.circuits, job.machine)
+        return [Candidate(self, plan) for plan in found]
+
+    def write(self, plan: BulkPlan, api: Api, round_keys: Sequence[int]) -> Program:
+        return write_bulk_program(plan, api, self.job.machine.lanes, round_keys)

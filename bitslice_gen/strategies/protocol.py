@@ -1,0 +1,108 @@
+"""What a strategy is given, and what it must offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.machine import Extension, Machine
+from bitslice_gen.contract.options import Options
+from bitslice_gen.layers.ir import LayeredCipher
+from bitslice_gen.strategies.common.circuits import Circuits, Progress
+
+INIT_WEIGHT = 1 / 16
+"""`_init` is taken to run once for every 16 calls of each function."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One cipher, to be planned for one machine and one set of functions."""
+
+    cipher: LayeredCipher
+    options: Options
+    machine: Machine
+    progress: Progress
+
+    @cached_property
+    def circuits(self) -> Circuits:
+        machine = self.machine
+        return Circuits(self.options.circuits, machine.registers.working, machine.sbox_costs, self.progress)
+
+
+class Plan(Protocol):
+    """All the choices that make one build. Later stages see only this much of them."""
+
+    @property
+    def strategy(self) -> str: ...
+
+    @property
+    def context_bytes(self) -> int | None:
+        """None where the key is built in."""
+
+    @property
+    def secret_lookups(self) -> bool: ...
+
+
+class Figures(NamedTuple):
+    cycles: float
+    """Of one usual call of each operation, and `INIT_WEIGHT` of the key schedule."""
+    flash: float
+    ram: float
+
+
+class Estimate(NamedTuple):
+    figures: Figures
+    by_function: tuple[float, ...]
+    """The cycles of each operation's usual call."""
+
+
+AnyPlan = TypeVar("AnyPlan", bound=Plan)
+Words = TypeVar("Words")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate(Generic[Words]):
+    strategy: "Strategy[Any, Words]"
+    plan: Plan
+    byte_price: float = 1.0
+    """The cycles that a byte of flash is worth to the register allocator."""
+    estimate: Estimate | None = None
+    """A strategy with few plans gives none. They are then all built."""
+
+    @property
+    def api(self) -> Api:
+        cipher, options = self.strategy.job.cipher, self.strategy.job.options
+        size = self.plan.context_bytes
+        context = None if size is None else max(size, 1)  # C has no empty struct.
+        operations = tuple(options.usual_blocks)
+        return Api(options.name, cipher.block_bits // 8, cipher.key_bits // 8, operations, context)
+
+    def words(self, *, blank_key: bool = False) -> Words:
+        cipher, key = self.strategy.job.cipher, self.strategy.job.options.key
+        round_keys = cipher.round_keys(key) if key and not blank_key else [0] * len(cipher.key_masks)
+        return self.strategy.write(self.plan, self.api, round_keys)
+
+
+class Strategy(ABC, Generic[AnyPlan, Words]):
+    """A way to compute ciphers. An instance serves one job, and owns what it remembers of it."""
+
+    name: ClassVar[str]
+    needs: ClassVar[frozenset[Extension]] = frozenset()
+    """What its word programs use beyond the core."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def objection(self) -> str | None:
+        """Why it does not suit the cipher, with a remedy."""
+        return None
+
+    @abstractmethod
+    def candidates(self, *, last_resort: bool) -> Sequence[Candidate[Words]]:
+        """Its last resorts pay dearly for less RAM. They are asked for only where no other plan fits."""
+
+    @abstractmethod
+    def write(self, plan: AnyPlan, api: Api, round_keys: Sequence[int]) -> Words:
+        """The word program. `round_keys` are those of the built-in key, if there is one."""

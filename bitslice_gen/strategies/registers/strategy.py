@@ -1,0 +1,71 @@
+"""The strategies `bitslice` and `table`.
+
+Both choose in three steps: a layout for each round (`layout_search`), which steps run (`variants`), and
+which of them become loops and subroutines (`shaping`).
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar
+
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.machine import Extension
+from bitslice_gen.contract.options import Optimize
+from bitslice_gen.layers.ir import Substitute
+from bitslice_gen.strategies.protocol import Candidate, Job, Strategy
+from bitslice_gen.strategies.registers.estimates import Estimator
+from bitslice_gen.strategies.registers.plan import RegisterPlan
+from bitslice_gen.strategies.registers.shaping import front
+from bitslice_gen.strategies.registers.styles import GateStyle, LookupStyle, Style
+from bitslice_gen.strategies.registers.variants import Variants
+from bitslice_gen.strategies.registers.write_program import write_program
+from bitslice_gen.words.ir import Program
+from bitslice_gen.words.prices import Pricer
+
+
+class InRegisters(Strategy[RegisterPlan, Program]):
+    style: ClassVar[type[Style]]
+
+    def __init__(self, job: Job, pricer: Pricer) -> None:
+        super().__init__(job)
+        self._estimator = Estimator(job.machine, pricer)
+
+    def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
+        variants = self._variants.keys_on_the_fly() if last_resort else self._variants.keys_stored()
+        shaped = {
+            each.plan: each
+            for weights in self._weightings()
+            for each in front(variants, weights, self._estimator)
+        }
+        return [Candidate(self, *each) for each in shaped.values()]
+
+    def write(self, plan: RegisterPlan, api: Api, round_keys: Sequence[int]) -> Program:
+        return write_program(plan, api, self.job.machine.lanes, round_keys)
+
+    @cached_property
+    def _variants(self) -> Variants:
+        return Variants(self.job, self.style)
+
+    def _weightings(self) -> list[tuple[float, ...]]:
+        """Builds are ranked by the sum of the usual calls. A balanced one also holds each call to its own
+        best, so it needs candidates too in which every block counts alike, whatever its function."""
+        counts = self.job.options.usual_blocks.values()
+        weightings = [(1.0,) * len(counts)]
+        if self.job.options.optimize is Optimize.BALANCED:
+            weightings.append(tuple(max(counts) / count for count in counts))
+        return list(dict.fromkeys(weightings))
+
+
+class Bitslice(InRegisters):
+    name, style = GateStyle.name, GateStyle
+    needs = frozenset({Extension.SKIP})
+
+
+class Tables(InRegisters):
+    name, style = LookupStyle.name, LookupStyle
+    needs = frozenset({Extension.SKIP, Extension.PAGES})
+
+    def objection(self) -> str | None:
+        if any(isinstance(layer, Substitute) for layer in self.job.cipher.rounds):
+            return None
+        return "--strategy table needs S-boxes, and this cipher has none. Use bitslice or auto."

@@ -1,0 +1,38 @@
+"""The strategy `tiny`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from bitslice_gen.contract.capi import Api
+from bitslice_gen.contract.machine import Extension
+from bitslice_gen.strategies.protocol import Candidate, Strategy
+from bitslice_gen.strategies.tiny.plan import MOST_BITS, TinyPlan, last_resorts, plans
+from bitslice_gen.strategies.tiny.write_program import write_tiny_program
+from bitslice_gen.words.ir import Program
+
+_SIZE_FIRST = 1e6
+"""As the price of a byte, this outweighs any cycles."""
+
+
+class Tiny(Strategy[TinyPlan, Program]):
+    name = TinyPlan.strategy
+    needs = frozenset({Extension.SKIP, Extension.NIBBLES, Extension.SWITCH})
+
+    def objection(self) -> str | None:
+        if self._plans:
+            return None
+        return (
+            "--strategy tiny moves one bit at a time, and this cipher's linear layers have "
+            f"over {MOST_BITS} terms in all, which is too slow to validate. Use bitslice or auto."
+        )
+
+    def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
+        found = last_resorts(self.job.cipher, self.job.options) if last_resort else self._plans
+        return [Candidate(self, plan, _SIZE_FIRST) for plan in found]
+
+    def write(self, plan: TinyPlan, api: Api, round_keys: Sequence[int]) -> Program:
+        return write_tiny_program(plan, api, self.job.machine.lanes, round_keys)
+
+    @cached_property
+    def _plans(self) -> list[TinyPlan]:
+        return plans(self.job.cipher, self.job.options)

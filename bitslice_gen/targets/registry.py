@@ -1,0 +1,46 @@
+"""The targets. Each is imported when it is first used, so that the command starts quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from bitslice_gen.contract.options import Options
+
+if TYPE_CHECKING:
+    from bitslice_gen.targets.protocol import Target
+
+_TUNING = ("--mcu", "--blocks", "--max-flash", "--max-ram", "--circuit", "--explore")
+
+
+class Listing(NamedTuple):
+    folder: str
+    kind: str
+    """Its class, in that folder's target.py."""
+    strategies: tuple[str, ...]
+    """The default comes first."""
+    flags: tuple[str, ...] = ()
+    """Those that it takes, among the ones that not every target does."""
+    mcu: str = ""
+    """The default part."""
+
+
+TARGETS = {
+    "avr": Listing(
+        "avr",
+        "Avr",
+        ("bitslice", "auto", "table", "bulk", "tiny"),
+        flags=(*_TUNING, "--verify simavr", "--export"),
+        mcu="atmega128",
+    ),
+    "c": Listing("c", "PortableC", ("bitslice", "auto")),
+    "x86": Listing("c", "X86", ("auto", "bitslice", "table", "vperm")),
+}
+DEFAULT_TARGET = "avr"
+ALL_STRATEGIES = tuple(dict.fromkeys(name for each in TARGETS.values() for name in each.strategies))
+
+
+def target_for(options: Options) -> "Target[Any, Any]":
+    listing = TARGETS[options.target]
+    target: Target[Any, Any] = getattr(import_module(f"{__package__}.{listing.folder}.target"), listing.kind)(
+        options
+    )
+    return target
