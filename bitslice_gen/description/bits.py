@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
 from typing import NoReturn, SupportsIndex, TypeVar
 
-from bitslice_gen.description.graph import Affine, Lookup, Node, Product, apply
+from bitslice_gen.description.graph import Affine, Lookup, Node, Product, apply, xor
 from bitslice_gen.errors import DescriptionError
 from bitslice_gen.support.gf2 import Matrix
 
@@ -54,7 +54,7 @@ class Bits:
     def __xor__(self, other: "Bits | int") -> "Bits":
         if not isinstance(other, Bits):
             return self._select(range(len(self)), self._fitting(other))
-        return Bits(apply(Affine(_sum(len(self))), self._node, self._matching(other, "XOR")))
+        return Bits(xor(self._node, self._matching(other, "XOR")))
 
     __rxor__ = __xor__
 
@@ -207,8 +207,3 @@ def _checked_width(width: int) -> int:
 
 # Rounds repeat their operations, and equal matrices then share their cached forms.
 _selection = lru_cache(maxsize=1024)(Matrix.selecting)
-
-
-@lru_cache(maxsize=64)
-def _sum(width: int) -> Matrix:
-    return Matrix(tuple((1 | 1 << width) << i for i in range(width)), 2 * width)

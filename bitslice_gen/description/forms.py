@@ -1,6 +1,6 @@
 """Affine forms: what a run of affine nodes computes, as one matrix and one constant."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from bitslice_gen.description.graph import Affine, Node
@@ -26,10 +26,9 @@ def join(forms: Iterable[Form], columns: int) -> Form:
     return Form(Matrix(tuple(rows), columns), constant)
 
 
-def fields(nodes: Iterable[Node]) -> dict[Node, Form]:
-    """Each node as its own part of the vector that holds them all, the first lowest."""
-    nodes = list(nodes)
-    columns = sum(node.width for node in nodes)
+def fields(nodes: Collection[Node], columns: int | None = None) -> dict[Node, Form]:
+    """Each node as its own part of a vector, the first lowest. Unless `columns` says more, they fill it."""
+    columns = columns or sum(node.width for node in nodes)
     forms, start = {}, 0
     for node in nodes:
         forms[node] = Form(Matrix.selecting(range(start, start + node.width), columns))

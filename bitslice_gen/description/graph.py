@@ -3,12 +3,13 @@
 import itertools
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from bitslice_gen.sbox.tables import Table, inverse
+from bitslice_gen.sbox.tables import Table, input_bits, inverse
 from bitslice_gen.support.gf2 import Matrix
 
 SBOX_BITS = 4
+"""The only size that the language accepts. Graphs and layers take the size of an S-box from its table."""
 
 _serials = itertools.count()
 
@@ -31,25 +32,29 @@ class Affine:
 
 @dataclass(frozen=True)
 class Lookup:
-    """An S-box, or its inverse, on every nibble."""
+    """An S-box, or its inverse, on each `bits` bits of its argument."""
 
     name: str
     table: Table
     inverted: bool = False
 
     @cached_property
+    def bits(self) -> int:
+        return input_bits(self.table)
+
+    @cached_property
     def applied(self) -> Table:
         return inverse(self.table) if self.inverted else self.table
 
     def __call__(self, value: int, width: int) -> int:
-        return int(f"{value:0{width // SBOX_BITS}x}".translate(self._digits), 16)
-
-    @cached_property
-    def _digits(self) -> dict[int, str]:
-        return {ord(f"{nibble:x}"): f"{entry:x}" for nibble, entry in enumerate(self.applied)}
+        if 8 % self.bits:
+            return substitute([self.applied] * (width // self.bits), value)
+        # Validation spends its time here, so S-boxes that fill a byte go a byte at a time.
+        substituted = value.to_bytes(-(-width // 8)).translate(_on_bytes(self.applied))
+        return int.from_bytes(substituted) & (1 << width) - 1
 
     def __str__(self) -> str:
-        return self.name + ".inverse" * self.inverted
+        return f"{self.name}.inverse" if self.inverted else self.name
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,15 @@ def apply(operation: Affine | Lookup | Product, *sources: Node) -> Node:
     return Node(operation, sources, width, any(source.on_data for source in sources), depth, chain)
 
 
+def xor(first: Node, second: Node) -> Node:
+    return apply(Affine(_sum_of_halves(first.width)), first, second)
+
+
+@lru_cache(maxsize=64)
+def _sum_of_halves(width: int) -> Matrix:
+    return Matrix(tuple((1 | 1 << width) << i for i in range(width)), 2 * width)
+
+
 def ancestry(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
     """The roots and all that they need, short of the known nodes, in the order of creation."""
     found: set[Node] = set()
@@ -118,8 +132,16 @@ def evaluate(nodes: Iterable[Node], inputs: Mapping[Node, int]) -> dict[Node, in
 
 
 def substitute(tables: Iterable[Table], value: int) -> int:
-    """Replaces nibble i by its entry in the i-th table. Higher bits stay."""
-    for i, table in enumerate(tables):
-        nibble = value >> SBOX_BITS * i & len(table) - 1
-        value ^= (nibble ^ table[nibble]) << SBOX_BITS * i
+    """Sends the lowest bits through the first table, the next through the second, and so on."""
+    start = 0
+    for table in tables:
+        argument = value >> start & len(table) - 1
+        value ^= (argument ^ table[argument]) << start
+        start += input_bits(table)
     return value
+
+
+@lru_cache(maxsize=64)
+def _on_bytes(table: Table) -> bytes:
+    tables = [table] * (8 // input_bits(table))
+    return bytes(substitute(tables, byte) for byte in range(256))

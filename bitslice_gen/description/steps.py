@@ -59,7 +59,7 @@ def _look_up(lookup: Lookup, value: Bits) -> Bits:
     return nonlinear(lookup, node)
 
 
-class Layer:
+class LinearLayer:
     """A linear step with a title. Its function runs once for each width, and leaves one matrix."""
 
     def __init__(self, title: str, function: Callable[[Bits], Bits]) -> None:
@@ -95,12 +95,12 @@ class Layer:
         return self._steps[width]
 
 
-def layer(title: str) -> Callable[[Callable[[Bits], Bits]], Layer]:
+def layer(title: str) -> Callable[[Callable[[Bits], Bits]], LinearLayer]:
     """Marks a function of one value as a linear layer, which the output shows under `title`."""
     if callable(title):
         raise DescriptionError('A layer needs a title, as in @layer("MixColumns").')
     checked_title(title)
-    return lambda function: Layer(title, function)
+    return lambda function: LinearLayer(title, function)
 
 
 def inverse_title(title: str) -> str:

@@ -1,4 +1,11 @@
-"""The second stage: the cipher as a sequence of layers, with its key schedule apart."""
+"""The second stage: the cipher as a sequence of layers, with its key schedule apart.
+
+One round of PRINCE, `shift_rows(mix_columns(S(x))) ^ k1 ^ rc`, goes through it like this:
+
+    cut      S-box, MixColumns, ShiftRows, add the node k1, add rc; and a `Linear` at each barrier
+    routes   those `Linear`s vanish into ShiftRows, which becomes the round's route
+    keys     the node becomes a numbered `AddKey`, and the key schedule yields k1 once for all rounds
+"""
 
 import random
 from functools import lru_cache
@@ -16,11 +23,11 @@ from bitslice_gen.layers.solve import solve
 @lru_cache(maxsize=16)
 def to_layers(cipher: Cipher) -> LayeredCipher:
     width = cipher.block.width
-    directions = [gather_routes(cut_rounds(cipher.block, cipher.output), width)]
-    if obstacle(directions[0]) and (graph := solve(directions[0], width)):
-        directions.append(gather_routes(cut_rounds(*graph), width))
-    (rounds, *solved), schedule = split_schedule(directions, cipher)
-    layered = LayeredCipher(width, cipher.key.width, tuple(rounds), tuple(schedule), *map(tuple, solved))
+    encryption = gather_routes(cut_rounds(cipher.block, cipher.output), width)
+    graph = solve(encryption, width) if obstacle(encryption) else None
+    decryption = gather_routes(cut_rounds(*graph), width) if graph else []
+    (rounds, solved), schedule = split_schedule([encryption, decryption], cipher)
+    layered = LayeredCipher(width, cipher.key.width, tuple(rounds), tuple(schedule), tuple(solved))
     _check(layered, cipher)
     return layered
 

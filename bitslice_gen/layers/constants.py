@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, Linear, Multiply, Substitute
 from bitslice_gen.sbox.tables import Table
 
@@ -11,23 +10,32 @@ def gather_constants(rounds: Iterable[Layer], masks: Mapping[Table, tuple[int, i
     """The rounds for S-boxes that XOR their input and their output with the given masks."""
     result: list[Layer] = []
     gap: list[Layer] = []
-    after = 0
+    owed = 0
     for layer in rounds:
-        if not isinstance(layer, Substitute | Multiply):
+        if isinstance(layer, Substitute | Multiply):
+            input_mask, output_mask = _masks(layer, masks)
+            result += [*_gathered(owed, gap, input_mask), layer]
+            gap, owed = [], output_mask
+        else:
             gap.append(layer)
-            continue
-        tables = layer.tables if isinstance(layer, Substitute) else ()
-        before, owed = (
-            sum(masks.get(table, (0, 0))[side] << SBOX_BITS * i for i, table in enumerate(tables))
-            for side in (0, 1)
-        )
-        result += [*_gathered(after, gap, before), layer]
-        gap, after = [], owed
-    return [*result, *_gathered(after, gap, 0)]
+    return [*result, *_gathered(owed, gap, 0)]
+
+
+def _masks(layer: Substitute | Multiply, masks: Mapping[Table, tuple[int, int]]) -> tuple[int, int]:
+    """Those of the whole layer's input and output."""
+    before = after = 0
+    for table, bits in layer.boxes if isinstance(layer, Substitute) else ():
+        input_mask, output_mask = masks.get(table, (0, 0))
+        before |= input_mask << bits.start
+        after |= output_mask << bits.start
+    return before, after
 
 
 def _gathered(first: int, gap: Sequence[Layer], last: int) -> Iterator[Layer]:
-    """`first`, the gap and `last`, with the constants summed after its last key or else its last constant."""
+    """`first`, the gap and `last`, with the constants summed after its last key or else its last constant.
+
+    Those before that site move forward, and those after it back, as far as the matrices have inverses.
+    """
     keys = [i for i, layer in enumerate(gap) if isinstance(layer, AddKey)]
     constants = [i for i, layer in enumerate(gap) if isinstance(layer, AddConstant) and layer.value]
     site = (keys or constants or [len(gap)])[-1] + 1

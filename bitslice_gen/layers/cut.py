@@ -1,216 +1,245 @@
 """Cuts a graph into layers.
 
-Nodes run as early as they can. Affine ones only accumulate, until a barrier needs its operands in place:
-an S-box or an AND, and among the rounds also a key addition or a titled layer. The state there is every value
-that is still needed, so rounds that the description wrote alike come out alike.
+Affine nodes cost no layer of their own: they only change how each live value follows from the state. At a
+barrier the state is *settled*: one `Linear` puts the barrier's operands first and the live values after them.
+For a Feistel round, `left, right = S(left ^ k) ^ right.rotl(8), left`, with the lowest bits first:
+
+    nodes                  layers              state afterwards
+    right.rotl(8)                              right, left
+    left ^ k    (barrier)  Linear, round key   left, right <<< 8, left ^ k
+    S(...)      (barrier)  Linear, Substitute  S(left ^ k), left, right <<< 8
+
+S-boxes and ANDs are barriers, and among the rounds also key additions and titled layers. Nodes run as early
+as they can, and the state holds all that is still needed, so rounds that are described alike come out alike.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, groupby, product
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
 
 from bitslice_gen.description.forms import Form, fields, join, propagate
-from bitslice_gen.description.graph import SBOX_BITS, Affine, Lookup, Node, Product, ancestry, apply
+from bitslice_gen.description.graph import Affine, Lookup, Node, Product, ancestry, apply
 from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute, Yield
 from bitslice_gen.support.gf2 import Matrix, Span, select_bits
 
 Draft = Layer | Node
 """Until round keys have numbers, the node that computes one stands for its addition."""
 
-_SBOX, _AND, _KEY, _TITLED = "S-box", "AND", "key", "layer "
-
 
 def cut_rounds(block: Node, output: Node) -> list[Draft]:
     nodes = [node for node in ancestry([output], [block]) if node.on_data]
-    state = _State(block, nodes, kept=[output], lean=False)
-    state.advance(nodes, _round_barrier)
+    state = _State(block, nodes, results=[output])
+    state.run(nodes)
     state.settle()
     return [draft for draft in state.drafts if draft != AddConstant(0)]
 
 
 def cut_schedule(key: Node, round_keys: Sequence[Node]) -> tuple[list[Layer], list[int]]:
     """The layers that yield the round keys in order, and the constant that each yield leaves out."""
-    sinks = [apply(Affine(Matrix.identity(node.width)), node) for node in round_keys]
-    state = _State(key, ancestry(sinks, [key]), kept=[], lean=True)
+    # A yield is a node that reads its round key, and so keeps it live until its turn.
+    yields = [apply(Affine(Matrix.identity(node.width)), node) for node in round_keys]
+    state = _KeyState(key, ancestry(yields, [key]), results=[])
     done, constants = {key}, []
-    for sink in sinks:
-        needed = ancestry([sink], done)
+    for node in yields:
+        needed = ancestry([node], done)
         done.update(needed)
-        private = state.serving_only(needed)
-        state.advance([node for node in needed if node not in private], _nonlinear_barrier)
-        state.settle()
-        form = propagate([node for node in needed if node in private], state.live, state.width)[sink]
-        state.release(private)
-        state.drafts.append(Yield(form.matrix))
-        constants.append(form.constant)
+        constants.append(state.run_and_yield(needed))
     return [draft for draft in state.drafts if not isinstance(draft, Node)], constants
 
 
-def _nonlinear_barrier(node: Node) -> str:
-    return {Lookup: _SBOX, Product: _AND}.get(type(node.operation), "")
+class _Kind(IntEnum):
+    """Nodes that lie behind equally many barriers run in this order."""
+
+    AND = auto()
+    SBOX = auto()
+    KEY = auto()
+    TITLED = auto()
+    NONE = auto()
 
 
-def _round_barrier(node: Node) -> str:
-    if not isinstance(node.operation, Affine):
-        return _nonlinear_barrier(node)
-    if not all(source.on_data for source in node.sources):
-        return _KEY
-    return node.operation.title and _TITLED + node.operation.title
+class _Barrier(NamedTuple):
+    """Nodes that are ready together share a layer if they agree in all of this."""
+
+    kind: _Kind
+    title: str = ""
+    sbox_bits: int = 0
 
 
 class _State:
     """The values that are still needed, each as an affine form of the state after the last layer."""
 
-    def __init__(self, start: Node, nodes: Iterable[Node], kept: Iterable[Node], lean: bool) -> None:
-        """A `lean` state leaves out the bits that are sums of its others."""
-        self._lean = lean
-        self.live = fields([start])
-        self.width = start.width
+    def __init__(self, start: Node, nodes: Iterable[Node], results: Iterable[Node]) -> None:
         self.drafts: list[Draft] = []
-        self._readers = Counter(source for node in nodes for source in node.sources) + Counter(kept)
+        self._width = start.width
+        self._live = fields([start])
+        self._readers = Counter(source for node in nodes for source in node.sources) + Counter(results)
 
-    def advance(self, nodes: Sequence[Node], barrier: Callable[[Node], str]) -> None:
-        level: dict[Node, int] = {}
+    def run(self, nodes: Sequence[Node]) -> None:
+        for barrier, group in self._groups(nodes):
+            match barrier.kind:
+                case _Kind.AND:
+                    self._multiply(group)
+                case _Kind.SBOX:
+                    self._substitute(group)
+                case _Kind.KEY:
+                    self._accumulate(group)
+                    self.settle()
+                    self._add_key(group)
+                case _Kind.TITLED:
+                    self.settle()
+                    self._accumulate(group)
+                    self.settle(barrier.title)
+                case _Kind.NONE:
+                    self._accumulate(group)
+
+    def settle(self, title: str = "") -> None:
+        self._settle_behind({}, title)
+
+    def _groups(self, nodes: Sequence[Node]) -> list[tuple[_Barrier, list[Node]]]:
+        """The nodes that run together, in order. A level is the most barriers on any path to a node."""
+        levels: dict[Node, int] = {}
+        groups = defaultdict[tuple[int, _Barrier], list[Node]](list)
         for node in nodes:
-            level[node] = max((level.get(source, 0) for source in node.sources), default=0) + bool(
-                barrier(node)
-            )
+            barrier = self._barrier(node)
+            below = max((levels.get(source, 0) for source in node.sources), default=0)
+            levels[node] = below if barrier.kind is _Kind.NONE else below + 1
+            groups[levels[node], barrier].append(node)
+        return [(barrier, groups[level, barrier]) for level, barrier in sorted(groups)]
 
-        def turn(node: Node) -> tuple[int, bool, str]:
-            return level[node], not barrier(node), barrier(node)
+    def _barrier(self, node: Node) -> _Barrier:
+        match node.operation:
+            case Product():
+                return _Barrier(_Kind.AND)
+            case Lookup() as lookup:
+                return _Barrier(_Kind.SBOX, sbox_bits=lookup.bits)
+            case Affine() if not all(source.on_data for source in node.sources):
+                return _Barrier(_Kind.KEY)
+            case Affine(title=title) if title:
+                return _Barrier(_Kind.TITLED, title)
+        return _Barrier(_Kind.NONE)
 
-        for (*_, kind), members in groupby(sorted(nodes, key=turn), turn):
-            group = list(members)
-            if kind == _SBOX:
-                self._substitute(group)
-            elif kind == _AND:
-                self._multiply(group)
-            elif kind == _KEY:
-                self._add_keys(group)
-            elif kind:
-                self.settle()
-                self._accumulate(group)
-                self.settle(kind.removeprefix(_TITLED))
-            else:
-                self._accumulate(group)
+    def _settle_behind(self, operands: Mapping[Node, Form], title: str = "") -> None:
+        """Makes the state the operands and then the live values, side by side."""
+        values = {**operands, **self._live}
+        self._become(join(values.values(), self._width), title, [node.width for node in values])
+        self._live = fields(values)
 
-    def settle(self, title: str = "", first: dict[Node, Form] | None = None) -> None:
-        """Makes the state the values in `first` and then the live ones, side by side."""
-        first = first or {}
-        rest = join(self.live.values(), self.width)
-        kept = self._independent() if self._lean else range(len(rest.matrix.rows))
-        basis = Form(
-            Matrix(tuple(rest.matrix.rows[i] for i in kept), self.width), select_bits(rest.constant, kept)
-        )
-        form = join([*first.values(), basis], self.width)
-        widths = [node.width for node in first] + (
-            [len(kept)] if self._lean else [node.width for node in self.live]
-        )
-        self.drafts += [Linear(form.matrix, title, fields=tuple(widths)), AddConstant(form.constant)]
+    def _become(self, state: Form, title: str, widths: Sequence[int]) -> None:
+        self.drafts += [Linear(state.matrix, title, fields=tuple(widths)), AddConstant(state.constant)]
+        self._width = len(state.matrix.rows)
 
-        self.width = len(form.matrix.rows)
-        if not self._lean:
-            self.live = fields([*first, *self.live])
-            return
-        span, start = Span(basis.matrix.rows), self.width - len(kept)
-        for node, old in self.live.items():
-            matrix = Matrix(tuple((span.express(row) or 0) << start for row in old.matrix.rows), self.width)
-            self.live[node] = Form(matrix, old.constant ^ matrix(form.constant))
-        self.live = {
-            node: Form(Matrix(each.matrix.rows, self.width)) for node, each in fields(first).items()
-        } | self.live
+    def _accumulate(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            self._live[node] = _share(node, self._live, self._width)
+            self._release([node])
 
-    def _independent(self) -> list[int]:
-        """Those live bits from which the others follow, drawn from the widest values."""
-        starts = dict(zip(self.live, accumulate((node.width for node in self.live), initial=0)))
-        widest, span = sorted(self.live, key=lambda node: -node.width), Span(())
-        bits = (
-            (starts[node] + i, row) for node in widest for i, row in enumerate(self.live[node].matrix.rows)
-        )
-        return sorted(bit for bit, row in bits if span.add(row))
-
-    def serving_only(self, nodes: Sequence[Node]) -> set[Node]:
-        """Those affine nodes whose values only the last node needs, and that node."""
-        private: set[Node] = set()
-        inside: Counter[Node] = Counter()
-        for node in reversed(nodes):
-            if isinstance(node.operation, Affine) and inside[node] == self._readers[node]:
-                private.add(node)
-                inside.update(node.sources)
-        return private
-
-    def release(self, nodes: Iterable[Node]) -> None:
+    def _release(self, nodes: Iterable[Node]) -> None:
+        """These nodes have run. A source that has no other reader is no longer live."""
         for node in nodes:
             for source in node.sources:
                 self._readers[source] -= 1
                 if not self._readers[source]:
-                    self.live.pop(source, None)
-
-    def _accumulate(self, nodes: Iterable[Node]) -> None:
-        """Computes affine nodes. A source that is not part of the state counts as zero."""
-        for node in nodes:
-            assert isinstance(node.operation, Affine)
-            sources = (self.live.get(source) or _zero(source.width, self.width) for source in node.sources)
-            self.live[node] = join(sources, self.width).then(node.operation)
-            self.release([node])
+                    self._live.pop(source, None)
 
     def _substitute(self, nodes: Sequence[Node]) -> None:
-        arguments = {node: self.live[node.sources[0]] for node in nodes}
-        self.release(nodes)
-        self.settle(first=arguments)
+        """S-boxes work in place, so each node takes the place of its argument."""
+        arguments = {node: self._live[node.sources[0]] for node in nodes}
+        self._release(nodes)
+        self._settle_behind(arguments)
         lookups = [(node.operation, node.width) for node in nodes if isinstance(node.operation, Lookup)]
-        tables = tuple(lookup.applied for lookup, width in lookups for _ in range(width // SBOX_BITS))
+        tables = tuple(lookup.applied for lookup, width in lookups for _ in range(width // lookup.bits))
         inverted = all(lookup.inverted for lookup, _ in lookups)
         self.drafts.append(Substitute(tables, "Inverse S-box" if inverted else "S-box"))
 
     def _multiply(self, nodes: Sequence[Node]) -> None:
-        """An operand that is not part of the state, a key or a constant, is added to zeros."""
+        """A factor that is not part of the state, a key or a constant, is added to zeros."""
+        factors = [_factor(node, side) for side in (0, 1) for node in nodes]
+        forms = {factor: _share(factor, self._live, self._width) for factor in factors}
+        keyed = any(source not in self._live for node in nodes for source in node.sources)
+        self._release(nodes)
+        self._settle_behind(forms)
+        if keyed:
+            self._add_key(factors)
         count = sum(node.width for node in nodes)
-        halves, outside = dict[Node, Form](), list[Node]()
-        for side, node in product((0, 1), nodes):
-            forms = join(
-                (self.live.get(each) or _zero(each.width, self.width) for each in node.sources), self.width
-            )
-            half = Affine(Matrix.selecting(range(side * node.width, (side + 1) * node.width), 2 * node.width))
-            halves[apply(half, *node.sources)] = forms.then(half)
-            outside += [each for each in node.sources if each not in self.live]
-        self.release(nodes)
-        self.settle(first=halves)
-        if outside:
-            self._add_key_parts(list(halves))
         self.drafts.append(Multiply(count))
 
-        rest = {node: form for node, form in self.live.items() if node not in halves}
-        self.width -= count
-        self.live = {
-            node: Form(Matrix(form.matrix.rows, self.width)) for node, form in fields(nodes).items()
-        } | {
-            node: Form(Matrix(tuple(row >> count for row in form.matrix.rows), self.width), form.constant)
-            for node, form in rest.items()
+        self._width -= count
+        moved_down = {
+            node: Form(Matrix(tuple(row >> count for row in form.matrix.rows), self._width), form.constant)
+            for node, form in self._live.items()
+            if node not in forms
         }
+        self._live = fields(nodes, self._width) | moved_down
 
-    def _add_keys(self, nodes: Sequence[Node]) -> None:
-        """Splits affine nodes into their data part, which joins the state, and one round key."""
-        self._accumulate(nodes)
+    def _add_key(self, nodes: Sequence[Node]) -> None:
+        """The settled state has the data's share of these affine nodes. One round key adds the rest."""
+        keys = dict.fromkeys(source for node in nodes for source in node.sources if not source.on_data)
+        known, width = fields(keys), sum(key.width for key in keys)
+        shares = (_share(node, known, width) if node in nodes else _zero(node, width) for node in self._live)
+        self.drafts.append(apply(Affine(join(shares, width).matrix), *keys))
+
+
+class _KeyState(_State):
+    """The state of a key schedule is lean: it leaves out the bits that are sums of its others."""
+
+    def run_and_yield(self, nodes: Sequence[Node]) -> int:
+        """Yields the last node's value, but for a constant, which is the result."""
+        private = self._private(nodes)
+        self.run([node for node in nodes if node not in private])
         self.settle()
-        self._add_key_parts(nodes)
+        form = propagate([node for node in nodes if node in private], self._live, self._width)[nodes[-1]]
+        self._release(private)
+        self.drafts.append(Yield(form.matrix))
+        return form.constant
 
-    def _add_key_parts(self, nodes: Sequence[Node]) -> None:
-        keys = fields(
-            dict.fromkeys(source for node in nodes for source in node.sources if not source.on_data)
-        )
-        width = sum(key.width for key in keys)
-        parts = dict.fromkeys(self.live, None) | {
-            node: node.operation.matrix
-            @ join((keys.get(source) or _zero(source.width, width) for source in node.sources), width).matrix
-            for node in nodes
-            if isinstance(node.operation, Affine)
-        }
-        whole = join(
-            (Form(part) if part else _zero(node.width, width) for node, part in parts.items()), width
-        )
-        self.drafts.append(apply(Affine(whole.matrix), *keys))
+    def _private(self, nodes: Sequence[Node]) -> set[Node]:
+        """The last node, and the affine ones that serve it alone. They need no place in the state."""
+        private: set[Node] = set()
+        private_readers = Counter[Node]()
+        for node in reversed(nodes):
+            if isinstance(node.operation, Affine) and private_readers[node] == self._readers[node]:
+                private.add(node)
+                private_readers.update(node.sources)
+        return private
+
+    def _barrier(self, node: Node) -> _Barrier:
+        return _Barrier(_Kind.NONE) if isinstance(node.operation, Affine) else super()._barrier(node)
+
+    def _settle_behind(self, operands: Mapping[Node, Form], title: str = "") -> None:
+        """Makes the state the operands and then a basis of the live values."""
+        basis, widths = self._basis(), [node.width for node in operands]
+        state = join([*operands.values(), basis], self._width)
+        self._become(state, title, [*widths, len(basis.matrix.rows)])
+
+        span, start = Span(basis.matrix.rows), sum(widths)
+        restated = {}
+        for node, old in self._live.items():
+            matrix = Matrix(tuple((span.express(row) or 0) << start for row in old.matrix.rows), self._width)
+            restated[node] = Form(matrix, old.constant ^ matrix(state.constant))
+        self._live = fields(operands, self._width) | restated
+
+    def _basis(self) -> Form:
+        """Those live bits from which the others follow, drawn from the widest values."""
+        live = join(self._live.values(), self._width)
+        rows, owners = live.matrix.rows, [node for node in self._live for _ in range(node.width)]
+        widest_first, span = sorted(range(len(rows)), key=lambda bit: -owners[bit].width), Span(())
+        kept = sorted(bit for bit in widest_first if span.add(rows[bit]))
+        return Form(Matrix(tuple(rows[bit] for bit in kept), self._width), select_bits(live.constant, kept))
 
 
-def _zero(width: int, columns: int) -> Form:
-    return Form(Matrix((0,) * width, columns))
+def _factor(product: Node, side: int) -> Node:
+    """The low or the high half of an AND's argument, as a node of its own."""
+    half = range(side * product.width, (side + 1) * product.width)
+    return apply(Affine(Matrix.selecting(half, 2 * product.width)), *product.sources)
+
+
+def _share(node: Node, known: Mapping[Node, Form], columns: int) -> Form:
+    """What an affine node makes of the known sources, with zeros for the others."""
+    assert isinstance(node.operation, Affine)
+    sources = (known.get(source) or _zero(source, columns) for source in node.sources)
+    return join(sources, columns).then(node.operation)
+
+
+def _zero(node: Node, columns: int) -> Form:
+    return Form(Matrix((0,) * node.width, columns))

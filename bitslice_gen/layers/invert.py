@@ -31,7 +31,8 @@ def obstacle(rounds: Sequence[Draft]) -> str | None:
         place = f"in round {max(number, 1)}"
         match layer:
             case Linear(matrix, title) if not matrix.inverse():
-                named += [f"the layer {title} {place}"] * (title not in ("", PACK))
+                if title not in ("", PACK):
+                    named.append(f"the layer {title} {place}")
                 unnamed.append(f"a linear step {place}")
             case Substitute(tables):
                 named += (

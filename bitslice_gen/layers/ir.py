@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
-from bitslice_gen.description.graph import SBOX_BITS, substitute
-from bitslice_gen.sbox.tables import Table, to_hex
+from bitslice_gen.description.graph import substitute
+from bitslice_gen.sbox.tables import Table, input_bits, to_hex
 from bitslice_gen.support.gf2 import Matrix
 
 
@@ -22,14 +22,25 @@ class Linear:
 
 @dataclass(frozen=True)
 class Substitute:
-    """Nibble i goes through the i-th table. Higher bits pass by."""
+    """S-boxes of one size side by side, the first on the lowest bits. Higher bits pass by."""
 
     tables: tuple[Table, ...]
     title: str
 
     @property
+    def bits(self) -> int:
+        """Of one S-box."""
+        return input_bits(self.tables[0])
+
+    @property
+    def boxes(self) -> list[tuple[Table, slice]]:
+        """Each table, with the bits of the state that go through it."""
+        bits = self.bits
+        return [(table, slice(bits * i, bits * (i + 1))) for i, table in enumerate(self.tables)]
+
+    @property
     def width(self) -> int:
-        return SBOX_BITS * len(self.tables)
+        return self.bits * len(self.tables)
 
     @property
     def results(self) -> int:

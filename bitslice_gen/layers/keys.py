@@ -1,20 +1,24 @@
-"""Numbers the round keys, and splits off the key schedule that yields each distinct one once."""
+"""Numbers the round keys, and splits off the key schedule that yields each distinct one once.
+
+Round keys that differ by a constant count as one. If a cipher adds `k ^ 1` and later `k ^ 2`, the schedule
+yields `k`, and the rounds get `AddKey(0), AddConstant(1)` and `AddKey(0), AddConstant(2)`.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.forms import Form, fields, propagate
-from bitslice_gen.description.graph import Affine, Node, ancestry, apply
+from bitslice_gen.description.graph import Affine, Node, ancestry, xor
 from bitslice_gen.layers.cut import Draft, cut_schedule
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer
-from bitslice_gen.support.gf2 import Matrix
 
 
 class _RoundKey(NamedTuple):
     identity: Hashable
     """The same for round keys that differ by a constant. None if it is only a constant."""
     offset: int
+    """That constant."""
     ready: int
     """When the description has computed all that it needs."""
 
@@ -26,10 +30,10 @@ def split_schedule(
     directions = [list(_merged(drafts)) for drafts in directions]
     used = [draft for drafts in directions for draft in drafts if isinstance(draft, Node)]
     needed = ancestry(used)
-    affine = propagate(needed, fields([cipher.key]), cipher.key.width)
+    of_the_key = propagate(needed, fields([cipher.key]), cipher.key.width)
     # A solved decryption has gates of its own on the key: those of the rounds that no bit of data reaches.
     described = {*cipher.nodes, *(node for node in needed if not isinstance(node.operation, Affine))}
-    keys = {node: _examined(node, affine.get(node), described) for node in used}
+    keys = {node: _examined(node, of_the_key.get(node), described) for node in used}
 
     distinct: dict[Hashable, tuple[int, Node]] = {}
     for node in sorted(keys, key=lambda node: keys[node].ready):
@@ -49,13 +53,14 @@ def split_schedule(
 
 
 def _examined(node: Node, of_the_key: Form | None, described: set[Node]) -> _RoundKey:
+    """Knows a round key by its affine form: of the key, or else of the nearest described nodes."""
     added = ancestry([node], described)
-    sources = sorted(
-        {each for part in added for each in part.sources} & described, key=lambda each: each.serial
-    )
-    form = of_the_key or propagate(added, fields(sources), sum(each.width for each in sources))[node]
-    identity = (form.matrix, *([] if of_the_key else sources)) if any(form.matrix.rows) else None
-    return _RoundKey(identity, form.constant, sources[-1].serial if sources else 0)
+    nearest = {source for each in added for source in each.sources} & described
+    sources = sorted(nearest, key=lambda source: source.serial)
+    form = of_the_key or propagate(added, fields(sources), sum(source.width for source in sources))[node]
+    variables = [] if of_the_key else sources
+    identity = (form.matrix, *variables) if any(form.matrix.rows) else None
+    return _RoundKey(identity, form.constant, ready=sources[-1].serial if sources else 0)
 
 
 def _merged(drafts: Sequence[Draft]) -> Iterator[Draft]:
@@ -63,8 +68,7 @@ def _merged(drafts: Sequence[Draft]) -> Iterator[Draft]:
     total: Node | None = None
     for draft in drafts:
         if isinstance(draft, Node):
-            rows = tuple((1 | 1 << draft.width) << i for i in range(draft.width))
-            total = apply(Affine(Matrix(rows, 2 * draft.width)), total, draft) if total else draft
+            total = xor(total, draft) if total else draft
             continue
         if total and not isinstance(draft, AddConstant):
             yield total

@@ -1,11 +1,18 @@
 """Gathers the moving of bits into routes, the only layers across which the layout may change.
 
-A description slices, joins and reorders freely. Here all those untitled permutations are commuted into
-the nearest route, so that every other layer is stated in the coordinates of an S-box layer beside it.
+A description slices, joins and reorders freely, which leaves untitled permutations all over each *gap*
+between two nonlinear layers. Here they move into the gap's routes, and the layers that they pass are
+restated. If P and Q are such permutations and ShiftRows is the route:
+
+    before   S-box   P, MixColumns,        ShiftRows,       add k,  Q   S-box
+    after    S-box   P^-1 MixColumns P,    Q ShiftRows P,   add Q(k)    S-box
+
+So what comes before the route is in the coordinates of one S-box layer, and the rest in those of the next.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 from bitslice_gen.description.graph import Affine, Node, apply
 from bitslice_gen.layers.cut import Draft
@@ -27,10 +34,12 @@ def gather_routes(drafts: Sequence[Draft], block_bits: int) -> list[Draft]:
         else:
             gap.append(draft)
             width = len(draft.matrix.rows) if isinstance(draft, Linear) else width
+
     # The last round looks like the others if it too ends in the coordinates that packing leads to.
-    packing = result[0].matrix if result and isinstance(result[0], Linear) else Matrix.identity(block_bits)
-    last = [draft for draft in _gathered([*gap, Linear(packing)], width) if not _is_idle(draft)]
-    result += [*last, Linear(_inverse(packing), UNPACK, routes=True)]
+    packing = result[0].matrix if result and _is_route(result[0]) else Matrix.identity(block_bits)
+    result += [draft for draft in _gathered([*gap, Linear(packing)], width) if not _is_idle(draft)]
+    result.append(Linear(_inverse(packing), UNPACK, routes=True))
+
     if any(isinstance(draft, Multiply) for draft in result):
         return result
     # Fields matter only to ANDs, and would tell apart layers that do the same.
@@ -48,46 +57,53 @@ def fuse_routes(rounds: Sequence[Layer]) -> list[Layer]:
             and last.routes != layer.routes
             and {last.title, layer.title}.isdisjoint({PACK, UNPACK})
         ):
-            fused[-1] = _product(last, layer)
+            fused[-1] = _one_route(last, layer)
         else:
             fused.append(layer)
     return fused
 
 
-def _product(first: Linear, second: Linear) -> Linear:
-    title = " and ".join(filter(None, [first.title, second.title]))
-    return Linear(second.matrix @ first.matrix, title, routes=True, fields=second.fields)
-
-
 def _gathered(gap: Sequence[Draft], width: int) -> list[Draft]:
-    gap = [*gap, Linear(Matrix.identity(width))]
-    linear = {i: draft for i, draft in enumerate(gap) if isinstance(draft, Linear)}
-    moves = [i for i, layer in linear.items() if layer.matrix.is_permutation]
-    routes = [i for i, layer in linear.items() if not layer.matrix.inverse() or (layer.title and i in moves)]
-    routes = routes or [next((i for i in moves if not linear[i].matrix.is_identity), moves[-1])]
+    """A gap that ends with `width` bits. Permutations go into the next route, or else back into the last."""
+    gap = _with_routes([*gap, Linear(Matrix.identity(width))])
+    drafts, left_over = _pushed_forward(gap)
+    at, route = [(i, draft) for i, draft in enumerate(drafts) if _is_route(draft)][-1]
+    known_fields = [draft.fields for draft in gap if isinstance(draft, Linear) and draft.fields]
+    route = replace(route, matrix=left_over @ route.matrix, fields=known_fields[-1] if known_fields else ())
+    return [*drafts[:at], route, *(_restated(draft, left_over) for draft in drafts[at + 1 :])]
 
+
+def _with_routes(gap: Sequence[Draft]) -> list[Draft]:
+    """Marks the routes: titled permutations, and layers that cannot work in place, having no inverse.
+
+    Failing those, the first permutation that moves a bit serves, or else the identity that ends the gap.
+    """
+    linear = {i: draft for i, draft in enumerate(gap) if isinstance(draft, Linear)}
+    permutations = [i for i, layer in linear.items() if layer.matrix.is_permutation]
+    titled = [i for i in permutations if linear[i].title]
+    singular = [i for i, layer in linear.items() if not layer.matrix.inverse()]
+    moving = [i for i in permutations if not linear[i].matrix.is_identity]
+    routes = titled + singular or moving[:1] or permutations[-1:]
+    return [replace(linear[i], routes=True) if i in routes else draft for i, draft in enumerate(gap)]
+
+
+def _pushed_forward(gap: Sequence[Draft]) -> tuple[list[Draft], Matrix]:
+    """Delays each permutation until a route takes it in. Also gives the one that is left over at the end."""
     result: list[Draft] = []
-    owed: Matrix | None = None  # The true state is this permutation of the result's.
-    for i, draft in enumerate(gap):
-        if i in routes:
-            route = replace(linear[i], matrix=_after(linear[i].matrix, owed), routes=True)
-            if result and isinstance(before := result[-1], Linear) and before.routes and before.title != PACK:
-                route = _product(before, route)
-                result.pop()
-            last = len(result)
-            result.append(route)
-            owed = None
-        elif i in moves:
-            owed = _after(linear[i].matrix, owed)
+    delayed = Matrix.identity(next(draft.matrix.columns for draft in gap if isinstance(draft, Linear)))
+    for draft in gap:
+        if _is_route(draft):
+            route = replace(draft, matrix=draft.matrix @ delayed)
+            delayed = Matrix.identity(len(route.matrix.rows))
+            if result and _is_route(previous := result[-1]) and previous.title != PACK:
+                result[-1] = _one_route(previous, route)
+            else:
+                result.append(route)
+        elif isinstance(draft, Linear) and draft.matrix.is_permutation:
+            delayed = draft.matrix @ delayed
         else:
-            result.append(_restated(draft, _inverse(owed)) if owed else draft)
-    tail = [_restated(draft, owed) if owed else draft for draft in result[last + 1 :]]
-    widths = next((layer.fields for layer in reversed(linear.values()) if layer.fields), ())
-    return [
-        *result[:last],
-        replace(route, matrix=owed @ route.matrix if owed else route.matrix, fields=widths),
-        *tail,
-    ]
+            result.append(_restated(draft, _inverse(delayed)))
+    return result, delayed
 
 
 def _restated(draft: Draft, permutation: Matrix) -> Draft:
@@ -104,12 +120,17 @@ def _restated(draft: Draft, permutation: Matrix) -> Draft:
             return apply(Affine(permutation), draft)
 
 
+def _one_route(first: Linear, second: Linear) -> Linear:
+    title = " and ".join(filter(None, [first.title, second.title]))
+    return Linear(second.matrix @ first.matrix, title, routes=True, fields=second.fields)
+
+
+def _is_route(draft: Draft) -> TypeGuard[Linear]:
+    return isinstance(draft, Linear) and draft.routes
+
+
 def _is_idle(draft: Draft) -> bool:
     return isinstance(draft, Linear) and not draft.title and draft.matrix.is_identity
-
-
-def _after(matrix: Matrix, first: Matrix | None) -> Matrix:
-    return matrix @ first if first else matrix
 
 
 def _inverse(permutation: Matrix) -> Matrix:

@@ -9,8 +9,9 @@ from operator import or_
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.invert import decryption, obstacle
 from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Substitute, Yield
+from bitslice_gen.layers.solve import solve_keyless
 from bitslice_gen.strategies.tiny.simplify import UNCHANGED, simplified
-from bitslice_gen.strategies.tiny.symbolic import Symbols, derived, undone_like_feistel
+from bitslice_gen.strategies.tiny.symbolic import Symbols, derived
 from bitslice_gen.support.gf2 import ones
 
 Stage = tuple[Layer, ...]
@@ -47,7 +48,7 @@ def _backward(cipher: LayeredCipher, stages: Sequence[Stage]) -> tuple[Layer, ..
         assert isinstance(earlier, Yield)
         if not obstacle(stage):
             layers += decryption(replace(cipher, rounds=tuple(stage), solved=()))
-        elif undone := undone_like_feistel(stage, earlier.matrix.columns):
+        elif undone := solve_keyless(stage, earlier.matrix.columns):
             layers += simplified(undone, earlier.matrix.columns)
         else:
             return None

@@ -1,6 +1,6 @@
 """Runs layers on symbols. Each bit is then a sum: of one, of bits of the input, and of results of S-boxes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bitslice_gen.description.graph import SBOX_BITS
@@ -55,16 +55,3 @@ def derived(wanted: Forms, known: Forms) -> tuple[Matrix, int] | None:
         return None
     constant = sum((form ^ combine(row, known)) << i for i, (form, row) in enumerate(zip(wanted, rows)))
     return Matrix(tuple(rows), len(known)), constant
-
-
-def undone_like_feistel(layers: Sequence[Layer], width: int) -> list[Layer] | None:
-    """Runs the S-boxes forward again, if their inputs can still be seen in the result."""
-    symbols = Symbols(width)
-    end, _ = symbols.run(layers)
-    arguments = [form for _, nibble in symbols.boxes for form in nibble]
-    results = [form for nibble in symbols.boxes.values() for form in nibble]
-    before, after = derived(arguments + end, end), derived(symbols.inputs, results + end)
-    if before is None or after is None:
-        return None
-    boxes = [Substitute(tuple(table for table, _ in symbols.boxes), "S-box")] * bool(results)
-    return [Linear(before[0]), AddConstant(before[1]), *boxes, Linear(after[0]), AddConstant(after[1])]
