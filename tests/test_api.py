@@ -64,6 +64,11 @@ def test_a_search_keeps_to_its_gates_and_registers():
     assert {gate[1] for gate in report["gates"]} <= {"nand", "xor"} and report["registers"] <= 6
 
 
+def test_a_function_on_bits_gives_the_table_and_the_start():
+    found = search_sbox(lambda a, b, c: [a, b, a & b ^ a & c ^ c], moves=2000, jobs=1, fresh=True)
+    assert (found.table, found.cost) == ("01274167", 3)
+
+
 def test_a_searched_circuit_goes_into_a_build():
     poor = search_sbox("present", moves=1, fresh=True, jobs=1)
     usual, given = (compile(MINI, ops=["encrypt"], circuits=each).files["mini.S"] for each in ([], [poor]))

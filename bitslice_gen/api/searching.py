@@ -10,7 +10,8 @@ from typing import Any
 
 from bitslice_gen.driver.model import TableSource, read_table
 from bitslice_gen.errors import InputError
-from bitslice_gen.sbox import tables
+from bitslice_gen.sbox import circuit, tables
+from bitslice_gen.sbox.function import BitFunction, trace
 from bitslice_gen.sbox.goal import Goal, read_goal
 from bitslice_gen.sbox.optimise import Request, optimise
 from bitslice_gen.sbox.printing import show
@@ -30,7 +31,7 @@ class Circuit:
 
 
 def search_sbox(
-    sbox: TableSource,
+    sbox: TableSource | BitFunction,
     *,
     cost: str = "gates",
     inverse: bool = False,
@@ -45,19 +46,20 @@ def search_sbox(
     fresh: bool = False,
     prove: bool = False,
 ) -> Circuit:
-    """Searches the cheapest circuit of an S-box, as `bsgen sbox` does."""
+    """Searches the cheapest circuit of an S-box, as `bsgen sbox` does. A function is also its start."""
     if math.inf in (seconds, moves, jobs):  # The command can end such a search, at Ctrl-C.
         raise InputError("A budget is infinite. Give a finite number.")
     goal = read_goal(cost, free_nots, in_place, registers, gates)
-    request = read_request(sbox, goal, inverse, seconds, moves, seed, jobs, fresh, prove)
+    table, start = trace(sbox) if callable(sbox) else (read_table(sbox), None)
+    request = read_request(table, start, goal, inverse, seconds, moves, seed, jobs, fresh, prove)
     result = optimise(request, warnings.warn, lambda progress, bound: True)
     report = json.loads(show(result, "json", None, {}))
     return Circuit(report["table"], result.cost, result.lower_bound, result.proved_optimal, report)
 
 
 def read_request(
-    sbox: TableSource, goal: Goal, inverse: bool, seconds: float | None, moves: int | None, seed: int | None,
-    jobs: int | None, fresh: bool, prove: bool,
+    table: tables.Table, start: circuit.Circuit | None, goal: Goal, inverse: bool, seconds: float | None,
+    moves: int | None, seed: int | None, jobs: int | None, fresh: bool, prove: bool,
 ) -> Request:  # fmt: skip
     for name, value, least in (
         ("time", seconds, 0),
@@ -66,9 +68,13 @@ def read_request(
     ):
         if value is not None and not value >= least:
             raise InputError(f"The {name} is {value!r}. Give a number from {least} up.")
-    table = tables.inverse(read_table(sbox)) if inverse else read_table(sbox)
+    if inverse and start:
+        raise InputError(
+            "A start is no circuit for the inverse. Write that as a function, without --inverse."
+        )
+    table = tables.inverse(table) if inverse else table
     goal.check(table)
     if seed is None:
         # A second search that repeated the first could not add to what the first has stored.
         seed = 0 if fresh or moves is not None else secrets.randbits(64)
-    return Request(table, goal, Budget(seconds, moves, seed, jobs or cores()), fresh, prove)
+    return Request(table, goal, Budget(seconds, moves, seed, jobs or cores()), fresh, prove, start=start)

@@ -35,7 +35,12 @@ _QUIET_SECONDS = 0.2
 
 
 @click.command("sbox")
-@click.argument("argument", metavar="SBOX")
+@click.argument("argument", metavar="[SBOX]", required=False)
+@click.option(
+    "--start",
+    metavar="FILE.py",
+    help="Run the file's function sbox(x0, x1, ...) for the table, and improve its circuit.",
+)
 @click.option(
     "--cost",
     type=click.Choice(COSTS),
@@ -84,7 +89,8 @@ _QUIET_SECONDS = 0.2
 @click.option("--lat", "with_lat", is_flag=True, help="Also print the linear approximation table.")
 @click.option("-o", "output", type=click.Path(path_type=Path), metavar="FILE", help="Write the result there.")
 def sbox(
-    argument: str,
+    argument: str | None,
+    start: str | None,
     cost: Cost,
     inverse: bool,
     free_nots: bool,
@@ -104,13 +110,14 @@ def sbox(
     with_lat: bool,
     output: Path | None,
 ) -> None:
-    """Search the cheapest circuit of one S-box, of 3 to 6 input bits.
+    """Search the cheapest circuit of one S-box, of 3 to 8 input bits.
 
     SBOX is a name from `bsgen list`, a table such as C56B90AD3EF84712, a file, or - for standard input.
-    Ctrl-C ends the search early, and prints the best so far.
+    With --start it may be left out. Ctrl-C ends the search early, and prints the best so far.
     """
     from bitslice_gen.api.searching import read_request
     from bitslice_gen.sbox import catalogue, properties
+    from bitslice_gen.sbox.function import trace_file
     from bitslice_gen.sbox.optimise import optimise
     from bitslice_gen.sbox.printing import show
 
@@ -120,7 +127,13 @@ def sbox(
         raise InputError("Only the AVR costs give assembly. Add --cost avr or --cost avr-pair.")
     if (with_ddt or with_lat) and form not in ("text", "json"):
         raise InputError("--ddt and --lat are printed in text and JSON only. Choose one of those formats.")
-    request = read_request(argument, goal, inverse, seconds, moves, seed, jobs, fresh, prove or bool(proof))
+    table, circuit = trace_file(start) if start else (None, None)
+    table = table if argument is None else catalogue.resolve_table(argument)
+    if table is None:
+        raise InputError("The S-box is missing. Give SBOX, or a function with --start FILE.py.")
+    request = read_request(
+        table, circuit, goal, inverse, seconds, moves, seed, jobs, fresh, prove or bool(proof)
+    )
     table, request = request.table, replace(request, certify=_proof_writer(proof) if proof else None)
     with _watch(goal) as carry_on:
         result = optimise(request, warn, carry_on)

@@ -7,13 +7,16 @@ The function runs once. Each bit is its truth table, so a value that is computed
 """
 
 import inspect
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
-from bitslice_gen.errors import DescriptionError
+from bitslice_gen.errors import DescriptionError, InputError
 from bitslice_gen.sbox.circuit import Circuit, Gate
 from bitslice_gen.sbox.gates import PLAIN
 from bitslice_gen.sbox.tables import INPUT_BITS, MAX_OUTPUT_BITS, Table, columns, output_bits, variables
+from bitslice_gen.support.scripts import blamed_on, running
 
 BitFunction = Callable[..., Iterable[Any]]
 """Takes one argument for each input bit and returns the output bits, both from the least significant."""
@@ -33,6 +36,19 @@ def trace(function: BitFunction) -> tuple[Table, Circuit]:
         raise DescriptionError(f"The S-box returns {len(outputs)} bits. Return 1 to {MAX_OUTPUT_BITS}.")
     table = tuple(columns(outputs, 1 << inputs))
     return table, tape.circuit(outputs[: output_bits(table)])
+
+
+def trace_file(argument: str) -> tuple[Table, Circuit]:
+    """Traces the function `sbox` in `FILE.py`, or the one that `FILE.py:NAME` names."""
+    file, colon, name = argument.rpartition(".py:")
+    path, name = (Path(f"{file}.py"), name) if colon else (Path(argument), "sbox")
+    if not os.path.isfile(path):
+        raise InputError(f"There is no file {path}. Give the Python file that has the S-box's function.")
+    with running(path) as names:
+        if not callable(function := names.get(name)):
+            raise InputError(f"{path} has no function {name!r}. Define it, or name another: {path}:NAME.")
+        with blamed_on(path, function):
+            return trace(function)
 
 
 def _arity(function: BitFunction) -> int:

@@ -8,9 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from bitslice_gen.cli.sbox import sbox
+from bitslice_gen.errors import InputError
 from bitslice_gen.sbox.tables import inverse, to_hex
-from tests.support.sboxes import ASCON, CHI, DES_S1, PRESENT, json_computes, random_permutation
+from bitslice_gen.sboxes import aes
+from tests.support.sboxes import AES, ASCON, CHI, DES_S1, PRESENT, json_computes, random_permutation
 
 BIN = Path(sys.executable).parent
 NEW = random_permutation(21)
@@ -63,6 +67,39 @@ def test_wider_narrower_and_lossy_tables_are_searched(table):
     assert found["table"] == to_hex(table) and json_computes(found, table)
 
 
+def test_a_start_gives_the_table_and_a_circuit_to_improve():
+    Path("chi.py").write_text(
+        "def chi(a, b, c, d, e):\n    x = [a, b, c, d, e]\n    print('no result')\n"
+        "    return [x[i] ^ x[i - 3] ^ x[i - 4] & x[i - 3] for i in range(5)]\n"
+    )
+    found = document("keccak-chi --start chi.py:chi --gates and,xor,not,andn --fresh --moves 5000")
+    assert json_computes(found, CHI) and found["cost"] == 10
+
+
+def test_aes_starts_below_125_gates_from_its_tower_of_fields():
+    found = document(f"--start {aes.__file__} --gates and,or,xor,xnor,not --fresh --moves 2000 --jobs 1")
+    assert json_computes(found, AES) and found["cost"] < 123
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "message"),
+    [
+        ("def sbox(a, b, c):\n    t = a + b\n    return [t]", "", "box.py:2: A bit of an S-box cannot"),
+        ("def sbox(a, b, c):\n    return [a, d]", "", "box.py:2: NameError: name 'd'"),
+        ("\n\ndef sbox(x):\n    return x", "", "box.py:3: An S-box has 3 to 8 input bits"),
+        ("\ndef sbox(a, b, c):\n    a ^= b", "", "box.py:2: The S-box returns None"),
+        ("def sbox(a, b, c)\n    pass", "", "box.py:1: SyntaxError"),
+        ("sbox = [1, 2, 3]", "", "box.py has no function 'sbox'"),
+        ("sbox = lambda a, b, c, d: [a, b, c, d]", "present", "does not compute the table: output bit 0"),
+        ("sbox = lambda a, b, c: [b, c, a]", "--inverse", "without --inverse"),
+    ],
+)
+def test_a_mistake_in_a_start_is_shown_at_its_line(source, arguments, message):
+    Path("box.py").write_text(source)
+    result = CliRunner().invoke(sbox, ["--start", "box.py", *arguments.split()])
+    assert isinstance(result.exception, InputError) and message in str(result.exception)
+
+
 def test_the_format_follows_the_name_of_the_file():
     for name, beginning in {"a.svg": "<svg", "a.h": "/*", "a.S": ";", "a.json": "{", "a": "Table"}.items():
         assert output(f"gift --cost avr -o {name}") == ""
@@ -108,6 +145,8 @@ def test_runs_at_once_lose_nothing():
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
+        ("", 2, "Give SBOX"),
+        ("--start lost.py", 2, "no file lost.py"),
         ("presnet", 2, "Did you mean 'present'"),
         ("C56B90AD3EF84711 --inverse", 2, "no permutation"),
         ("present --format asm", 2, "--cost avr"),

@@ -3,7 +3,8 @@ import sys
 import pytest
 
 from bitslice_gen import InputError
-from bitslice_gen.description.load import MAX_FILE_BYTES, load
+from bitslice_gen.description.load import load
+from bitslice_gen.support.scripts import MAX_FILE_BYTES
 
 HEAD = "from bitslice_gen import cipher\n"
 

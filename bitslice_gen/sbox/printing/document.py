@@ -10,7 +10,7 @@ from bitslice_gen.sbox.printing.assembly import Assembly, assemble, disassemble
 from bitslice_gen.sbox.printing.statements import node_names
 from bitslice_gen.sbox.properties import Matrix, properties
 from bitslice_gen.sbox.result import Result
-from bitslice_gen.sbox.tables import Table, from_hex, output_bits, to_hex
+from bitslice_gen.sbox.tables import INPUT_BITS, Table, from_hex, output_bits, to_hex
 
 FORMAT = 1
 
@@ -74,7 +74,7 @@ def _read(fields: Any) -> tuple[Table, list[Solution]]:
         raise CheckError(f"it is not in format {FORMAT}, so it may need a newer bsgen")
     inputs = fields.get("input_bits", len(fields["table"]).bit_length() - 1)
     masks = fields.get("input_mask", 0), fields.get("output_mask", 0)
-    if not all(type(number) is int for number in (inputs, *masks)) or not 3 <= inputs <= 6:
+    if not all(type(number) is int for number in (inputs, *masks)) or inputs not in INPUT_BITS:
         raise ValueError
     nodes = {f"x{bit}": bit for bit in range(inputs)}
 
