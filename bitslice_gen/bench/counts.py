@@ -12,7 +12,7 @@ from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import AddKey, Linear, Substitute
 from bitslice_gen.strategies.registers.steps import ADD_KEY
 from bitslice_gen.targets.avr.emit import Compiled, instructions
-from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 
 # Titles in the file that mean the same to someone who counts.
 _MERGED = {
@@ -23,7 +23,7 @@ _MERGED = {
 
 
 def count(
-    compiled: Compiled, interpreter: Interpreter, scenario: Scenario
+    compiled: Compiled, interpreter: AvrInterpreter, scenario: Scenario
 ) -> tuple[list[LayerCount], dict[str, int]]:
     """Both come with the largest first. A call of a layer's subroutine counts toward that layer."""
     subject = Subject(compiled.cipher, compiled.api, interpreter, compiled.options.key)

@@ -13,7 +13,7 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.driver.pipeline import Code, compile_cipher
 from bitslice_gen.errors import InputError, LimitError
 from bitslice_gen.targets.avr.emit import Compiled
-from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
 from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
 from bitslice_gen.targets.common.about import vectors
@@ -24,7 +24,7 @@ def measure_generated(cipher: Cipher, scenario: Scenario, options: Options) -> R
     key = vectors(cipher, 1)[0].key if scenario.built_in_key else None
     build = compile_cipher(cipher, replace(options, operations=scenario.operations, key=key))
     part = build.compiled.part
-    interpreter = Interpreter(build.source, part)
+    interpreter = AvrInterpreter(build.source, part)
     interpreted = Subject(cipher, build.api, interpreter, key, interpreter.program.flash_reached)
     row = measured_row(interpreted, scenario)
     if (row["ram"] or 0) > part.ram:
@@ -52,7 +52,7 @@ def _add_aside(row: Row, cipher: Cipher, scenario: Scenario, options: Options) -
     except (InputError, LimitError) as error:
         row["notes"].append(f"Decryption is left out. {error}")
         return
-    interpreter = Interpreter(build.source, build.compiled.part)
+    interpreter = AvrInterpreter(build.source, build.compiled.part)
     interpreted = Subject(cipher, build.api, interpreter, None, interpreter.program.flash_reached)
     with _on_best_machine(build, interpreted) as subject:
         row["steps"] = steps(subject, scenario) | row["steps"]

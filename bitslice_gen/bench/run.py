@@ -19,8 +19,8 @@ from bitslice_gen.bench.scenarios import Scenario
 from bitslice_gen.contract.capi import Api, Operation
 from bitslice_gen.contract.cases import Case, make_case
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.targets.avr.simulator.machine import Machine
 from bitslice_gen.validate.harness import Harness
+from bitslice_gen.validate.simulator import Simulator
 
 CALL_CYCLES = 3
 """What each call adds to the cycles from entry through `ret`."""
@@ -37,7 +37,7 @@ class Subject:
 
     cipher: Cipher
     api: Api
-    machine: Machine
+    machine: Simulator
     key: bytes | None
     """The built-in one, if any."""
     flash_reached: Mapping[str, int] = field(default_factory=dict)

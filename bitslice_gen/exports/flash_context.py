@@ -16,10 +16,10 @@ from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.assemble import assemble
 from bitslice_gen.targets.avr.emit import Compiled, Table
 from bitslice_gen.targets.avr.emit import context as template_context
-from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
-from bitslice_gen.targets.avr.simulator.machine import State
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.common.about import vectors
-from bitslice_gen.validate.calls import Buffer, Call, perform
+from bitslice_gen.validate.invoke import Argument, Invocation, perform
+from bitslice_gen.validate.simulator import State
 from bitslice_gen.words import ir
 
 _CHECKED_KEYS = 4
@@ -94,21 +94,25 @@ def _can_be_selected(routine: ir.Routine) -> bool:
 def _agrees_with_model(changed: Compiled, build: Code[Compiled]) -> bool:
     """Runs the text on contexts that the build's own `_init` has made, laid in flash as one more table."""
     api, part, rng = build.api, changed.part, Random(0)
-    known, original = vectors(changed.cipher, _CHECKED_KEYS), Interpreter(build.source, part)
+    known, original = vectors(changed.cipher, _CHECKED_KEYS), AvrInterpreter(build.source, part)
     size = api.context_bytes or 0
     calls = (
-        Call(api.init_symbol, [Buffer("ctx", bytes(size)), Buffer("key", each.key)], None, _CYCLE_LIMIT)
+        Invocation(
+            api.init_symbol, [Argument("ctx", bytes(size)), Argument("key", each.key)], None, _CYCLE_LIMIT
+        )
         for each in known
     )
     contexts = tuple(tuple(perform(original, call, part.ram, rng).buffers["ctx"]) for call in calls)
     table = Table(f"{api.name}__contexts", contexts, 2, None)
-    machine = Interpreter(render("validate/with_table.S.j2", **template_context(changed), table=table), part)
+    machine = AvrInterpreter(
+        render("validate/with_table.S.j2", **template_context(changed), table=table), part
+    )
     for index, vector in enumerate(known):
         registers = bytearray(rng.randbytes(32))
         registers[1] = 0
         ram = vector.plaintext + rng.randbytes(part.ram - api.block_bytes)
         arguments = [machine.program.entries[table.name] + index * size, part.ram_start, 1]
-        entry = State(bytes(registers), sreg=0, sp=part.ram_end - 1, ram=ram)
+        entry = State(bytes(registers), flags=0, sp=part.ram_end - 1, ram=ram)
         outcome = machine.call(api.symbol(Operation.ENCRYPT), arguments, entry, _CYCLE_LIMIT)
         if not outcome.state.ram.startswith(vector.ciphertext):
             return False

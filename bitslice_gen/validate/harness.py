@@ -1,4 +1,4 @@
-"""Runs cases on machines, and holds each machine to the model and all of them to the same cycles."""
+"""Runs cases on simulators, and holds each simulator to the model and all of them to the same cycles."""
 
 from collections.abc import Sequence
 from random import Random
@@ -6,8 +6,8 @@ from random import Random
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.cases import Case
 from bitslice_gen.errors import CheckError, LimitError
-from bitslice_gen.targets.avr.simulator.machine import Machine
-from bitslice_gen.validate.calls import Buffer, Call, Result, free_ram, perform
+from bitslice_gen.validate.invoke import Argument, Invocation, Returned, free_ram, perform
+from bitslice_gen.validate.simulator import Simulator
 
 # Ten times the slowest published code, which is a PRESENT of 272 bytes.
 _CYCLES_PER_BLOCK_LIMIT = 2_000_000
@@ -16,14 +16,14 @@ _RETRIES = 8
 
 
 class Harness:
-    """The first machine leads. It runs every case, and the others run those that their RAM holds."""
+    """The first simulator leads. It runs every case, and the others run those that their RAM holds."""
 
-    def __init__(self, api: Api, machines: Sequence[Machine]) -> None:
+    def __init__(self, api: Api, simulators: Sequence[Simulator]) -> None:
         self._api = api
-        self._machines = machines
-        self._leader = machines[0]
+        self._simulators = simulators
+        self._leader = simulators[0]
         self._rng = Random(0)
-        self._first: dict[tuple[str, int | None], Result] = {}
+        self._first: dict[tuple[str, int | None], Returned] = {}
 
     def cycles(self, symbol: str, count: int | None = None) -> int:
         return self._first[symbol, count].cycles
@@ -35,62 +35,65 @@ class Harness:
     def check(self, case: Case) -> None:
         operation, block_bytes = case.operation, self._api.block_bytes
         limit = _CYCLES_PER_BLOCK_LIMIT * (1 + len(case.data) // block_bytes)
-        chain = [Buffer(operation.chain, case.chain)] if operation.chain else []
+        chain = [Argument(operation.chain, case.chain)] if operation.chain else []
         expected = {"data": case.final_data} | {buffer.name: case.final_chain for buffer in chain}
-        for machine in self._machines:
-            buffers = [*self._context(machine, case.key), *chain, Buffer("data", case.data)]
-            call = Call(self._api.symbol(operation), buffers, case.count, limit)
-            if result := self._run(machine, call, must_fit=len(case.data) <= block_bytes):
+        for simulator in self._simulators:
+            buffers = [*self._context(simulator, case.key), *chain, Argument("data", case.data)]
+            call = Invocation(self._api.symbol(operation), buffers, case.count, limit)
+            if result := self._run(simulator, call, must_fit=len(case.data) <= block_bytes):
                 for name, content in expected.items():
                     if result.buffers[name] != content:
-                        raise self._diagnosis(machine, call, result, name, content)
+                        raise self._diagnosis(simulator, call, result, name, content)
 
-    def _context(self, machine: Machine, key: bytes) -> list[Buffer]:
-        """The argument that carries the key, made by the machine's own `_init`. A built-in key needs none."""
+    def _context(self, simulator: Simulator, key: bytes) -> list[Argument]:
+        """The argument that carries the key, made by `_init` there. A built-in key needs none."""
         if self._api.context_bytes is None:
             return []
         buffers = [
-            Buffer("ctx", self._rng.randbytes(self._api.context_bytes)),
-            Buffer("key", key, const=True),
+            Argument("ctx", self._rng.randbytes(self._api.context_bytes)),
+            Argument("key", key, const=True),
         ]
-        call = Call(self._api.init_symbol, buffers, count=None, limit=_CYCLES_PER_BLOCK_LIMIT)
-        result = self._run(machine, call, must_fit=True)
+        call = Invocation(self._api.init_symbol, buffers, count=None, limit=_CYCLES_PER_BLOCK_LIMIT)
+        result = self._run(simulator, call, must_fit=True)
         assert result, "a call that must fit is never left out"
-        return [Buffer("ctx", result.buffers["ctx"], const=True)]
+        return [Argument("ctx", result.buffers["ctx"], const=True)]
 
-    def _run(self, machine: Machine, call: Call, must_fit: bool) -> Result | None:
+    def _run(self, simulator: Simulator, call: Invocation, must_fit: bool) -> Returned | None:
         """The first call of a function and count gets a generous stack, and later ones just what it used."""
         first = self._first.get((call.symbol, call.count))
-        room = machine.capacity - call.buffer_bytes
-        if room < (first.stack if first else max(self.peak_stack(call.symbol), machine.part.return_bytes)):
+        room = simulator.capacity - call.buffer_bytes
+        if room < (first.stack if first else max(self.peak_stack(call.symbol), simulator.part.return_bytes)):
             if first:
                 return None
             raise LimitError(
                 f"{call.symbol} cannot be measured: its stack and {call.buffer_bytes:,} bytes of arguments "
-                f"exceed the {machine.capacity:,} bytes that {machine.name} can hold. Choose fewer blocks."
+                f"exceed the {simulator.capacity:,} bytes that {simulator.name} can hold. "
+                "Choose fewer blocks."
             )
-        result = perform(machine, call, first.stack if first else min(room, machine.part.ram), self._rng)
-        if must_fit and call.buffer_bytes + result.stack > free_ram(machine):
+        result = perform(simulator, call, first.stack if first else min(room, simulator.part.ram), self._rng)
+        if must_fit and call.buffer_bytes + result.stack > free_ram(simulator):
             raise LimitError(
                 f"{call.symbol} needs {call.buffer_bytes + result.stack} bytes of RAM for its arguments and "
-                f"stack, and the {machine.part.name} has {free_ram(machine)}. Choose a larger part."
+                f"stack, and the {simulator.part.name} has {free_ram(simulator)}. Choose a larger part."
             )
         first = self._first.setdefault((call.symbol, call.count), result)
         if result.cycles != first.cycles:
             other = (
                 "on other inputs: its timing depends on the key, the data or the state on entry"
-                if machine is self._leader
+                if simulator is self._leader
                 else f"in {self._leader.name}"
             )
-            raise call.failure(machine, f"takes {result.cycles:,} cycles, but {first.cycles:,} {other}")
+            raise call.failure(simulator, f"takes {result.cycles:,} cycles, but {first.cycles:,} {other}")
         return result
 
-    def _diagnosis(self, machine: Machine, call: Call, result: Result, name: str, right: bytes) -> CheckError:
+    def _diagnosis(
+        self, simulator: Simulator, call: Invocation, result: Returned, name: str, right: bytes
+    ) -> CheckError:
         wrong = result.buffers[name]
         index = next(index for index, (a, b) in enumerate(zip(wrong, right)) if a != b)
         cause = f"disagrees with the model at byte {index} of `{name}`"
         if any(
-            perform(machine, call, result.stack, self._rng).buffers[name] != wrong for _ in range(_RETRIES)
+            perform(simulator, call, result.stack, self._rng).buffers[name] != wrong for _ in range(_RETRIES)
         ):
             cause += ": it depends on its buffers' addresses, or on the registers, flags or RAM on entry"
-        return call.failure(machine, cause)
+        return call.failure(simulator, cause)

@@ -12,10 +12,11 @@ from bitslice_gen.contract.capi import Operation
 from bitslice_gen.contract.cases import make_case
 from bitslice_gen.errors import CheckError, LimitError
 from bitslice_gen.targets.avr.parts import PARTS
-from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator import validate
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
 from bitslice_gen.targets.avr.simulator.toolchain import Image, compile_object, link, run_tool
-from bitslice_gen.validate import Validation, validate
+from bitslice_gen.validate import Trial, Validation
 from bitslice_gen.validate.harness import Harness
 from tests.support.client import CLIENT_BLOCKS, Build, link_client, running
 
@@ -28,22 +29,16 @@ _LPM_REACH = 0x10000
 def check_validates(build: Build) -> Validation:
     """Random registers, flags and RAM, page boundaries, odd counts, the calling convention, constant time."""
     blocks = {operation: operation.usual_blocks for operation in build.api.operations}
-    return validate(
-        build.source,
-        build.header,
-        build.api,
-        build.part,
-        build.model,
-        key=build.key,
-        blocks=blocks,
-        require_simavr=True,
-    )
+    trial = Trial(build.api, build.model.encrypt, build.key, blocks)
+    validation = validate(build.source, build.header, build.part, trial)
+    assert "simavr" in validation.simulators
+    return validation
 
 
 @contextmanager
 def _on_both_machines(build: Build) -> Iterator[Harness]:
     with load_in_simavr(build.source, build.header, build.api, build.part) as simavr:
-        yield Harness(build.api, [Interpreter(build.source, build.part), simavr])
+        yield Harness(build.api, [AvrInterpreter(build.source, build.part), simavr])
 
 
 def check_vectors(build: Build, vectors: Iterable[tuple[bytes, bytes, bytes]]) -> None:
@@ -135,7 +130,7 @@ def check_high_link_is_right_or_refused(build: Build) -> None:
 
 def check_unused_functions_are_dropped(build: Build) -> None:
     """Each function has a section of its own, and the linker keeps for it just what the report says."""
-    program = Interpreter(build.source, build.part).program
+    program = AvrInterpreter(build.source, build.part).program
     padding = 1 + sum(int(alignment) - 1 for alignment in re.findall(r"\.balign\s+(\d+)", build.source))
     with build.written() as path:
         assembled = compile_object(path, build.part)
@@ -171,7 +166,7 @@ def check_other_parts_are_right_or_refused(build: Build) -> None:
     for mcu in ("attiny85", "atmega8", "at90usb162", "atmega328p", "atmega2560"):
         if not _hits_error_directive(build, mcu):
             with suppress(LimitError):
-                harness = Harness(build.api, [Interpreter(build.source, PARTS[mcu])])
+                harness = Harness(build.api, [AvrInterpreter(build.source, PARTS[mcu])])
                 for operation in build.api.operations:
                     harness.check(build.random_case(operation, CLIENT_BLOCKS * build.api.block_bytes))
 

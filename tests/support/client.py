@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
+from bitslice_gen import Model
 from bitslice_gen.contract.capi import Api, Operation
 from bitslice_gen.contract.cases import Case, make_case
 from bitslice_gen.targets.avr.parts import Part
-from bitslice_gen.targets.avr.simulator.machine import Outcome
-from bitslice_gen.targets.avr.simulator.simavr import Simulator, simulate
+from bitslice_gen.targets.avr.simulator.simavr import SimavrProcess, simulate
 from bitslice_gen.targets.avr.simulator.toolchain import Image, compile_object, link
-from bitslice_gen.validate import Model
+from bitslice_gen.validate.simulator import Outcome
 
 CLIENT_BLOCKS = 3
 _WARNINGS = ("-Wall", "-Wextra", "-Werror")
@@ -84,7 +84,7 @@ class Run:
 
 
 class Client:
-    def __init__(self, api: Api, simulator: Simulator) -> None:
+    def __init__(self, api: Api, simulator: SimavrProcess) -> None:
         self._api = api
         self._simulator = simulator
         self._symbols = simulator.image.symbols

@@ -8,8 +8,9 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.targets.avr.assemble import Assembly, assemble
 from bitslice_gen.targets.avr.emit import Compiled, render_source
 from bitslice_gen.targets.avr.parts import find_part
+from bitslice_gen.targets.avr.simulator import validate
 from bitslice_gen.targets.common.header import render_header
-from bitslice_gen.validate import Validation, validate
+from bitslice_gen.validate import Trial, Validation
 from bitslice_gen.words.ir import Program
 
 
@@ -20,7 +21,5 @@ def validated(
     assembly = assemble(program, part, byte_price)
     plan = SimpleNamespace(strategy="test", secret_lookups=False)
     source = render_source(Compiled(cipher, options, part, api, plan, assembly, byte_price))
-    return assembly, validate(
-        source, render_header(cipher, api, options), api, part, cipher,
-        key=options.key, blocks=options.usual_blocks, require_simavr=False,
-    )  # fmt: skip
+    trial = Trial(api, cipher.encrypt, options.key, options.usual_blocks)
+    return assembly, validate(source, render_header(cipher, api, options), part, trial)

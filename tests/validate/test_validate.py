@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from bitslice_gen import compile
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.errors import BsgenError, CheckError, LimitError
 from bitslice_gen.targets.avr.parts import PARTS
-from bitslice_gen.targets.avr.simulator import isa, reader
+from bitslice_gen.targets.avr.simulator import isa, reader, validate
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
-from bitslice_gen.validate import Cost, validate
+from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
+from bitslice_gen.validate import Trial, Usage
 from bitslice_gen.validate.harness import Harness
 from tests.support.avr import check_validates
 from tests.support.toy import CONSTANTS, toy, with_fault
@@ -21,19 +23,20 @@ ENCRYPT_ONLY = toy(TOY.part, operations=(Operation.ENCRYPT,))
 
 def run(build, blocks=1):
     counts = dict.fromkeys(build.api.operations, blocks)
-    arguments = build.source, build.header, build.api, build.part, build.model
-    return validate(*arguments, key=build.key, blocks=counts, require_simavr=False)
+    return validate(
+        build.source, build.header, build.part, Trial(build.api, build.model.encrypt, build.key, counts)
+    )
 
 
 @pytest.mark.parametrize("part", PARTS.values(), ids=PARTS)
 def test_every_part_runs_in_simavr(part):
-    assert check_validates(toy(part, operations=(Operation.CTR,))).simavr_ran
+    assert check_validates(toy(part, operations=(Operation.CTR,))).simulators == ("the interpreter", "simavr")
 
 
 def test_the_figures_are_those_of_the_manual():
     validation = check_validates(TOY)
     # Three single cycles; eight passes of ld, st, dec and a branch that the last does not take; ret.
-    assert validation.functions["toy_init"] == Cost(cycles=3 + 8 * 7 - 1 + 4, stack=2, flash=16)
+    assert validation.functions["toy_init"] == Usage(cycles=3 + 8 * 7 - 1 + 4, stack=2, flash=16)
     # Its return address, four registers and a block; then the same for the kernel, with two registers.
     assert validation.functions["toy_ctr"].stack == (2 + 4 + 8) + (2 + 2)
     assert validation.static_ram == 0
@@ -70,11 +73,10 @@ def test_the_result_is_the_same_without_the_toolchain(monkeypatch, tmp_path):
     with_simavr = run(TOY)
     monkeypatch.setenv("PATH", str(tmp_path))
     without = run(TOY)
-    assert with_simavr.simavr_ran and not without.simavr_ran
-    assert "apt install" in without.why_no_simavr
-    assert replace(without, why_no_simavr=None) == with_simavr
+    assert without == replace(with_simavr, simulators=("the interpreter",))
+    assert "apt install" in why_no_simavr()
     with pytest.raises(BsgenError, match="avr-gcc was not found"):
-        check_validates(TOY)
+        compile("present", verify="simavr")
 
 
 RETURN = "pop r16 | ret"

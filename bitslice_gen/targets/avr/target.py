@@ -13,12 +13,14 @@ from bitslice_gen.targets.avr.emit import Compiled, listing, render_source
 from bitslice_gen.targets.avr.machine import machine_of
 from bitslice_gen.targets.avr.parts import find_part
 from bitslice_gen.targets.avr.prices import AvrPricer
+from bitslice_gen.targets.avr.simulator import validate
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
 from bitslice_gen.targets.common.header import render_header
 from bitslice_gen.targets.common.report import measured
 from bitslice_gen.targets.microcontroller import Microcontroller
 from bitslice_gen.targets.protocol import Texts, Verdict
-from bitslice_gen.validate import usual_cycles, validate
+from bitslice_gen.validate import Trial
 from bitslice_gen.words.check import check_words
 from bitslice_gen.words.ir import Program
 
@@ -57,22 +59,21 @@ class Avr(Microcontroller[Compiled]):
     def validate(self, lowered: Compiled, texts: Texts) -> Verdict:
         cipher, api, options = lowered.cipher, lowered.api, self.options
         try:
-            validation = validate(
-                *texts, api, self._part, cipher,
-                key=options.key, blocks=options.usual_blocks, require_simavr=options.require_simavr,
-            )  # fmt: skip
+            validation = validate(texts.source, texts.header, self._part, self._trial(lowered))
         except CheckError:  # The fault may be an earlier stage's.
             check_words(lowered.assembly.program, self.machine.lanes, api, to_layers(cipher), options.key)
             raise
-        missing = validation.why_no_simavr
+        missing = why_no_simavr()
         checked = "Validated in the built-in interpreter " + (
             f"only. {missing}" if missing else "and in simavr."
         )
         return Verdict(measured(api, options, validation) | {"symbols": _symbols(lowered.assembly)}, checked)
 
     def usual_cycles(self, lowered: Compiled) -> int:
-        key, blocks = self.options.key, self.options.usual_blocks
-        return usual_cycles(render_source(lowered), lowered.api, self._part, lowered.cipher, key, blocks)
+        return self._trial(lowered).usual_cycles(AvrInterpreter(render_source(lowered), self._part))
+
+    def _trial(self, lowered: Compiled) -> Trial:
+        return Trial(lowered.api, lowered.cipher.encrypt, self.options.key, self.options.usual_blocks)
 
 
 def _symbols(assembly: Assembly) -> dict[str, Any]:

@@ -23,8 +23,9 @@ from bitslice_gen.targets.avr.assemble import assemble
 from bitslice_gen.targets.avr.emit import Compiled, render_source
 from bitslice_gen.targets.avr.machine import machine_of
 from bitslice_gen.targets.avr.parts import find_part
+from bitslice_gen.targets.avr.simulator import validate
 from bitslice_gen.targets.common.header import render_header
-from bitslice_gen.validate import validate
+from bitslice_gen.validate import Trial
 from tests.support.random_ciphers import SHAPES, random_cipher
 from tests.support.tiny import tiny
 
@@ -54,10 +55,9 @@ def validated(traced, layers=None, model=None, **given):
     for plan in offered:
         api, assembly = assembled(layers, options, plan)
         source = render_source(Compiled(traced, options, PART, api, plan, assembly, 0.25))
-        checks = {"key": options.key, "blocks": options.usual_blocks, "require_simavr": True}
-        found.append(
-            validate(source, render_header(traced, api, options), api, PART, model or traced, **checks)
-        )
+        trial = Trial(api, (model or traced).encrypt, options.key, options.usual_blocks)
+        found.append(validate(source, render_header(traced, api, options), PART, trial))
+        assert "simavr" in found[-1].simulators
     assert found
     return found
 

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from bitslice_gen import SBox, cat, cipher, constant
+from bitslice_gen import Model, SBox, cat, cipher, compile, constant
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.description.load import load
 from bitslice_gen.driver.options import read_options
@@ -138,7 +138,7 @@ def test_a_cipher_with_too_many_terms_is_refused_with_the_reason():
         return x
 
     with pytest.raises(InputError, match="one bit at a time"):
-        list(programs(dense.trace(), ops="encrypt"))
+        compile(Model(dense.trace()), strategy="tiny", ops=["encrypt"])
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import pytest
 
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
-from bitslice_gen.validate.calls import Buffer, Call, perform
+from bitslice_gen.validate.invoke import Argument, Invocation, perform
 from tests.support.builds import MINI, avr_build
 from tests.support.c import Library, emitted
 
@@ -31,7 +31,7 @@ class Device:
         return after.get("chain", b""), after["data"]
 
     def _perform(self, symbol, count, **buffers):
-        call = Call(symbol, [Buffer(*each) for each in buffers.items()], count, CYCLES)
+        call = Invocation(symbol, [Argument(*each) for each in buffers.items()], count, CYCLES)
         return perform(self._simavr, call, STACK, Random(0)).buffers
 
 

@@ -5,10 +5,11 @@ An instruction is decoded once, into a closure. Flags come from tables wherever 
 
 from collections.abc import Callable, Mapping
 
-from bitslice_gen.targets.avr.simulator.machine import SPH, SPL, SREG, C, CrashError, H, I, N, S, T, V, Z
+from bitslice_gen.targets.avr.simulator.core import SPH, SPL, SREG, C, H, I, N, S, T, V, Z
 from bitslice_gen.targets.avr.simulator.operands import Operand, Pointer
+from bitslice_gen.validate.simulator import CrashError
 
-Step = Callable[[], None]
+Effect = Callable[[], None]
 
 # The register file goes on past r31, with every byte as a constant and then a sink. So `subi` is
 # a `sub` from a constant register, and `cp` is a `sub` into the sink.
@@ -55,7 +56,7 @@ class Cpu:
             self.lowest_sp = self.sp
 
 
-def decode(cpu: Cpu, mnemonic: str, operands: tuple[Operand, ...]) -> Step:
+def decode(cpu: Cpu, mnemonic: str, operands: tuple[Operand, ...]) -> Effect:
     match operands:
         case (int(d), int(k)) if mnemonic in _WITH_CONSTANT:
             return decode(cpu, _WITH_CONSTANT[mnemonic], (d, _CONSTANT + k))
@@ -111,7 +112,7 @@ _UNARY = {
 }
 
 
-def _unary(cpu: Cpu, mnemonic: str, d: int) -> Step:
+def _unary(cpu: Cpu, mnemonic: str, d: int) -> Effect:
     written, table = _UNARY[mnemonic]
     r, kept = cpu.r, 0xFF & ~written
 
@@ -122,7 +123,7 @@ def _unary(cpu: Cpu, mnemonic: str, d: int) -> Step:
     return step
 
 
-def _move(cpu: Cpu, mnemonic: str, d: int, s: int) -> Step:
+def _move(cpu: Cpu, mnemonic: str, d: int, s: int) -> Effect:
     r = cpu.r
 
     def mov() -> None:
@@ -134,7 +135,7 @@ def _move(cpu: Cpu, mnemonic: str, d: int, s: int) -> Step:
     return mov if mnemonic == "mov" else movw
 
 
-def _logic(cpu: Cpu, mnemonic: str, d: int, s: int) -> Step:
+def _logic(cpu: Cpu, mnemonic: str, d: int, s: int) -> Effect:
     r, kept, flags = cpu.r, 0xFF & ~_ZNVS, _FLAGS[False]
 
     def and_() -> None:
@@ -152,7 +153,7 @@ def _logic(cpu: Cpu, mnemonic: str, d: int, s: int) -> Step:
     return eor if mnemonic == "eor" else and_ if mnemonic == "and" else or_
 
 
-def _arithmetic(cpu: Cpu, mnemonic: str, d: int, s: int) -> Step:
+def _arithmetic(cpu: Cpu, mnemonic: str, d: int, s: int) -> Effect:
     r = cpu.r
     sign = 1 if mnemonic in ("add", "adc") else -1
     carry_in = C if mnemonic in ("adc", "sbc", "cpc") else 0
@@ -171,7 +172,7 @@ def _arithmetic(cpu: Cpu, mnemonic: str, d: int, s: int) -> Step:
     return step
 
 
-def _word_arithmetic(cpu: Cpu, mnemonic: str, d: int, k: int) -> Step:
+def _word_arithmetic(cpu: Cpu, mnemonic: str, d: int, k: int) -> Effect:
     r, addend = cpu.r, k if mnemonic == "adiw" else -k
 
     def step() -> None:
@@ -185,7 +186,7 @@ def _word_arithmetic(cpu: Cpu, mnemonic: str, d: int, k: int) -> Step:
     return step
 
 
-def _multiply(cpu: Cpu, _mnemonic: str, d: int, s: int) -> Step:
+def _multiply(cpu: Cpu, _mnemonic: str, d: int, s: int) -> Effect:
     r = cpu.r
 
     def step() -> None:
@@ -196,7 +197,7 @@ def _multiply(cpu: Cpu, _mnemonic: str, d: int, s: int) -> Step:
     return step
 
 
-def _copy_bit(cpu: Cpu, mnemonic: str, d: int, bit: int) -> Step:
+def _copy_bit(cpu: Cpu, mnemonic: str, d: int, bit: int) -> Effect:
     r, mask = cpu.r, 1 << bit
 
     def bst() -> None:
@@ -208,14 +209,14 @@ def _copy_bit(cpu: Cpu, mnemonic: str, d: int, bit: int) -> Step:
     return bst if mnemonic == "bst" else bld
 
 
-def _read_port(cpu: Cpu, _mnemonic: str, d: int, port: int) -> Step:
+def _read_port(cpu: Cpu, _mnemonic: str, d: int, port: int) -> Effect:
     def step() -> None:
         cpu.r[d] = {SPL: cpu.sp & 0xFF, SPH: cpu.sp >> 8, SREG: cpu.sreg}[port]
 
     return step
 
 
-def _write_port(cpu: Cpu, _mnemonic: str, port: int, s: int) -> Step:
+def _write_port(cpu: Cpu, _mnemonic: str, port: int, s: int) -> Effect:
     def step() -> None:
         if port == SPL:
             cpu.sp = cpu.sp & 0xFF00 | cpu.r[s]
@@ -227,7 +228,7 @@ def _write_port(cpu: Cpu, _mnemonic: str, port: int, s: int) -> Step:
     return step
 
 
-_BINARY: dict[str, Callable[[Cpu, str, int, int], Step]] = {
+_BINARY: dict[str, Callable[[Cpu, str, int, int], Effect]] = {
     **dict.fromkeys(("mov", "movw"), _move),
     **dict.fromkeys(("and", "or", "eor"), _logic),
     **dict.fromkeys(("add", "adc", "sub", "sbc", "cp", "cpc"), _arithmetic),
@@ -239,7 +240,7 @@ _BINARY: dict[str, Callable[[Cpu, str, int, int], Step]] = {
 }
 
 
-def _stack(cpu: Cpu, mnemonic: str, d: int) -> Step:
+def _stack(cpu: Cpu, mnemonic: str, d: int) -> Effect:
     r = cpu.r
 
     def push() -> None:
@@ -251,7 +252,7 @@ def _stack(cpu: Cpu, mnemonic: str, d: int) -> Step:
     return push if mnemonic == "push" else pop
 
 
-def _access(cpu: Cpu, mnemonic: str, register: int, pointer: Pointer) -> Step:
+def _access(cpu: Cpu, mnemonic: str, register: int, pointer: Pointer) -> Effect:
     r, low, high, step = cpu.r, pointer.register, pointer.register + 1, pointer.step
     offset = pointer.displacement + min(step, 0)
 

@@ -5,17 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bitslice_gen.targets.avr.parts import Part
-from bitslice_gen.targets.avr.simulator.cpu import Cpu, Step, decode
-from bitslice_gen.targets.avr.simulator.isa import BRANCHES, SKIPS, Instruction
-from bitslice_gen.targets.avr.simulator.machine import (
-    ADDRESS_SPACE,
-    CrashError,
-    Outcome,
-    State,
-    argument_registers,
-    runaway,
-)
+from bitslice_gen.targets.avr.simulator.core import ABI, argument_registers
+from bitslice_gen.targets.avr.simulator.cpu import Cpu, Effect, decode
+from bitslice_gen.targets.avr.simulator.isa import BRANCHES, SKIPS, Decoded
 from bitslice_gen.targets.avr.simulator.reader import read
+from bitslice_gen.validate.simulator import CrashError, Outcome, State, runaway
 
 # Where the outermost `ret` goes. The reader puts nothing this low.
 _CALLER = 0x2A
@@ -27,22 +21,22 @@ _Exit = Callable[[], tuple[int, int]]
 
 @dataclass(frozen=True)
 class _Block:
-    steps: dict[Step, int]
+    steps: dict[Effect, int]
     """In order, each with its line."""
     exit: _Exit
     exit_line: int
     cycles: int
 
 
-class Interpreter:
-    name = "the interpreter"
+class AvrInterpreter:
+    name, abi = "the interpreter", ABI
     static_ram = 0  # The reader accepts no section that lies in RAM.
 
     def __init__(self, source: str, part: Part) -> None:
         self.part = part
         self.program = read(source, part)
         self.flash = self.program.flash
-        self.capacity = ADDRESS_SPACE - part.ram_start
+        self.capacity = ABI.address_space - part.ram_start
         self._cpu = Cpu(part.ram_start, self.program.tables)
         self._blocks: dict[int, _Block] = {}
         self._trace: list[tuple[_Block, int]] = []
@@ -55,7 +49,7 @@ class Interpreter:
         cpu.r[argument_registers(len(arguments))] = [
             half for word in reversed(arguments) for half in word.to_bytes(2, "little")
         ]
-        cpu.sreg, cpu.sp, cpu.lowest_sp = state.sreg, state.sp, state.sp
+        cpu.sreg, cpu.sp, cpu.lowest_sp = state.flags, state.sp, state.sp
         cpu.memory, cpu.written = bytearray(self.part.ram_start) + state.ram, set()
         self._push_address(_CALLER)
         cycles = self._run(self.program.entries[symbol], limit)
@@ -92,7 +86,7 @@ class Interpreter:
         return cycles
 
     def _decode_block(self, start: int) -> _Block:
-        steps: dict[Step, int] = {}
+        steps: dict[Effect, int] = {}
         address, cycles, previous = start, 0, ""
         while True:
             instruction = self._fetch(address)
@@ -107,12 +101,12 @@ class Interpreter:
             steps[decode(self._cpu, instruction.mnemonic, instruction.operands)] = instruction.line
             previous = instruction.mnemonic
 
-    def _fetch(self, address: int) -> Instruction:
+    def _fetch(self, address: int) -> Decoded:
         if address not in self.program.instructions:
             raise CrashError("runs on to an address that holds no instruction")
         return self.program.instructions[address]
 
-    def _decode_exit(self, instruction: Instruction, following: int) -> _Exit:
+    def _decode_exit(self, instruction: Decoded, following: int) -> _Exit:
         cpu, r, mnemonic = self._cpu, self._cpu.r, instruction.mnemonic
         onward = following, 0
         match instruction.operands:

@@ -6,7 +6,7 @@ The compiler has a table of its own. The two are kept apart so that a mistake in
 from dataclasses import dataclass
 
 from bitslice_gen.targets.avr.parts import Part
-from bitslice_gen.targets.avr.simulator.machine import SPH, SPL, SREG, C, H, I, N, S, T, V, Z
+from bitslice_gen.targets.avr.simulator.core import SPH, SPL, SREG, C, H, I, N, S, T, V, Z
 from bitslice_gen.targets.avr.simulator.operands import (
     Operand,
     Parser,
@@ -28,7 +28,7 @@ class Form:
 
 
 @dataclass(frozen=True)
-class Instruction:
+class Decoded:
     mnemonic: str
     operands: tuple[Operand, ...]
     size: int

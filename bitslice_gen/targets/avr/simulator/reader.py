@@ -10,7 +10,7 @@ import networkx as nx
 
 from bitslice_gen.errors import CheckError, LimitError
 from bitslice_gen.targets.avr.parts import Part
-from bitslice_gen.targets.avr.simulator.isa import BRANCHES, SKIPS, Instruction, instruction_set
+from bitslice_gen.targets.avr.simulator.isa import BRANCHES, SKIPS, Decoded, instruction_set
 from bitslice_gen.targets.avr.simulator.operands import SYMBOL, Operand, Pointer, byte
 from bitslice_gen.targets.avr.simulator.preprocess import SourceError, statements
 
@@ -26,7 +26,7 @@ _UNLOADED_SECTION = re.compile(r'\.(?!text|progmem|data|bss)[\w.-]+,"",@progbits
 
 @dataclass(frozen=True)
 class Program:
-    instructions: Mapping[int, Instruction]
+    instructions: Mapping[int, Decoded]
     tables: Mapping[int, int]
     """The bytes that `.byte` put in flash. Like the instructions, they are keyed by byte address."""
     entries: Mapping[str, int]
@@ -73,7 +73,7 @@ class _Reader:
         self.labels: dict[str, tuple[_Section, int]] = {}
         self.globals: set[str] = set()
         self.references: nx.DiGraph[_Section] = nx.DiGraph()
-        self.instructions: dict[int, Instruction] = {}
+        self.instructions: dict[int, Decoded] = {}
         self.tables: dict[int, int] = {}
 
     def read(self, lines: Iterable[tuple[int, str]]) -> Program:
@@ -197,7 +197,7 @@ class _Reader:
             except SourceError as error:
                 raise SourceError(f"{mnemonic}: {error}").at(line) from None
             form = self.forms[mnemonic]
-            self.instructions[address] = Instruction(mnemonic, operands, form.size, form.cycles, line)
+            self.instructions[address] = Decoded(mnemonic, operands, form.size, form.cycles, line)
             previous = mnemonic
 
     def _check_reach(self, section: _Section, jump: _Statement) -> None:

@@ -13,16 +13,9 @@ from bitslice_gen.errors import CheckError
 from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.parts import Part
-from bitslice_gen.targets.avr.simulator.machine import (
-    SPL,
-    SREG,
-    CrashError,
-    Outcome,
-    State,
-    argument_registers,
-    runaway,
-)
+from bitslice_gen.targets.avr.simulator.core import ABI, SPL, SREG, argument_registers
 from bitslice_gen.targets.avr.simulator.toolchain import Image, compile_object, link, object_sizes, runner
+from bitslice_gen.validate.simulator import CrashError, Outcome, State, runaway
 
 # These mirror templates/validate/runner.c.
 _REQUEST, _REPLY = struct.Struct("4Q"), struct.Struct("3Q")
@@ -36,7 +29,7 @@ _CALLER_FLAGS = ("-Os", "-std=gnu11", "-Wall", "-Wextra", "-Wconversion", "-Werr
 
 
 @dataclass(frozen=True)
-class Simulator:
+class SimavrProcess:
     """A linked program in a running simavr. It keeps no state from one run to the next."""
 
     image: Image
@@ -47,9 +40,9 @@ class Simulator:
     def run(self, start: int, stop: int, state: State, limit: int, handler: int = 0) -> Outcome:
         """Runs from one address to another. A `handler` is entered as an interrupt after each instruction."""
         ram_start = self.part.ram_start
-        data = bytearray(state.registers.ljust(ram_start, b"\0") + state.ram)
+        data = bytearray(bytes(state.registers).ljust(ram_start, b"\0") + state.ram)
         assert len(data) == self.part.ram_end, "simavr has only the RAM of the real part"
-        data[_SP], data[_SREG] = state.sp.to_bytes(2, "little"), state.sreg
+        data[_SP], data[_SREG] = state.sp.to_bytes(2, "little"), state.flags
         with suppress(BrokenPipeError):
             self.requests.write(_REQUEST.pack(start, stop, limit, handler) + data)
             self.requests.flush()
@@ -68,7 +61,7 @@ class Simulator:
 
     def boot(self) -> State:
         """The state in which the start-up code enters `main`."""
-        reset = State(bytes(32), sreg=0, sp=self.part.ram_end - 1, ram=bytes(self.part.ram))
+        reset = State(bytes(32), flags=0, sp=self.part.ram_end - 1, ram=bytes(self.part.ram))
         try:
             return self.run(0, self.image.symbols["main"], reset, _STARTUP_LIMIT).state
         except CrashError as crash:
@@ -85,7 +78,7 @@ def _differences(old: bytes, new: bytes) -> Iterator[int]:
 
 
 @contextmanager
-def simulate(image: Image, part: Part) -> Iterator[Simulator]:
+def simulate(image: Image, part: Part) -> Iterator[SimavrProcess]:
     command = [str(runner()), part.name, str(len(image.flash)), str(part.ram_end)]
     process = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -94,7 +87,7 @@ def simulate(image: Image, part: Part) -> Iterator[Simulator]:
     try:
         with suppress(BrokenPipeError):
             process.stdin.write(image.flash)
-        yield Simulator(image, part, process.stdin, process.stdout)
+        yield SimavrProcess(image, part, process.stdin, process.stdout)
     finally:
         process.kill()
         process.communicate()
@@ -103,9 +96,9 @@ def simulate(image: Image, part: Part) -> Iterator[Simulator]:
 class Simavr:
     """The C caller passes the arguments and makes the call. At the entry, the given state takes over."""
 
-    name = "simavr"
+    name, abi = "simavr", ABI
 
-    def __init__(self, simulator: Simulator, functions: Sequence[str], flash: int) -> None:
+    def __init__(self, simulator: SimavrProcess, functions: Sequence[str], flash: int) -> None:
         self.part = simulator.part
         self.flash = flash
         self.static_ram = simulator.image.symbols["__heap_start"] - self.part.ram_start
@@ -128,7 +121,9 @@ class Simavr:
         ram[sp + 1 - part.ram_start : state.sp + 1 - part.ram_start] = return_address
 
         stop = 2 * int.from_bytes(return_address, "big")
-        outcome = self._simulator.run(entry, stop, State(bytes(registers), state.sreg, sp, bytes(ram)), limit)
+        outcome = self._simulator.run(
+            entry, stop, State(bytes(registers), state.flags, sp, bytes(ram)), limit
+        )
         self._statics = outcome.state.ram[: self.static_ram]
         return Outcome(outcome.state, outcome.cycles, outcome.stack + part.return_bytes, outcome.written)
 
@@ -137,7 +132,7 @@ class Simavr:
         request = struct.pack(f"<B{len(arguments)}H", self._functions.index(symbol), *arguments)
         ram = bytearray(self._booted.ram)
         ram[self.static_ram : self.static_ram + len(request)] = request
-        at_main = State(self._booted.registers, self._booted.sreg, self._booted.sp, bytes(ram))
+        at_main = State(self._booted.registers, self._booted.flags, self._booted.sp, bytes(ram))
         symbols = self._simulator.image.symbols
         return self._simulator.run(symbols["main"], symbols[symbol], at_main, _STARTUP_LIMIT).state
 

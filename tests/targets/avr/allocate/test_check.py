@@ -13,8 +13,8 @@ from bitslice_gen.targets.avr.ir import Block, Copy, Label, Return, Routine
 from bitslice_gen.targets.avr.isa import Address, Instruction, Pair, Reg, X, Z, ins
 from bitslice_gen.targets.avr.link import link
 from bitslice_gen.targets.avr.parts import PARTS
-from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
-from bitslice_gen.validate.calls import Buffer, Call, perform
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
+from bitslice_gen.validate.invoke import Argument, Invocation, perform
 from tests.support.avr_programs import BUFFER, allocate_all, assembly, evaluate, random_program
 
 PART = PARTS["atmega128"]
@@ -60,8 +60,10 @@ def test_a_corrupted_assignment_is_caught_or_harmless(width):
             caught += 1
             continue
         sections = {name: [each.routine] for name, each in (allocated | {"main": mutant}).items()}
-        content, machine = rng.randbytes(BUFFER), Interpreter(assembly(link(sections, PART)), PART)
-        result = perform(machine, Call("main", [Buffer("data", content)], None, 10**7), mutant.stack, rng)
+        content, machine = rng.randbytes(BUFFER), AvrInterpreter(assembly(link(sections, PART)), PART)
+        result = perform(
+            machine, Invocation("main", [Argument("data", content)], None, 10**7), mutant.stack, rng
+        )
         assert result.buffers["data"] == evaluate(routines, content)
     assert caught >= 90
 

@@ -6,9 +6,9 @@ import pytest
 
 from bitslice_gen.targets.avr.link import link
 from bitslice_gen.targets.avr.parts import PARTS, Part
-from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.toolchain import compile_object, object_sizes
-from bitslice_gen.validate.calls import Buffer, Call, perform
+from bitslice_gen.validate.invoke import Argument, Invocation, perform
 from tests.support.avr_programs import BUFFER, allocate_all, assembly, evaluate, random_program, size_of
 
 WIDTHS = (4, 12, 20, 24, 27, 30, 36, 52)
@@ -19,9 +19,9 @@ def run_and_compare(seed: int, width: int, part: Part, length: int = 25) -> str:
     allocated = allocate_all(routines, part, rng.choice([0.01, 1, 1000]))
     source = assembly(link({name: [each.routine] for name, each in allocated.items()}, part))
     content = rng.randbytes(BUFFER)
-    call = Call("main", [Buffer("data", content)], None, limit=10**7)
+    call = Invocation("main", [Argument("data", content)], None, limit=10**7)
     # This also holds the call to the calling convention, and to the stack that it claims.
-    result = perform(Interpreter(source, part), call, allocated["main"].stack, rng)
+    result = perform(AvrInterpreter(source, part), call, allocated["main"].stack, rng)
     assert result.buffers["data"] == evaluate(routines, content)
     return source
 

@@ -7,10 +7,10 @@ import pytest
 
 from bitslice_gen.contract.capi import Api, Operation
 from bitslice_gen.targets.avr.parts import PARTS
-from bitslice_gen.targets.avr.simulator.interpreter import Interpreter
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.isa import BRANCHES, instruction_set
-from bitslice_gen.targets.avr.simulator.machine import CrashError, State
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
+from bitslice_gen.validate.simulator import CrashError, State
 from tests.support.avr import MAIN_PARTS
 
 API = Api("f", block_bytes=1, key_bytes=1, operations=(Operation.ENCRYPT,), context_bytes=None)
@@ -110,7 +110,7 @@ def observed(machine, state):
 
 
 def assert_agreement(source, part, states):
-    interpreter = Interpreter(source, part)
+    interpreter = AvrInterpreter(source, part)
     with load_in_simavr(source, HEADER, API, part) as simavr:
         assert interpreter.flash == simavr.flash
         for state in states:
@@ -193,7 +193,7 @@ def test_relative_jumps_wrap_around_a_part_of_8_kib():
 def test_both_machines_report_lost_code(lines, message):
     part = PARTS["atmega328p"]
     with load_in_simavr(program(lines), HEADER, API, part) as simavr:
-        for machine in (Interpreter(program(lines), part), simavr):
+        for machine in (AvrInterpreter(program(lines), part), simavr):
             with pytest.raises(CrashError, match=message):
                 observed(machine, random_state(Random(0), part))
 
@@ -209,4 +209,4 @@ def test_both_machines_report_lost_code(lines, message):
 def test_the_interpreter_stops_where_hardware_would_carry_on(lines, message):
     part = PARTS["atmega328p"]
     with pytest.raises(CrashError, match=message):
-        observed(Interpreter(program(lines), part), random_state(Random(0), part))
+        observed(AvrInterpreter(program(lines), part), random_state(Random(0), part))

@@ -6,23 +6,22 @@ from itertools import accumulate
 from random import Random
 
 from bitslice_gen.errors import CheckError
-from bitslice_gen.targets.avr.simulator.machine import ADDRESS_SPACE, CrashError, I, Machine, Outcome, State
+from bitslice_gen.validate.simulator import Abi, CrashError, Outcome, Simulator, State
 
-_PRESERVED = (1, *range(2, 18), 28, 29)
 _PAGE = 256
 
 
 @dataclass(frozen=True)
-class Buffer:
+class Argument:
     name: str
     content: bytes
     const: bool = False
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     symbol: str
-    buffers: Sequence[Buffer]
+    buffers: Sequence[Argument]
     """The pointer arguments, in order."""
     count: int | None
     """The last argument, if the function has one."""
@@ -33,55 +32,62 @@ class Call:
     def buffer_bytes(self) -> int:
         return sum(len(buffer.content) for buffer in self.buffers)
 
-    def failure(self, machine: Machine, cause: str) -> CheckError:
+    def failure(self, simulator: Simulator, cause: str) -> CheckError:
         count = "" if self.count is None else f" with a count of {self.count}"
-        return CheckError(f"In {machine.name}, {self.symbol}{count} {cause}.")
+        return CheckError(f"In {simulator.name}, {self.symbol}{count} {cause}.")
 
 
 @dataclass(frozen=True)
-class Result:
+class Returned:
     buffers: dict[str, bytes]
     cycles: int
     stack: int
 
 
-def free_ram(machine: Machine) -> int:
-    return machine.part.ram - machine.static_ram
+def free_ram(simulator: Simulator) -> int:
+    return simulator.part.ram - simulator.static_ram
 
 
-def perform(machine: Machine, call: Call, stack: int, rng: Random) -> Result:
+def perform(simulator: Simulator, call: Invocation, stack: int, rng: Random) -> Returned:
     """Runs a call with `stack` bytes set aside. That and the buffers must be within the capacity."""
-    part = machine.part
+    part, abi = simulator.part, simulator.abi
     sizes = [len(buffer.content) for buffer in call.buffers]
-    if stack + sum(sizes) <= free_ram(machine):
-        end = part.ram_end
-        stack_start, *starts = _scatter([stack, *sizes], end - free_ram(machine), end, rng)
+    if stack + sum(sizes) <= free_ram(simulator):
+        end = part.ram_start + part.ram
+        stack_start, *starts = _scatter([stack, *sizes], end - free_ram(simulator), end, rng)
     else:
         # The stack stays where the part has RAM, since SP may have too few bits for more.
-        stack_start, end = part.ram_start, min(part.ram_start + stack + sum(sizes) + 2 * _PAGE, ADDRESS_SPACE)
+        stack_start, end = (
+            part.ram_start,
+            min(part.ram_start + stack + sum(sizes) + 2 * _PAGE, abi.address_space),
+        )
         starts = _scatter(sizes, stack_start + stack, end, rng)
 
     places = [
         slice(start - part.ram_start, start - part.ram_start + size) for start, size in zip(starts, sizes)
     ]
-    ram, registers = bytearray(rng.randbytes(end - part.ram_start)), bytearray(rng.randbytes(32))
+    ram = bytearray(rng.randbytes(end - part.ram_start))
     for buffer, place in zip(call.buffers, places):
         ram[place] = buffer.content
-    registers[1] = 0
-    entry = State(bytes(registers), sreg=rng.getrandbits(8), sp=stack_start + stack - 1, ram=bytes(ram))
+    registers = [0 if n in abi.zeroed else rng.getrandbits(abi.register_bits) for n in range(abi.registers)]
+    entry = State(
+        registers, flags=rng.getrandbits(abi.register_bits), sp=stack_start + stack - 1, ram=bytes(ram)
+    )
     try:
-        outcome = machine.call(
+        outcome = simulator.call(
             call.symbol, starts if call.count is None else [*starts, call.count], entry, call.limit
         )
     except CrashError as crash:
-        raise call.failure(machine, str(crash)) from None
+        raise call.failure(simulator, str(crash)) from None
 
     if outcome.stack > stack:
-        raise call.failure(machine, f"overflows the {stack} bytes set aside for its stack")
-    if cause := _broken_convention(entry, outcome) or _stray_write(machine, call, starts, entry, outcome):
-        raise call.failure(machine, cause)
+        raise call.failure(simulator, f"overflows the {stack} bytes set aside for its stack")
+    if cause := _broken_convention(abi, entry, outcome) or _stray_write(
+        simulator, call, starts, entry, outcome
+    ):
+        raise call.failure(simulator, cause)
     buffers = {buffer.name: outcome.state.ram[place] for buffer, place in zip(call.buffers, places)}
-    return Result(buffers, outcome.cycles, outcome.stack)
+    return Returned(buffers, outcome.cycles, outcome.stack)
 
 
 def _scatter(sizes: Sequence[int], start: int, end: int, rng: Random) -> list[int]:
@@ -97,22 +103,22 @@ def _scatter(sizes: Sequence[int], start: int, end: int, rng: Random) -> list[in
     return [base + offset_of[area] for area in range(len(sizes))]
 
 
-def _broken_convention(entry: State, outcome: Outcome) -> str | None:
+def _broken_convention(abi: Abi, entry: State, outcome: Outcome) -> str | None:
     final = outcome.state
-    changed = [f"r{number}" for number in _PRESERVED if final.registers[number] != entry.registers[number]]
+    changed = [f"r{number}" for number in abi.preserved if final.registers[number] != entry.registers[number]]
     if final.sp != entry.sp:
         changed.append("SP")
-    if (final.sreg ^ entry.sreg) & I:
-        changed.append("the I flag")
+    flipped = final.flags ^ entry.flags
+    changed += [f"the {name} flag" for name, mask in abi.preserved_flags.items() if flipped & mask]
     return f"does not preserve {', '.join(changed)}" if changed else None
 
 
 def _stray_write(
-    machine: Machine, call: Call, starts: Sequence[int], entry: State, outcome: Outcome
+    simulator: Simulator, call: Invocation, starts: Sequence[int], entry: State, outcome: Outcome
 ) -> str | None:
     stray = set(outcome.written)
     stray.difference_update(range(entry.sp - outcome.stack + 1, entry.sp + 1))
-    stray.difference_update(range(machine.part.ram_start, machine.part.ram_start + machine.static_ram))
+    stray.difference_update(range(simulator.part.ram_start, simulator.part.ram_start + simulator.static_ram))
     for buffer, start in zip(call.buffers, starts):
         addresses = range(start, start + len(buffer.content))
         if buffer.const and not stray.isdisjoint(addresses):

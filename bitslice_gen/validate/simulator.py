@@ -1,0 +1,94 @@
+"""What a target's simulator must do: call a function from a given state."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Protocol
+
+from bitslice_gen.errors import CheckError
+
+
+class CrashError(CheckError):
+    """A call did not return. The message continues a sentence whose subject is the function."""
+
+
+def runaway(limit: int) -> CrashError:
+    return CrashError(f"does not return within {limit:,} cycles")
+
+
+@dataclass(frozen=True)
+class Abi:
+    """What a function may expect of the registers, and must leave as it was, beside the stack pointer."""
+
+    registers: int
+    register_bits: int
+    address_space: int
+    zeroed: tuple[int, ...]
+    preserved: tuple[int, ...]
+    preserved_flags: Mapping[str, int]
+    """Masks, by name."""
+
+
+class Chip(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def ram(self) -> int: ...
+
+    @property
+    def ram_start(self) -> int: ...
+
+    @property
+    def return_bytes(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class State:
+    registers: Sequence[int]
+    flags: int
+    sp: int
+    """The highest free byte of the stack."""
+    ram: bytes
+    """From the part's `ram_start`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    cycles: int
+    """From entry through the return."""
+    stack: int
+    """The peak, with the return address."""
+    written: Set[int]
+    """The addresses stored to. A simulator may miss a store that changes nothing."""
+
+
+class Simulator(Protocol):
+    """An object file, loaded into a part."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def part(self) -> Chip: ...
+
+    @property
+    def abi(self) -> Abi: ...
+
+    @property
+    def flash(self) -> int:
+        """The object's text plus data."""
+
+    @property
+    def static_ram(self) -> int:
+        """The bytes at the start of RAM that are the object's own. A call ignores what `state` has there."""
+
+    @property
+    def capacity(self) -> int:
+        """The most RAM that a call's buffers and stack can take. It may exceed the part's."""
+
+    def call(self, symbol: str, arguments: Sequence[int], state: State, limit: int) -> Outcome:
+        """Passes the arguments as a C caller does, and runs until the function returns.
+
+        Raises CrashError if the code crashes or takes more than `limit` cycles.
+        """
