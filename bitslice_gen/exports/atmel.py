@@ -1,10 +1,12 @@
 """Atmel's assembler syntax, as Microchip Studio and avra read it."""
 
+from bitslice_gen.backend.ir import Item, MachineLabel
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.operands import MachineOperand
 from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.emit import Compiled, context
-from bitslice_gen.targets.avr.ir import Item, Label
-from bitslice_gen.targets.avr.isa import Instruction, Operand, SymbolByte
+from bitslice_gen.targets.avr.isa import SymbolByte
 from bitslice_gen.targets.avr.syntax import text
 
 
@@ -16,12 +18,12 @@ def atmel_files(build: Code[Compiled]) -> dict[str, str]:
 
 def _spell(item: Item) -> str:
     if isinstance(item, Instruction):
-        return text(item._replace(operands=tuple(map(_operand, item.operands))))
-    assert isinstance(item, Label), "allocation leaves nothing else"
-    return text(Label(_label(item.name)))
+        return text(Instruction(item.opcode, tuple(map(_operand, item.operands))))
+    assert isinstance(item, MachineLabel), "allocation leaves nothing else"
+    return text(MachineLabel(_label(item.name)))
 
 
-def _operand(operand: Operand) -> Operand:
+def _operand(operand: MachineOperand) -> MachineOperand:
     if isinstance(operand, SymbolByte):
         # A label counts words here, and `lpm` wants the address of a byte.
         offset = f"{operand.offset:+}" if operand.offset else ""

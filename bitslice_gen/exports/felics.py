@@ -15,7 +15,6 @@ from bitslice_gen.errors import InputError
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.exports.flash_context import with_context_in_flash
 from bitslice_gen.support.render import render
-from bitslice_gen.targets.avr.calls import instructions
 from bitslice_gen.targets.avr.emit import Compiled, Section, Table, context, sections, tables
 from bitslice_gen.targets.avr.isa import SymbolByte
 from bitslice_gen.targets.c.emit import Emitted
@@ -97,7 +96,7 @@ def _references(compiled: Compiled) -> "nx.DiGraph[str]":
     for section, routines in compiled.assembly.sections.items():
         references.add_edges_from((routine.name, section) for routine in routines)
         for operand in (
-            each for routine in routines for item in instructions(routine) for each in item.operands
+            each for routine in routines for item in routine.instructions for each in item.operands
         ):
             if isinstance(operand, SymbolByte | str):
                 references.add_edge(section, operand if isinstance(operand, str) else operand.symbol)

@@ -5,10 +5,22 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from random import Random
 
-from bitslice_gen.targets.avr.allocate import Allocated, allocate
-from bitslice_gen.targets.avr.ir import Block, Call, Copy, Item, Label, Return, Routine
-from bitslice_gen.targets.avr.isa import ZERO, Address, Instruction, Pair, Reg, SymbolByte, ins
+from bitslice_gen.backend.allocate import allocate
+from bitslice_gen.backend.ir import (
+    Allocated,
+    Copy,
+    Item,
+    MachineBlock,
+    MachineCall,
+    MachineLabel,
+    MachineRoutine,
+    Return,
+)
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.operands import Address, Pair, Reg
+from bitslice_gen.targets.avr.isa import ZERO, SymbolByte, ins
 from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.processor import AvrProcessor
 from bitslice_gen.targets.avr.syntax import text
 
 BUFFER = 128
@@ -16,7 +28,7 @@ TABLE = bytes((37 * n + 11) % 256 for n in range(16))
 ARGUMENT = (Reg(24), Reg(25))
 
 
-def assembly(sections: Mapping[str, Sequence[Routine]]) -> str:
+def assembly(sections: Mapping[str, Sequence[MachineRoutine]]) -> str:
     lines = ['.section .progmem.table,"a",@progbits', "table:", f".byte {', '.join(map(str, TABLE))}"]
     for name, routines in sections.items():
         lines.append(f'.section .text.{name},"ax",@progbits')
@@ -26,32 +38,36 @@ def assembly(sections: Mapping[str, Sequence[Routine]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def routine_of(name: str, *code) -> Routine:
+def routine_of(name: str, *code) -> MachineRoutine:
     """It is exported if its name begins with `main`. Blocks of three items make runs cross their ends."""
     items = (*code, ins("ret"))
-    blocks = (Block("", "", 1, items[start : start + 3]) for start in range(0, len(items), 3))
-    return Routine(name, name.startswith("main"), (), tuple(blocks))
+    blocks = (MachineBlock("", "", 1, items[start : start + 3]) for start in range(0, len(items), 3))
+    return MachineRoutine(name, name.startswith("main"), (), tuple(blocks))
 
 
-def size_of(sections: Mapping[str, Sequence[Routine]]) -> int:
+def size_of(sections: Mapping[str, Sequence[MachineRoutine]]) -> int:
     blocks = (block for routines in sections.values() for routine in routines for block in routine.blocks)
     return len(TABLE) + sum(item.size for b in blocks for item in b.code if isinstance(item, Instruction))
 
 
-def allocate_all(routines: Sequence[Routine], part: Part, byte_price: float = 1) -> dict[str, Allocated]:
+def allocate_all(
+    routines: Sequence[MachineRoutine], part: Part, byte_price: float = 1
+) -> dict[str, Allocated]:
     allocated: dict[str, Allocated] = {}
     for routine in routines:
-        allocated[routine.name] = allocate(routine, allocated, part, byte_price=byte_price)
+        allocated[routine.name] = allocate(routine, allocated, AvrProcessor(part), byte_price=byte_price)
     return allocated
 
 
 class _Writer:
-    def __init__(self, rng: Random, name: str, width: int, callees: Sequence[Call], has_mul: bool) -> None:
+    def __init__(
+        self, rng: Random, name: str, width: int, callees: Sequence[MachineCall], has_mul: bool
+    ) -> None:
         self.rng, self.name, self.callees, self.has_mul = rng, name, callees, has_mul
         self.numbers = count(32)
         self.words = [self.fresh() for _ in range(width)]
         self.buffer: Pair | None = None
-        self.blocks: list[Block] = []
+        self.blocks: list[MachineBlock] = []
         self.code: list[Item] = []
         self.times = 1
 
@@ -64,7 +80,7 @@ class _Writer:
         return pair
 
     def cut(self, times: int) -> None:
-        self.blocks.append(Block(f"part {len(self.blocks)}", "", self.times, tuple(self.code)))
+        self.blocks.append(MachineBlock(f"part {len(self.blocks)}", "", self.times, tuple(self.code)))
         self.code, self.times = [], times
 
     def body(self, length: int, depth: int) -> None:
@@ -84,7 +100,7 @@ class _Writer:
         counter, rounds, outer = Pair(self.fresh(), self.fresh()), self.rng.randint(1, 3), self.times
         self.code += [ins("ldi", counter.low, rounds), Copy((counter.high,), (ZERO,))]
         self.cut(outer * rounds)
-        self.code.append(Label(top))
+        self.code.append(MachineLabel(top))
         self.body(length, depth)
         self.code.append(self.rng.choice([ins("dec", counter.low), ins("sbiw", counter, 1)]))
         if self.rng.random() < 0.5:
@@ -92,7 +108,7 @@ class _Writer:
         else:
             self.code.append(ins("breq", end))
             self.body(length // 2, depth)
-            self.code += [ins("rjmp", top), Label(end)]
+            self.code += [ins("rjmp", top), MachineLabel(end)]
         self.cut(outer)
 
     def skip(self, length: int, depth: int) -> None:
@@ -101,7 +117,7 @@ class _Writer:
         self.cut(0)
         self.body(length, depth)
         self.cut(outer)
-        self.code.append(Label(end))
+        self.code.append(MachineLabel(end))
 
     def shuffle(self) -> Copy:
         words = self.rng.sample(self.words, self.rng.randint(1, min(20, len(self.words))))
@@ -182,20 +198,20 @@ class _Writer:
                 return [Copy((t,), (a,)), ins(binary, b, t), ins(binary, a, a if byte < 16 else c)]
         return [ins(binary, a, b)]
 
-    def finish(self, exported: bool, parameters: tuple[Reg, ...], results: tuple[Reg, ...]) -> Routine:
+    def finish(self, exported: bool, parameters: tuple[Reg, ...], results: tuple[Reg, ...]) -> MachineRoutine:
         self.code.append(Return(results))
         self.cut(1)
-        return Routine(self.name, exported, parameters, tuple(self.blocks))
+        return MachineRoutine(self.name, exported, parameters, tuple(self.blocks))
 
 
-def random_program(seed: int, *, width: int, length: int = 40, has_mul: bool = True) -> list[Routine]:
+def random_program(seed: int, *, width: int, length: int = 40, has_mul: bool = True) -> list[MachineRoutine]:
     """Subroutines, then `main`, which keeps `width` bytes live and rewrites the buffer that it is given."""
     rng, routines, calls = Random(seed), [], []
     registers = [Reg(n) for n in range(32) if n not in (1, 28, 29)]
     for name in ["inner", "outer"][: rng.randrange(3)]:
         writer = _Writer(rng, name, rng.randint(4, max(4, width)), list(calls), has_mul)
         arity = rng.randint(1, min(len(writer.words), 16))
-        call = Call(name, tuple(rng.sample(registers, arity)), tuple(rng.sample(registers, arity)))
+        call = MachineCall(name, tuple(rng.sample(registers, arity)), tuple(rng.sample(registers, arity)))
         writer.code += [Copy(tuple(writer.words[:arity]), call.reads), ins("clc")]
         writer.code += [ins("ldi", word, rng.randrange(256)) for word in writer.words[arity:]]
         writer.body(length // 2, depth=1)
@@ -214,16 +230,16 @@ def random_program(seed: int, *, width: int, length: int = 40, has_mul: bool = T
     return [*routines, writer.finish(True, ARGUMENT, ())]
 
 
-def evaluate(routines: Sequence[Routine], content: bytes) -> bytes:
+def evaluate(routines: Sequence[MachineRoutine], content: bytes) -> bytes:
     """What `main` leaves in its buffer, which lies across a 256-byte boundary."""
     memory = dict(enumerate(content, 0x1F0))
     _run({routine.name: routine for routine in routines}, "main", {24: 0xF0, 25: 0x01}, memory)
     return bytes(memory.values())
 
 
-def _run(routines: Mapping[str, Routine], name: str, arguments: dict, memory: dict) -> dict:
+def _run(routines: Mapping[str, MachineRoutine], name: str, arguments: dict, memory: dict) -> dict:
     code = [item for block in routines[name].blocks for item in block.code]
-    labels = {item.name: index for index, item in enumerate(code) if isinstance(item, Label)}
+    labels = {item.name: index for index, item in enumerate(code) if isinstance(item, MachineLabel)}
     r = defaultdict(int, arguments)
     index = 0
     while not isinstance(item := code[index], Return):
@@ -231,7 +247,7 @@ def _run(routines: Mapping[str, Routine], name: str, arguments: dict, memory: di
         match item:
             case Copy(targets, sources):
                 r.update(zip(targets, [r[source] for source in sources]))
-            case Call(callee, reads, _):
+            case MachineCall(callee, reads, _):
                 r.update(_run(routines, callee, {register: r[register] for register in reads}, memory))
             case Instruction("rjmp" | "breq" | "brne" | "brcs" as jump, (label,)):
                 if {"rjmp": True, "breq": r["Z"], "brne": not r["Z"], "brcs": r["C"]}[jump]:

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from bitslice_gen.backend.calls import callee
+from bitslice_gen.backend.ir import Item, MachineBlock, MachineLabel, MachineRoutine
+from bitslice_gen.backend.isa import Action, Instruction
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.strategies.protocol import Plan
 from bitslice_gen.support.render import render
-from bitslice_gen.targets.avr.assemble import Assembly, size, straight_cycles
-from bitslice_gen.targets.avr.calls import callee
-from bitslice_gen.targets.avr.ir import Block, Item, Label, Routine
-from bitslice_gen.targets.avr.isa import OPPOSITE, Instruction
+from bitslice_gen.targets.avr.assemble import Assembly
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.syntax import text
+from bitslice_gen.targets.avr.timing import timing
 from bitslice_gen.targets.common.about import comment, summary
 
 _TABLE_REACH = 1 << 16
@@ -95,7 +96,7 @@ def context(compiled: Compiled, spell: Spelling = text) -> dict[str, object]:
 
 
 def sections(compiled: Compiled, spell: Spelling = text) -> list[Section]:
-    def function(routine: Routine) -> Function:
+    def function(routine: MachineRoutine) -> Function:
         paragraphs = [_paragraph(block, compiled.part, spell) for block in _joined(routine.blocks)]
         return Function(routine.name, routine.exported, paragraphs)
 
@@ -120,7 +121,7 @@ def instructions(assembly: Assembly) -> Iterator[tuple[str, Instruction]]:
             yield from ((title, item) for item in block.code if isinstance(item, Instruction))
 
 
-def listing(routines: Iterable[Routine]) -> str:
+def listing(routines: Iterable[MachineRoutine]) -> str:
     """The code before or after allocation, for `--dump`."""
     lines = []
     for routine in routines:
@@ -130,27 +131,26 @@ def listing(routines: Iterable[Routine]) -> str:
     return "\n".join(lines)
 
 
-def _paragraph(block: Block, part: Part, spell: Spelling) -> Paragraph:
-    code = [item for item in block.code if isinstance(item, Instruction)]
-    cost = f"{size(block)} bytes"
-    if not any(item.mnemonic in OPPOSITE or callee(item) for item in code):
-        cost = f"{straight_cycles(block, part)} cycles, {cost}"
+def _paragraph(block: MachineBlock, part: Part, spell: Spelling) -> Paragraph:
+    cost = f"{block.size} bytes"
+    if not any(item.opcode.action is Action.BRANCH or callee(item) for item in block.instructions):
+        cost = f"{timing(part).of(*block.code)} cycles, {cost}"
     return Paragraph(comment(block.title), comment(block.note), cost, _lines(block, spell))
 
 
-def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
+def _joined(blocks: Iterable[MachineBlock]) -> Iterator[MachineBlock]:
     """Drops empty blocks. The title of one that only holds labels goes to the untitled code after it."""
     pending = None
     for block in (block for block in blocks if block.code):
         if pending and not block.title:
             block = replace(block, title=pending.title, note=pending.note)
         block = replace(block, code=(pending.code if pending else ()) + block.code)
-        pending = None if size(block) else block
+        pending = None if block.size else block
         if not pending:
             yield block
     if pending:  # A routine that runs on into the next may end with a label.
         yield pending
 
 
-def _lines(block: Block, spell: Spelling) -> list[str]:
-    return [spell(item) if isinstance(item, Label) else f"    {spell(item)}" for item in block.code]
+def _lines(block: MachineBlock, spell: Spelling) -> list[str]:
+    return [spell(item) if isinstance(item, MachineLabel) else f"    {spell(item)}" for item in block.code]

@@ -6,6 +6,9 @@ from functools import cache
 from itertools import count, product
 
 from bitslice_gen import _native
+from bitslice_gen.backend.ir import Copy, Item, Snippet
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.operands import FIRST_VIRTUAL, Reg
 from bitslice_gen.linear import Costs, Network
 from bitslice_gen.linear.network import (
     Assign,
@@ -17,15 +20,13 @@ from bitslice_gen.linear.network import (
     Permute,
     XorInto,
 )
-from bitslice_gen.targets.avr.ir import Copy, Item, Snippet
-from bitslice_gen.targets.avr.isa import ZERO, Instruction, Reg, ins
+from bitslice_gen.targets.avr.isa import PRODUCT, ZERO, ins
 from bitslice_gen.targets.avr.linear_check import check_snippet
 from bitslice_gen.targets.avr.parts import Part
 
 _Recipe = Sequence[tuple[str, int | None]]
 """Instructions on one register: each a mnemonic, and its immediate if it has one."""
 
-_PRODUCT = (Reg(0), Reg(1))
 _LONGEST_ROTATION = 32
 _LONGEST_SHUFFLE = 11
 """Past this many instructions, masks do about as well, and the table is slow to make."""
@@ -38,7 +39,7 @@ def costs(part: Part) -> Costs:
 
 def lower(network: Network, part: Part) -> Snippet:
     """The network's code, checked against its map."""
-    fresh = map(Reg, count(32))
+    fresh = map(Reg, count(FIRST_VIRTUAL))
     registers: dict[int, Reg] = defaultdict(fresh.__next__)
     inputs = tuple(registers[word] for word in range(network.map.inputs))
     code: list[Item] = []
@@ -71,7 +72,7 @@ def lower(network: Network, part: Part) -> Snippet:
 def _costs(has_mul: bool) -> Costs:
     long_rotations = {}
     for length, amount in product(range(2, _LONGEST_ROTATION + 1), (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)):
-        fresh = map(Reg, count(32))
+        fresh = map(Reg, count(FIRST_VIRTUAL))
         words = [next(fresh) for _ in range(length)]
         long_rotations[length, amount] = _cycles(_rotate(words, amount, has_mul, fresh))
     return Costs(
@@ -172,10 +173,10 @@ def _rotate_by_multiplying(words: Sequence[Reg], amount: int, fresh: Iterator[Re
     code = (
         ins("ldi", factor, 1 << amount % 8),
         ins("mul", first, factor),
-        Copy((low, high), _PRODUCT),
+        Copy((low, high), tuple(PRODUCT)),
         ins("mul", second, factor),
-        ins("eor", high, _PRODUCT[0]),
-        ins("eor", low, _PRODUCT[1]),
+        ins("eor", high, PRODUCT.low),
+        ins("eor", low, PRODUCT.high),
         ins("clr", ZERO),
     )
     return Snippet(tuple(words), (low, high), code)

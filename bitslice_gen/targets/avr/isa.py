@@ -1,137 +1,31 @@
-"""The AVR instructions that the compiler emits: what each reads, writes and costs."""
+"""The AVR instructions that the compiler emits, and avr-gcc's use of the registers."""
 
 from dataclasses import dataclass
-from enum import Flag, auto
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
+from bitslice_gen.backend.isa import (
+    Action,
+    ByHalves,
+    Constraint,
+    Convention,
+    Destination,
+    Immediate,
+    Instruction,
+    Isa,
+    MemoryOperand,
+    Opcode,
+    pairs,
+    read,
+    singles,
+    tied,
+    written,
+)
+from bitslice_gen.backend.operands import MachineOperand, Pair, Reg, Relocation
 from bitslice_gen.targets.avr.parts import Part
-
-
-class Reg(int):
-    """A register: r0 to r31 are the machine's, and any higher number is virtual."""
-
-    @property
-    def is_virtual(self) -> bool:
-        return self >= 32
-
-    def __repr__(self) -> str:
-        return f"v{self - 32}" if self.is_virtual else f"r{int(self)}"
-
 
 ZERO = Reg(1)
 """avr-gcc keeps r1 at zero. `mul` overwrites it, and whoever multiplies clears it again."""
-
-
-class Pair(NamedTuple):
-    """Two registers that hold 16 bits. As an operand they must be adjacent, with `low` even."""
-
-    low: Reg
-    high: Reg
-
-
-class Address(NamedTuple):
-    """Memory at a pointer, which moves up after the access (step 1) or down before it (step -1)."""
-
-    pointer: Pair
-    step: Literal[-1, 0, 1] = 0
-    offset: int = 0
-
-
-class SymbolByte(NamedTuple):
-    """One byte of an address that only the linker knows."""
-
-    byte: Literal["lo8", "hi8"]
-    symbol: str
-    offset: int = 0
-
-
-Operand = Reg | Pair | Address | SymbolByte | int | str
-"""A plain `int` is an immediate, and a `str` a label."""
-
-
-class Role(Flag):
-    """What an instruction does with one operand."""
-
-    VALUE = 0
-    READ = auto()
-    WRITE = auto()
-    UPPER = auto()
-    """Only r16 to r31 will do; for a pair, only r24 to r31."""
-
-
-@dataclass(frozen=True)
-class Form:
-    roles: tuple[Role, ...]
-    cycles: int = 1
-    size: int = 2
-
-
-_R, _W, _K = Role.READ, Role.WRITE, Role.VALUE
-_RW, _UPPER = _R | _W, Role.UPPER
-
-FORMS = {
-    mnemonic: form
-    for mnemonics, form in {
-        "mov movw": Form((_W, _R)),
-        "and or eor add adc sub sbc": Form((_RW, _R)),
-        "cp cpc": Form((_R, _R)),
-        "com neg inc dec lsl lsr asr rol ror swap": Form((_RW,)),
-        "clr": Form((_W,)),
-        "ldi": Form((_W | _UPPER, _K)),
-        "andi ori subi sbci": Form((_RW | _UPPER, _K)),
-        "cpi": Form((_R | _UPPER, _K)),
-        "adiw sbiw": Form((_RW | _UPPER, _K), cycles=2),
-        "bst": Form((_R, _K)),
-        "bld": Form((_RW, _K)),
-        "sbrc": Form((_R, _K)),  # With the one-cycle instruction that it may skip, two cycles either way.
-        "mul": Form((_R, _R), cycles=2),  # Also writes r0 and r1.
-        "sec clc cli set clt": Form(()),
-        "ld ldd": Form((_W, _R), cycles=2),
-        "st std": Form((_R, _R), cycles=2),
-        "lpm": Form((_W, _R), cycles=3),
-        "push": Form((_R,), cycles=2),
-        "pop": Form((_W,), cycles=2),
-        "in": Form((_W, _K)),
-        "out": Form((_K, _R)),
-        "breq brne brcs brcc brts brtc": Form((_K,)),  # One cycle more when taken.
-        "rjmp": Form((_K,), cycles=2),
-        "jmp": Form((_K,), cycles=3, size=4),
-        "rcall": Form((_K,), cycles=3),
-        "call": Form((_K,), cycles=4, size=4),
-        "ret": Form((), cycles=4),
-        # These exist only until allocation is done. Nothing may come between a skip and what it skips.
-        "sbrc+eor": Form((_R, _K, _RW, _R), cycles=2, size=4),
-        "sbrc+swap": Form((_R, _K, _RW), cycles=2, size=4),
-        "holds": Form((_R,), cycles=0, size=0),  # Asks where a word of the state is, for a comment.
-    }.items()
-    for mnemonic in mnemonics.split()
-}
-
-
-class Instruction(NamedTuple):
-    mnemonic: str
-    operands: tuple[Operand, ...]
-
-    @property
-    def size(self) -> int:
-        return FORMS[self.mnemonic].size
-
-    def cycles(self, part: Part) -> int:
-        moves_return_address = self.mnemonic in ("rcall", "call", "ret")
-        return FORMS[self.mnemonic].cycles + moves_return_address * (part.return_bytes - 2)
-
-
-def ins(mnemonic: str, *operands: Operand) -> Instruction:
-    return Instruction(mnemonic, operands)
-
-
-def add_to(pair: Pair, amount: int) -> list[Instruction]:
-    """Adds a number. If that is negative, the carry then tells whether the pair has wrapped."""
-    if abs(amount) < 64 and pair.low >= 24:
-        return [ins("adiw", pair, amount) if amount >= 0 else ins("sbiw", pair, -amount)]
-    return [ins("subi", pair.low, -amount & 0xFF), ins("sbci", pair.high, -amount >> 8 & 0xFF)]
-
-
+PRODUCT = Pair(Reg(0), Reg(1))
 X, Y, Z = (Pair(Reg(low), Reg(low + 1)) for low in (26, 28, 30))
 
 CALL_SAVED = frozenset(map(Reg, (*range(2, 18), *Y)))
@@ -142,3 +36,120 @@ SPL, SPH, SREG = 0x3D, 0x3E, 0x3F
 
 OPPOSITE = {"breq": "brne", "brne": "breq", "brcs": "brcc", "brcc": "brcs", "brts": "brtc", "brtc": "brts"}
 """Each conditional branch, and the one that is taken when it is not."""
+
+
+@dataclass(frozen=True)
+class SymbolByte(Relocation):
+    """One byte of an address."""
+
+    byte: Literal["lo8", "hi8"]
+    symbol: str
+    offset: int = 0
+
+
+def ins(mnemonic: str, *operands: MachineOperand) -> Instruction:
+    return OPCODES[mnemonic](*operands)
+
+
+def add_to(pair: Pair, amount: int) -> list[Instruction]:
+    """Adds a number. If that is negative, the carry then tells whether the pair has wrapped."""
+    if abs(amount) < 64 and pair.low >= 24:
+        return [ins("adiw", pair, amount) if amount >= 0 else ins("sbiw", pair, -amount)]
+    return _subtract(pair, -amount)
+
+
+def _subtract(pair: Pair, amount: int) -> list[Instruction]:
+    return [ins("subi", pair.low, amount & 0xFF), ins("sbci", pair.high, amount >> 8 & 0xFF)]
+
+
+def _bytewise(sign: int) -> ByHalves:
+    """`adiw` or `sbiw` on any two upper registers. The flags are those of `sbiw`, but not of `adiw`."""
+
+    def code(instruction: Instruction) -> list[Instruction]:
+        pair, amount = instruction.operands
+        assert isinstance(pair, Pair) and isinstance(amount, int)
+        return _subtract(pair, -sign * amount)
+
+    return ByHalves(_UPPER, extra_bytes=2, code=code)
+
+
+_ANY, _UPPER = singles(range(32)), singles(range(16, 32))
+_PAIRS, _WORDS = pairs(range(0, 32, 2)), pairs(range(24, 32, 2))
+_R, _W, _RW = read(_ANY), written(_ANY), tied(_ANY)
+_BIT, _SIX_BITS, _BYTE = Immediate(range(8)), Immediate(range(64)), Immediate(range(256))
+_INDIRECT = MemoryOperand(read(frozenset({X, Y, Z})), steps=(-1, 0, 1))
+_DISPLACED = MemoryOperand(read(frozenset({Y, Z})), offsets=range(64))
+_IN_FLASH = MemoryOperand(read(frozenset({Z})), steps=(0, 1))
+_NEAR, _RELATIVE, _ABSOLUTE = Destination(range(-128, 128)), Destination(range(-4096, 4096)), Destination()
+
+
+def _rows(mnemonics: str, *constraints: Constraint, size: int = 2, **facts: Any) -> list[Opcode]:
+    return [Opcode(mnemonic, constraints, size, **facts) for mnemonic in mnemonics.split()]
+
+
+# Of the flags, only C, Z and T are ever tested.
+_ROWS = [
+    *_rows("mov", _W, _R, action=Action.MOVE),
+    *_rows("movw", written(_PAIRS), read(_PAIRS), action=Action.MOVE),
+    *_rows("and or eor", _RW, _R, sets="Z", commutes=True),
+    *_rows("add", _RW, _R, sets="CZ", commutes=True),
+    *_rows("adc", _RW, _R, needs="C", sets="CZ", commutes=True),
+    *_rows("sub", _RW, _R, sets="CZ"),
+    *_rows("sbc", _RW, _R, needs="CZ", sets="CZ"),
+    *_rows("cp", _R, _R, sets="CZ"),
+    *_rows("cpc", _R, _R, needs="CZ", sets="CZ"),
+    *_rows("com neg lsl lsr asr", _RW, sets="CZ"),
+    *_rows("rol ror", _RW, needs="C", sets="CZ"),
+    *_rows("inc dec", _RW, sets="Z"),
+    *_rows("swap", _RW),
+    *_rows("clr", _W, sets="Z"),
+    *_rows("ldi", written(_UPPER), _BYTE),
+    *_rows("andi ori", tied(_UPPER), _BYTE, sets="Z"),
+    *_rows("subi", tied(_UPPER), _BYTE, sets="CZ"),
+    *_rows("sbci", tied(_UPPER), _BYTE, needs="CZ", sets="CZ"),
+    *_rows("cpi", read(_UPPER), _BYTE, sets="CZ"),
+    *_rows("adiw", tied(_WORDS), _SIX_BITS, sets="CZ", by_halves=_bytewise(1)),
+    *_rows("sbiw", tied(_WORDS), _SIX_BITS, sets="CZ", by_halves=_bytewise(-1)),
+    *_rows("bst", _R, _BIT, sets="T"),
+    *_rows("bld", _RW, _BIT, needs="T"),
+    *_rows("sbrc", _R, _BIT),
+    *_rows("mul", _R, _R, clobbers=PRODUCT, sets="CZ"),
+    *_rows("sec clc", sets="C"),
+    *_rows("set clt", sets="T"),
+    *_rows("ld", _W, _INDIRECT),
+    *_rows("st", _INDIRECT, _R),
+    *_rows("ldd", _W, _DISPLACED),
+    *_rows("std", _DISPLACED, _R),
+    *_rows("lpm", _W, _IN_FLASH),
+    *_rows("push", _R, action=Action.PUSH),
+    *_rows("pop", _W, action=Action.POP),
+    *_rows("in", _W, _SIX_BITS, anchored=True),
+    *_rows("out", _SIX_BITS, _R, anchored=True),
+    *_rows("cli", anchored=True),
+    *_rows("breq brne", _NEAR, action=Action.BRANCH, needs="Z"),
+    *_rows("brcs brcc", _NEAR, action=Action.BRANCH, needs="C"),
+    *_rows("brts brtc", _NEAR, action=Action.BRANCH, needs="T"),
+    *_rows("rjmp", _RELATIVE, action=Action.JUMP),
+    *_rows("jmp", _ABSOLUTE, action=Action.JUMP, size=4),
+    *_rows("rcall", _RELATIVE, action=Action.CALL),
+    *_rows("call", _ABSOLUTE, action=Action.CALL, size=4),
+    *_rows("ret", action=Action.RETURN),
+    # These exist only until allocation is done. Nothing may come between a skip and what it skips.
+    *_rows("sbrc+eor", _R, _BIT, _RW, _R, size=4),
+    *_rows("sbrc+swap", _R, _BIT, _RW, size=4),
+    *_rows("holds", _R, size=0, anchored=True),  # Asks where a word is, for a comment.
+]
+OPCODES = {row.mnemonic: row for row in _ROWS}
+
+
+def isa(part: Part) -> Isa:
+    convention = Convention(
+        # Z comes late because callers keep a table pointer in it.
+        allocatable=(0, *range(18, 28), 16, 17, *range(2, 16), *Z, *Y),
+        call_saved=CALL_SAVED,
+        return_bytes=part.return_bytes,
+        most_slots=_DISPLACED.offsets[-1],
+        frame_pointer=Y,
+        fixed=frozenset({ZERO}),
+    )
+    return Isa(word_bytes=1, registers=_ANY, moves_pairs=True, convention=convention, opcodes=OPCODES)

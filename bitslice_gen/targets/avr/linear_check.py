@@ -4,10 +4,12 @@ A bit's value is the set of terms XORed into it: the input bits, the constant on
 held on entry. Anything whose result would not be such a sum is refused.
 """
 
+from bitslice_gen.backend.ir import Copy, Item, Snippet
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.operands import Reg
 from bitslice_gen.errors import CheckError
 from bitslice_gen.linear import WordMap
-from bitslice_gen.targets.avr.ir import Copy, Item, Snippet
-from bitslice_gen.targets.avr.isa import ZERO, Instruction, Reg
+from bitslice_gen.targets.avr.isa import ZERO
 
 _Byte = list[int]
 """The value of each lane, from lane 0 up."""
@@ -16,7 +18,7 @@ _Byte = list[int]
 def check_snippet(snippet: Snippet, map: WordMap) -> None:
     if (len(snippet.inputs), 8 * len(snippet.outputs)) != (map.inputs, 8 // map.lanes * len(map.rows)):
         raise _failure("has the wrong number of words")
-    machine = _Machine(snippet.inputs)
+    machine = _SymbolicCpu(snippet.inputs)
     for item in snippet.code:
         machine.execute(item)
     if any(machine.read(ZERO)):
@@ -38,7 +40,7 @@ def _failure(fault: str) -> CheckError:
     return CheckError(f"The code for a linear layer {fault}. This is a bug in bsgen: please report it.")
 
 
-class _Machine:
+class _SymbolicCpu:
     def __init__(self, inputs: tuple[Reg, ...]) -> None:
         self.registers = {ZERO: [0] * 8}
         for word, register in enumerate(inputs):

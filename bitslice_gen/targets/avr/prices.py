@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from bitslice_gen.backend.ir import Copy, Item
+from bitslice_gen.backend.isa import Instruction
 from bitslice_gen.contract.machine import Cost
 from bitslice_gen.linear import Network
 from bitslice_gen.sbox.circuit import Kernel
-from bitslice_gen.targets.avr.ir import Copy, Item
-from bitslice_gen.targets.avr.isa import Instruction
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.select import Selector
 from bitslice_gen.targets.avr.snippets import side_by_side
+from bitslice_gen.targets.avr.timing import timing
 from bitslice_gen.words.ir import Apply, Index, Move, Op
 
 MOVE = Cost(1, 2)
@@ -50,7 +51,7 @@ def _total(items: Iterable[Item], part: Part) -> Cost:
     total = Cost()
     for item in items:
         if isinstance(item, Instruction):
-            total += Cost(item.cycles(part), item.size)
+            total += Cost(timing(part).of(item), item.size)
         elif isinstance(item, Copy):
             pairs = -(-len(item.targets) // 2)
             total += MOVE.times(pairs, pairs)

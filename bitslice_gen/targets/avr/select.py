@@ -4,10 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 
+from bitslice_gen.backend.ir import (
+    Copy,
+    Item,
+    MachineBlock,
+    MachineCall,
+    MachineLabel,
+    MachineRoutine,
+    Return,
+    StackBuffer,
+)
+from bitslice_gen.backend.operands import FIRST_VIRTUAL, Address, Pair, Pinned, Reg
 from bitslice_gen.linear import Network
 from bitslice_gen.sbox.circuit import Kernel
-from bitslice_gen.targets.avr.ir import Block, Buffer, Call, Copy, Item, Label, Return, Routine
-from bitslice_gen.targets.avr.isa import ZERO, Address, Pair, Reg, SymbolByte, X, Z, add_to, ins
+from bitslice_gen.targets.avr.isa import ZERO, SymbolByte, X, Z, add_to, ins
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.snippets import renamed, side_by_side
 from bitslice_gen.words import ir as words
@@ -17,11 +27,11 @@ STATE_WORDS = 16
 
 _POINTERS = (X, Z, *(Pair(Reg(low), Reg(low + 1)) for low in (24, 22, 20, 18)))
 """Where a subroutine's counts and addresses are, in order. One into a table is always in Z."""
-_SHARED = tuple(Pair(Reg(low), Reg(low + 1)) for low in (14, 12, 10))
+_SHARED = tuple(Pair(Pinned(low), Pinned(low + 1)) for low in (14, 12, 10))
 _BUFFER = words.Wide(-1)
 
 
-def select(routine: words.Routine, part: Part) -> Routine:
+def select(routine: words.Routine, part: Part) -> MachineRoutine:
     ops = routine.ops
     passed = [routine.shared, *(op.shared for op in ops if isinstance(op, words.Call))]
     pinned = {pointer: home for shared in passed for pointer, home in zip(shared, _SHARED)}
@@ -33,14 +43,17 @@ def select(routine: words.Routine, part: Part) -> Routine:
     parameters, buffer = selector.registers(routine.parameters), None
     for op in (op for op in ops if isinstance(op, words.Reserve)):
         assert buffer is None
-        buffer = Buffer(next(pair for pair in (Z, *_POINTERS) if pair.low not in given + left), op.words)
-        parameters, given = parameters + selector.registers([_BUFFER]), given + buffer.pointer
+        pointer = next(pair for pair in (Z, *_POINTERS) if pair.low not in given + left)
+        buffer = StackBuffer(pointer, op.words)
+        parameters, given = parameters + selector.registers([_BUFFER]), given + pointer
     blocks = [
-        Block("", "", routine.times, (Copy(parameters, given),)),
-        *(Block(b.title, b.note, b.times, tuple(selector.code(b.ops))) for b in routine.blocks),
-        Block("", "", routine.times, (Copy(left, selector.registers(routine.results)), Return(left + kept))),
+        MachineBlock("", "", routine.times, (Copy(parameters, given),)),
+        *(MachineBlock(b.title, b.note, b.times, tuple(selector.code(b.ops))) for b in routine.blocks),
+        MachineBlock(
+            "", "", routine.times, (Copy(left, selector.registers(routine.results)), Return(left + kept))
+        ),
     ]
-    return Routine(routine.name, routine.is_foreign, given + kept, tuple(blocks), buffer)
+    return MachineRoutine(routine.name, routine.is_foreign, given + kept, tuple(blocks), buffer)
 
 
 def _homes(linkage: words.Linkage, *sides: Sequence[words.Variable]) -> list[tuple[Reg, ...]]:
@@ -69,7 +82,7 @@ def _homes(linkage: words.Linkage, *sides: Sequence[words.Variable]) -> list[tup
 class Selector:
     def __init__(self, part: Part, pinned: Mapping[words.Wide, Pair] | None = None) -> None:
         self._part = part
-        self._fresh = map(Reg, count(32))
+        self._fresh = map(Reg, count(FIRST_VIRTUAL))
         self._word: dict[words.Word, Reg] = defaultdict(self._fresh.__next__)
         self._pair: dict[words.Wide, Pair] = defaultdict(lambda: Pair(next(self._fresh), next(self._fresh)))
         self._pair.update(pinned or {})
@@ -165,7 +178,7 @@ class Selector:
             case words.Show(shown):
                 return [ins("holds", word[each]) for each in shown]
             case words.Label(name):
-                return [Label(name)]
+                return [MachineLabel(name)]
             case words.Jump(label):
                 return [ins("rjmp", label)]
             case words.Take(amount, taken, otherwise):
@@ -194,6 +207,6 @@ class Selector:
                 return [*less, ins("brne", label)]
             case words.Call(results, routine, arguments, linkage, shared):
                 reads, writes = _homes(linkage, arguments, results)
-                call = Call(routine, reads + self.registers(shared), writes)
+                call = MachineCall(routine, reads + self.registers(shared), writes)
                 return [Copy(reads, self.registers(arguments)), call, Copy(self.registers(results), writes)]
         raise AssertionError(op)

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
+from bitslice_gen.backend.ir import Copy, Item, Snippet
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.operands import FIRST_VIRTUAL, Reg
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.linear import Network
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.targets.avr import idioms
-from bitslice_gen.targets.avr.ir import Copy, Item, Snippet
-from bitslice_gen.targets.avr.isa import Instruction, Reg, ins
+from bitslice_gen.targets.avr.isa import ins
 from bitslice_gen.targets.avr.parts import Part
 
 _GATES = {"and": "and", "or": "or", "xor": "eor"}
-
-# For the carry and for T: the instructions that need the flag, and those that only set it.
-_FLAGS = (({"rol", "ror", "adc"}, {"lsl", "lsr"}), ({"bld"}, {"bst"}))
 
 
 @lru_cache(maxsize=4096)
@@ -45,20 +44,19 @@ def renamed(snippet: Snippet, name: Callable[[Reg], Reg]) -> Snippet:
         if isinstance(old, Copy):
             return Copy(tuple(map(register, old.targets)), tuple(map(register, old.sources)))
         assert isinstance(old, Instruction)
-        return ins(
-            old.mnemonic, *(register(each) if isinstance(each, Reg) else each for each in old.operands)
-        )
+        operands = [register(each) if isinstance(each, Reg) else each for each in old.operands]
+        return Instruction(old.opcode, tuple(operands))
 
     inputs, outputs = tuple(map(register, snippet.inputs)), tuple(map(register, snippet.outputs))
     return Snippet(inputs, outputs, tuple(map(item, snippet.code)))
 
 
 def _of_instance(instance: int, instances: int, register: Reg) -> Reg:
-    return Reg(32 + (register - 32) * instances + instance)
+    return Reg(FIRST_VIRTUAL + (register - FIRST_VIRTUAL) * instances + instance)
 
 
 def _kernel(kernel: Kernel) -> Snippet:
-    registers = [Reg(32 + number) for number in range(kernel.registers)]
+    registers = [Reg(FIRST_VIRTUAL + number) for number in range(kernel.registers)]
     code: list[Item] = []
     for op, dst, src in kernel.steps:
         if op == "copy":
@@ -72,15 +70,14 @@ def _kernel(kernel: Kernel) -> Snippet:
 
 def _joints(code: Sequence[Item]) -> list[int]:
     """The copies at which another instance may run, since no flag and no product is held across them."""
-    if any(isinstance(item, Instruction) and item.mnemonic == "mul" for item in code):
+    if any(isinstance(item, Instruction) and item.opcode.clobbers for item in code):
         return []
-    joints, held = [], [False] * len(_FLAGS)
+    joints, held = [], set[str]()
     for position, item in reversed(list(enumerate(code))):
         if isinstance(item, Instruction):
-            held = [
-                item.mnemonic in needs or (was and item.mnemonic not in sets)
-                for was, (needs, sets) in zip(held, _FLAGS)
-            ]
-        elif not any(held):
+            # It would be safe to count on `asr` too. What its further joints would gain is not measured.
+            sets = "" if item.mnemonic == "asr" else item.opcode.sets
+            held = held.difference(sets).union(item.opcode.needs)
+        elif not held:
             joints.append(position)
     return joints[::-1]

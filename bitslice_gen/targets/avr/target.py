@@ -8,7 +8,7 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.errors import BsgenError, CheckError
 from bitslice_gen.layers import to_layers
 from bitslice_gen.strategies.protocol import Candidate
-from bitslice_gen.targets.avr.assemble import Assembly, assemble, size
+from bitslice_gen.targets.avr.assemble import Assembly, assemble
 from bitslice_gen.targets.avr.emit import Compiled, listing, render_source
 from bitslice_gen.targets.avr.machine import machine_of
 from bitslice_gen.targets.avr.parts import find_part
@@ -78,5 +78,5 @@ class Avr(Microcontroller[Compiled]):
 
 def _symbols(assembly: Assembly) -> dict[str, Any]:
     """The bytes of each routine and table by itself, which sets a kernel apart from its wrappers."""
-    routines = {routine.name: sum(map(size, routine.blocks)) for routine in assembly.routines}
+    routines = {routine.name: routine.size for routine in assembly.routines}
     return routines | {name: sum(map(len, rows)) for name, rows in assembly.program.tables.items()}

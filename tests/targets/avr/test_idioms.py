@@ -4,15 +4,18 @@ from random import Random
 
 import pytest
 
+from bitslice_gen.backend.ir import Copy, Snippet
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.operands import Reg
 from bitslice_gen.errors import CheckError
 from bitslice_gen.linear import Network, WordMap, synthesise
 from bitslice_gen.linear.network import LongRotate, Permute
 from bitslice_gen.targets.avr.idioms import costs, lower
-from bitslice_gen.targets.avr.ir import Copy, Snippet
-from bitslice_gen.targets.avr.isa import ZERO, Instruction, Reg, ins
+from bitslice_gen.targets.avr.isa import ZERO, ins
 from bitslice_gen.targets.avr.linear_check import check_snippet
 from bitslice_gen.targets.avr.parts import PARTS, Part
 from bitslice_gen.targets.avr.simulator.cpu import Cpu, decode
+from bitslice_gen.targets.avr.timing import timing
 from tests.support import linear_maps as maps
 
 MEGA, TINY = PARTS["atmega128"], PARTS["attiny85"]
@@ -42,7 +45,7 @@ def interpret(snippet: Snippet, words: list[int]) -> list[int]:
 
 
 def cycles(snippet: Snippet, part: Part) -> int:
-    return sum(item.cycles(part) if isinstance(item, Instruction) else 1 for item in snippet.code)
+    return sum(timing(part).of(item) if isinstance(item, Instruction) else 1 for item in snippet.code)
 
 
 def lowered(map: WordMap, part: Part = MEGA) -> Snippet:

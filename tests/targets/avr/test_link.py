@@ -2,14 +2,16 @@
 
 import pytest
 
-from bitslice_gen.targets.avr.ir import Label
-from bitslice_gen.targets.avr.isa import Instruction, ins
-from bitslice_gen.targets.avr.link import link
+from bitslice_gen.backend.ir import MachineLabel
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.link import link
+from bitslice_gen.targets.avr.isa import ins
 from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.processor import AvrProcessor
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 from tests.support.avr_programs import assembly, routine_of, size_of
 
-TARGET = Label(".Ltarget")
+TARGET = MachineLabel(".Ltarget")
 
 
 def filler(words: int) -> list[Instruction]:
@@ -26,7 +28,7 @@ def linked(tmp_path):
     """The transfers that are left, once avr-gcc has linked them with no flag but the part."""
 
     def relax(sections, mcu: str) -> list[str]:
-        relaxed = link(sections, PARTS[mcu])
+        relaxed = link(sections, AvrProcessor(PARTS[mcu]))
         (tmp_path / "code.S").write_text(assembly(relaxed))
         run_tool("avr-gcc", f"-mmcu={mcu}", "code.S", "-o", "code.elf", folder=tmp_path)
         return transfers(relaxed)
@@ -54,7 +56,7 @@ def test_a_jump_grows_only_past_its_reach(linked, mnemonic, forward, distance, e
 
 
 def test_one_branch_growing_can_push_another_out_of_reach(linked):
-    far = Label(".Lfar")
+    far = MachineLabel(".Lfar")
     code = [ins("breq", TARGET.name), *[ins("brcs", far.name)] * 2, *filler(61), TARGET, *filler(9), far]
     assert linked({"main": [routine_of("main", *code)]}, "atmega128") == [
         "brne",
@@ -82,6 +84,6 @@ def test_small_parts_reach_everywhere_by_wrapping(linked, mcu):
 def test_code_too_large_for_the_part_still_has_a_size():
     def size(words: int) -> int:
         main = routine_of("main", TARGET, *filler(words), ins("rjmp", TARGET.name))
-        return size_of(link({"main": [main]}, PARTS["attiny85"]))
+        return size_of(link({"main": [main]}, AvrProcessor(PARTS["attiny85"])))
 
     assert size(9000) - size(0) == 18000

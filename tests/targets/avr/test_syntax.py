@@ -1,7 +1,8 @@
 import pytest
 
-from bitslice_gen.targets.avr.ir import Call, Copy, Label, Return
-from bitslice_gen.targets.avr.isa import Address, Pair, Reg, SymbolByte, X, Y, Z, ins
+from bitslice_gen.backend.ir import Copy, MachineCall, MachineLabel, Return
+from bitslice_gen.backend.operands import Address, Pair, Reg
+from bitslice_gen.targets.avr.isa import SymbolByte, X, Y, Z, ins
 from bitslice_gen.targets.avr.syntax import text
 
 R16, V0, V1 = Reg(16), Reg(32), Reg(33)
@@ -18,10 +19,10 @@ R16, V0, V1 = Reg(16), Reg(32), Reg(33)
         (ins("ldd", R16, Address(Y)), "ldd r16, Y+0"),
         (ins("ldi", R16, SymbolByte("hi8", "table", -2)), "ldi r16, hi8(table-2)"),
         (ins("ret"), "ret"),
-        (Label(".Lround"), ".Lround:"),
+        (MachineLabel(".Lround"), ".Lround:"),
         (ins("ld", R16, Address(Pair(V0, V1), 1)), "ld r16, [v1:v0]+"),
         (Copy((V0, V1), (V1, R16)), "copy v0, v1 <- v1, r16"),
-        (Call("f", (R16,), ()), "call f(r16) -> ()"),
+        (MachineCall("f", (R16,), ()), "call f(r16) -> ()"),
         (Return(), "return"),
     ],
 )

@@ -4,17 +4,18 @@ from bisect import bisect_left
 from collections import defaultdict
 from itertools import count, pairwise
 
-from bitslice_gen.targets.avr.allocate.costs import Costs
-from bitslice_gen.targets.avr.allocate.liveness import Ranges, basic_blocks, pressures, references
-from bitslice_gen.targets.avr.allocate.ranges import split_ranges
-from bitslice_gen.targets.avr.allocate.steps import REGISTERS, copy_step
-from bitslice_gen.targets.avr.ir import Copy
+from bitslice_gen.backend.allocate.liveness import Ranges, basic_blocks, pressures, references
+from bitslice_gen.backend.allocate.ranges import split_ranges
+from bitslice_gen.backend.allocate.steps import copy_step
+from bitslice_gen.backend.allocate.tariff import Tariff
+from bitslice_gen.backend.ir import Copy
+from bitslice_gen.backend.operands import FIRST_VIRTUAL
 
 
-def spill(ranges: Ranges, registers: int, costs: Costs) -> Ranges:
+def spill(ranges: Ranges, registers: int, tariff: Tariff) -> Ranges:
     """Cuts chosen variables into short visits to a register, between which they rest under their old name."""
     steps, after, uses = ranges.steps, ranges.after, references(ranges.steps)
-    cuts = _choose_cuts(ranges, uses, registers, costs)
+    cuts = _choose_cuts(ranges, uses, registers, tariff)
     names = count(ranges.count)
     renames: dict[int, dict[int, int]] = defaultdict(dict)
     loads, stores = defaultdict(list), defaultdict(list)
@@ -35,11 +36,11 @@ def spill(ranges: Ranges, registers: int, costs: Costs) -> Ranges:
     for index, step in enumerate(steps):
         reads, writes = (tuple(renames[index].get(v, v) for v in side) for side in (step.reads, step.writes))
         result += [*loads[index], step._replace(reads=reads, writes=writes), *stores[index]]
-    return split_ranges(result)
+    return split_ranges(result, ranges.fixed)
 
 
 def _choose_cuts(
-    ranges: Ranges, uses: dict[int, list[int]], registers: int, costs: Costs
+    ranges: Ranges, uses: dict[int, list[int]], registers: int, tariff: Tariff
 ) -> dict[int, set[int]]:
     """For each spilled variable, which of its uses start a visit. No visit leaves its basic block.
 
@@ -56,14 +57,14 @@ def _choose_cuts(
     def price(variable: int, upcoming: int, index: int) -> tuple[int, int]:
         at = uses[variable]
         starts = {upcoming % len(at)} | (set() if variable in cuts else borders[variable])
-        cost = sum(costs.access(steps[at[n]].block) for n in starts)
+        cost = sum(tariff.access[steps[at[n]].block] for n in starts)
         return (cost << 16) // ((at[upcoming % len(at)] - index) % len(steps) or len(steps)), variable
 
     for index, pressure in enumerate(pressures(ranges)):
         if pressure <= registers:
             continue
         resident = {}
-        for variable in after[index].difference(range(REGISTERS)):
+        for variable in after[index].difference(range(FIRST_VIRTUAL)):
             upcoming = bisect_left(uses[variable], index + 1)
             if variable not in cuts or upcoming % len(uses[variable]) not in cuts[variable]:
                 resident[variable] = upcoming

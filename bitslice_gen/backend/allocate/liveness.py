@@ -5,34 +5,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from bitslice_gen.targets.avr.allocate.steps import Step
-from bitslice_gen.targets.avr.ir import Copy, Label
-from bitslice_gen.targets.avr.isa import OPPOSITE, ZERO, Instruction
-
-_JUMPS = {*OPPOSITE, "rjmp"}
+from bitslice_gen.backend.allocate.steps import FlatStep
+from bitslice_gen.backend.ir import Copy, MachineLabel
+from bitslice_gen.backend.isa import Action, Instruction
+from bitslice_gen.backend.operands import Reg
 
 
 @dataclass(frozen=True)
 class Ranges:
     """Steps on the variables numbered below `count`."""
 
-    steps: Sequence[Step]
+    steps: Sequence[FlatStep]
     count: int
     after: Sequence[frozenset[int]]
     """The variables that are live after each step."""
+    fixed: frozenset[Reg]
+    """The registers that no variable is ever given."""
 
 
-def jumps(steps: Sequence[Step]) -> dict[int, int]:
+def jumps(steps: Sequence[FlatStep]) -> dict[int, int]:
     """The index of each branch or jump, and of its label."""
-    labels = {step.item.name: index for index, step in enumerate(steps) if isinstance(step.item, Label)}
+    labels = {
+        step.item.name: index for index, step in enumerate(steps) if isinstance(step.item, MachineLabel)
+    }
     return {
-        index: labels[str(step.item.operands[0])]
+        index: labels[step.item.destination]
         for index, step in enumerate(steps)
-        if isinstance(step.item, Instruction) and step.item.mnemonic in _JUMPS
+        if isinstance(step.item, Instruction) and step.item.opcode.action in (Action.BRANCH, Action.JUMP)
     }
 
 
-def basic_blocks(steps: Sequence[Step]) -> dict[range, set[int]]:
+def basic_blocks(steps: Sequence[FlatStep]) -> dict[range, set[int]]:
     """Each basic block in order, with the variables that are live at its end."""
     targets = jumps(steps)
     starts = sorted({0, len(steps), *targets.values(), *(index + 1 for index in targets)})
@@ -51,8 +54,9 @@ def basic_blocks(steps: Sequence[Step]) -> dict[range, set[int]]:
         changed = False
         for block in reversed(blocks):
             last = steps[block[-1]].item
-            falls_through = not (isinstance(last, Instruction) and last.mnemonic == "rjmp")
-            successors = [block.stop] * falls_through + [targets[i] for i in block[-1:] if i in targets]
+            successors = [targets[block[-1]]] if block[-1] in targets else []
+            if not (isinstance(last, Instruction) and last.opcode.action is Action.JUMP):
+                successors.append(block.stop)
             live = set().union(*(live_in[start] for start in successors))
             if live != live_out[block]:
                 live_out[block], changed = live, True
@@ -60,7 +64,7 @@ def basic_blocks(steps: Sequence[Step]) -> dict[range, set[int]]:
     return live_out
 
 
-def live_after(steps: Sequence[Step]) -> list[frozenset[int]]:
+def live_after(steps: Sequence[FlatStep]) -> list[frozenset[int]]:
     after = []
     for block, live_out in reversed(basic_blocks(steps).items()):
         live = frozenset(live_out)
@@ -91,14 +95,15 @@ def interference(ranges: Ranges) -> list[set[int]]:
 
 
 def pressures(ranges: Ranges) -> list[int]:
-    """How many registers other than r1 are in use as each step ends."""
+    """How many registers are in use as each step ends, not counting the fixed ones."""
+    fixed = ranges.fixed
     return [
-        len(live) - (ZERO in live) + sum([each not in live and each != ZERO for each in step.writes])
+        len(live) - len(fixed & live) + sum([each not in live and each not in fixed for each in step.writes])
         for step, live in zip(ranges.steps, ranges.after)
     ]
 
 
-def references(steps: Sequence[Step]) -> dict[int, list[int]]:
+def references(steps: Sequence[FlatStep]) -> dict[int, list[int]]:
     """The steps that read or write each variable."""
     found = defaultdict(list)
     for index, step in enumerate(steps):

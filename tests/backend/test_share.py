@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bitslice_gen.targets.avr.calls import instructions
-from bitslice_gen.targets.avr.ir import Label
-from bitslice_gen.targets.avr.isa import Reg, ins
+from bitslice_gen.backend.ir import MachineLabel
+from bitslice_gen.backend.operands import Reg
+from bitslice_gen.backend.share import share
+from bitslice_gen.targets.avr.isa import ins
 from bitslice_gen.targets.avr.parts import PARTS
-from bitslice_gen.targets.avr.share import share
+from bitslice_gen.targets.avr.processor import AvrProcessor
 from tests.support.avr_programs import routine_of, size_of
 
 
@@ -17,11 +18,11 @@ def code(text):
 
 
 def shared(*routines, mcu="attiny85"):
-    return {routine.name: routine for routine in share(routines, PARTS[mcu])}
+    return {routine.name: routine for routine in share(routines, AvrProcessor(PARTS[mcu]))}
 
 
 def executed(routines, name):
-    for instruction in list(instructions(routines[name]))[:-1]:
+    for instruction in routines[name].instructions[:-1]:
         called = instruction.mnemonic == "rcall"
         yield from executed(routines, *instruction.operands) if called else [instruction]
 
@@ -38,7 +39,9 @@ def test_a_call_into_another_section_costs_more_on_a_large_part():
     assert (len(shared(*both)), len(shared(*both, mcu="atmega128"))) == (3, 2)
 
 
-@pytest.mark.parametrize("bound", [Label(".Lhere"), ins("push", Reg(0)), ins("brne", ".Lhere"), ins("cli")])
+@pytest.mark.parametrize(
+    "bound", [MachineLabel(".Lhere"), ins("push", Reg(0)), ins("brne", ".Lhere"), ins("cli")]
+)
 def test_a_run_holds_no_label_no_branch_and_nothing_of_the_stack(bound):
     assert len(shared(routine_of("main", *[*code("ab"), bound, *code("cd")] * 2))) == 1
 

@@ -1,17 +1,21 @@
 """Calls at the end of a routine become jumps, and then nothing where the callee can come next."""
 
-from bitslice_gen.targets.avr.calls import falling_through, instructions, users, with_tail_call
-from bitslice_gen.targets.avr.ir import Label
+from bitslice_gen.backend.calls import falling_through, users, with_tail_call
+from bitslice_gen.backend.ir import MachineLabel
 from bitslice_gen.targets.avr.isa import ins
+from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.processor import AvrProcessor
 from tests.support.avr_programs import routine_of
+
+ISA = AvrProcessor(PARTS["atmega128"]).isa
 
 
 def mnemonics(routine):
-    return " ".join(instruction.mnemonic for instruction in instructions(routine))
+    return " ".join(instruction.mnemonic for instruction in routine.instructions)
 
 
 def calling(name, callee):
-    return with_tail_call(routine_of(name, ins("sec"), ins("rcall", callee)))
+    return with_tail_call(routine_of(name, ins("sec"), ins("rcall", callee)), ISA)
 
 
 def test_a_last_call_becomes_a_jump_that_still_counts_as_a_use():
@@ -21,8 +25,8 @@ def test_a_last_call_becomes_a_jump_that_still_counts_as_a_use():
 
 
 def test_a_return_that_something_jumps_to_stays():
-    routine = routine_of("main", ins("breq", ".Lend"), ins("rcall", "leaf"), Label(".Lend"))
-    assert with_tail_call(routine) == routine
+    routine = routine_of("main", ins("breq", ".Lend"), ins("rcall", "leaf"), MachineLabel(".Lend"))
+    assert with_tail_call(routine, ISA) == routine
 
 
 def test_only_one_routine_runs_on_into_another_and_none_into_another_section():

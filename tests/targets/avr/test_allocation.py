@@ -4,8 +4,9 @@ from random import Random
 
 import pytest
 
-from bitslice_gen.targets.avr.link import link
+from bitslice_gen.backend.link import link
 from bitslice_gen.targets.avr.parts import PARTS, Part
+from bitslice_gen.targets.avr.processor import AvrProcessor
 from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.toolchain import compile_object, object_sizes
 from bitslice_gen.validate.invoke import Argument, Invocation, perform
@@ -17,7 +18,7 @@ WIDTHS = (4, 12, 20, 24, 27, 30, 36, 52)
 def run_and_compare(seed: int, width: int, part: Part, length: int = 25) -> str:
     rng, routines = Random(seed), random_program(seed, width=width, length=length, has_mul=part.has_mul)
     allocated = allocate_all(routines, part, rng.choice([0.01, 1, 1000]))
-    source = assembly(link({name: [each.routine] for name, each in allocated.items()}, part))
+    source = assembly(link({name: [each.routine] for name, each in allocated.items()}, AvrProcessor(part)))
     content = rng.randbytes(BUFFER)
     call = Invocation("main", [Argument("data", content)], None, limit=10**7)
     # This also holds the call to the calling convention, and to the stack that it claims.
@@ -48,7 +49,7 @@ def test_many_longer_programs_compute_the_same(width):
 def test_the_assembler_accepts_the_text_and_agrees_on_its_size(width, tmp_path):
     part = PARTS["atmega328p"]
     allocated = allocate_all(random_program(width, width=width), part)
-    sections = link({name: [each.routine] for name, each in allocated.items()}, part)
+    sections = link({name: [each.routine] for name, each in allocated.items()}, AvrProcessor(part))
     path = tmp_path / "random.S"
     path.write_text(assembly(sections))
     assert object_sizes(compile_object(path, part))[0] == size_of(sections)

@@ -1,33 +1,33 @@
 """Frees registers by pushing idle values and popping them later.
 
-That needs no frame and leaves Y free, but it works only where the pushes and pops nest. Gap i is the point
+That needs no frame and no frame pointer, but it works only where the pushes and pops nest. Gap i is the point
 just before step i, and a span is the run of steps between two gaps.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 
-from bitslice_gen.targets.avr.allocate.costs import Costs
-from bitslice_gen.targets.avr.allocate.liveness import Ranges, jumps, pressures, references
-from bitslice_gen.targets.avr.allocate.ranges import split_ranges
-from bitslice_gen.targets.avr.allocate.steps import REGISTERS, instruction_step
-from bitslice_gen.targets.avr.isa import Reg, ins
+from bitslice_gen.backend.allocate.liveness import Ranges, jumps, pressures, references
+from bitslice_gen.backend.allocate.ranges import split_ranges
+from bitslice_gen.backend.allocate.steps import instruction_step
+from bitslice_gen.backend.allocate.tariff import Tariff
+from bitslice_gen.backend.operands import FIRST_VIRTUAL, Reg
+from bitslice_gen.backend.processor import Processor
 
 _MOST_PARKED = 64
-"""A routine that needs more pushes than this is better off with a frame."""
+"""A routine that needs more pushes than this is better off with a frame. A guess."""
 
 
-def park(ranges: Ranges, registers: int, costs: Costs) -> Ranges | None:
+def park(ranges: Ranges, registers: int, processor: Processor, tariff: Tariff) -> Ranges | None:
     """Adds the pushes and pops that bring the pressure down to `registers`, if any do."""
     excess = {index: used - registers for index, used in enumerate(pressures(ranges)) if used > registers}
     if not excess:
         return ranges
     steps, after, uses = ranges.steps, ranges.after, references(ranges.steps)
     # An instruction between two blocks goes into the rarer one.
-    blocks = [min(a.block, b.block, key=costs.times.__getitem__) for a, b in zip([steps[0], *steps], steps)]
-    gap_costs = list(map(cache(costs.access), blocks))
+    blocks = [min(a.block, b.block, key=tariff.times.__getitem__) for a, b in zip([steps[0], *steps], steps)]
+    gap_costs = [tariff.access[block] for block in blocks]
     overhead = [range(min(ends) + 1, max(ends) + 1) for ends in jumps(steps).items()]
     landmarks = {gap for gap in range(1, len(steps)) if steps[gap - 1].block != steps[gap].block}
     landmarks.update(gap - shift for gaps in overhead for gap in (gaps.start, gaps.stop) for shift in (0, 1))
@@ -37,7 +37,7 @@ def park(ranges: Ranges, registers: int, costs: Costs) -> Ranges | None:
         crowded, worst = list(excess), max(excess, key=excess.__getitem__)
         spans = _Spans(worst, overhead, [span for _, span in parked], landmarks, gap_costs)
         options = []
-        for variable in after[worst].difference(range(REGISTERS)):
+        for variable in after[worst].difference(range(FIRST_VIRTUAL)):
             idle = _idle_span(
                 worst, uses[variable], [span for v, span in parked if v == variable], len(steps)
             )
@@ -56,9 +56,11 @@ def park(ranges: Ranges, registers: int, costs: Costs) -> Ranges | None:
 
     pushes, pops = defaultdict(list), defaultdict(list)
     for variable, span in sorted(parked, key=lambda entry: -len(entry[1])):
-        pushes[span[0]].append(instruction_step(ins("push", Reg(variable)), blocks[span.start]))
-        pops[span[-1]].append(instruction_step(ins("pop", Reg(variable)), blocks[span.stop]))
-    return split_ranges([new for i, step in enumerate(steps) for new in (*pushes[i], step, *pops[i][::-1])])
+        push, pop = processor.push(Reg(variable)), processor.pop(Reg(variable))
+        pushes[span[0]].append(instruction_step(push, blocks[span.start], processor.isa))
+        pops[span[-1]].append(instruction_step(pop, blocks[span.stop], processor.isa))
+    result = [new for index, step in enumerate(steps) for new in (*pushes[index], step, *pops[index][::-1])]
+    return split_ranges(result, ranges.fixed)
 
 
 def _idle_span(index: int, uses: Sequence[int], parked: Sequence[range], length: int) -> range:

@@ -4,29 +4,41 @@ from collections import Counter
 
 import pytest
 
+from bitslice_gen.backend.allocate import allocate
+from bitslice_gen.backend.ir import (
+    Allocated,
+    Copy,
+    MachineBlock,
+    MachineCall,
+    MachineLabel,
+    MachineRoutine,
+    Return,
+)
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.operands import Address, Pair, Reg
 from bitslice_gen.errors import LimitError
-from bitslice_gen.targets.avr.allocate import Allocated, allocate
-from bitslice_gen.targets.avr.ir import Block, Call, Copy, Label, Return, Routine
-from bitslice_gen.targets.avr.isa import CALL_SAVED, Address, Instruction, Pair, Reg, Y, ins
+from bitslice_gen.targets.avr.isa import CALL_SAVED, Y, ins
 from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.processor import AvrProcessor
 from tests.support.avr_programs import ARGUMENT
 
 V = [Reg(32 + n) for n in range(200)]
 POINTER, COUNTER = Pair(V[-1], V[-2]), V[-3]
 PART = PARTS["atmega128"]
+AVR = AvrProcessor(PART)
 
 
 def function(words, *blocks, callees=None, exported=True) -> Allocated:
     """Loads the words, runs the blocks, and stores the words."""
     load = [Copy(POINTER, ARGUMENT), *(ins("ld", word, Address(POINTER, 1)) for word in words)]
     store = [*(ins("st", Address(POINTER, -1), word) for word in words), Return()]
-    whole = (Block("load", "", 1, tuple(load)), *blocks, Block("store", "", 1, tuple(store)))
-    return allocate(Routine("f", exported, ARGUMENT, whole), callees or {}, PART, byte_price=0.1)
+    whole = (MachineBlock("load", "", 1, tuple(load)), *blocks, MachineBlock("store", "", 1, tuple(store)))
+    return allocate(MachineRoutine("f", exported, ARGUMENT, whole), callees or {}, AVR, byte_price=0.1)
 
 
-def loop(*code) -> tuple[Block, Block]:
-    body = (Label(".Ltop"), *code, ins("dec", COUNTER), ins("brne", ".Ltop"))
-    return Block("count", "", 1, (ins("ldi", COUNTER, 10),)), Block("loop", "", 10, body)
+def loop(*code) -> tuple[MachineBlock, MachineBlock]:
+    body = (MachineLabel(".Ltop"), *code, ins("dec", COUNTER), ins("brne", ".Ltop"))
+    return MachineBlock("count", "", 1, (ins("ldi", COUNTER, 10),)), MachineBlock("loop", "", 10, body)
 
 
 def mnemonics(allocated: Allocated, title: str | None = None) -> Counter[str]:
@@ -84,9 +96,11 @@ def test_more_upper_values_than_upper_registers_still_fit():
 
 def test_values_stay_clear_of_what_a_callee_clobbers():
     code = (ins("ldi", V[0], 5), ins("eor", Reg(18), V[0]), Return((Reg(18),)))
-    callee = allocate(Routine("g", False, (Reg(18),), (Block("", "", 10, code),)), {}, PART, byte_price=1)
+    callee = allocate(
+        MachineRoutine("g", False, (Reg(18),), (MachineBlock("", "", 10, code),)), {}, AVR, byte_price=1
+    )
     assert callee.clobbers == {Reg(18), Reg(19)}
-    call = [Copy((Reg(18),), (V[0],)), Call("g", (Reg(18),), (Reg(18),)), Copy((V[0],), (Reg(18),))]
+    call = [Copy((Reg(18),), (V[0],)), MachineCall("g", (Reg(18),), (Reg(18),)), Copy((V[0],), (Reg(18),))]
     caller = function(V[:8], *loop(*call), callees={"g": callee})
     assert mnemonics(caller, "loop") == {"rcall": 1, "dec": 1, "brne": 1}
     assert (caller.stack, caller.clobbers >= callee.clobbers) == (2 * PART.return_bytes, True)
@@ -105,9 +119,9 @@ def test_too_many_live_values_are_named():
 
 def test_a_call_before_a_loop_does_not_keep_its_pointer_out_of_z():
     code = (ins("ldi", Reg(30), 5), ins("mov", Reg(31), Reg(30)), Return((Reg(30), Reg(31))))
-    callee = allocate(Routine("g", False, (), (Block("", "", 1, code),)), {}, PART, byte_price=1)
+    callee = allocate(MachineRoutine("g", False, (), (MachineBlock("", "", 1, code),)), {}, AVR, byte_price=1)
     table = Pair(V[50], V[51])
-    before = (ins("ldi", table.low, 0), ins("ldi", table.high, 1), Call("g", (), (Reg(30), Reg(31))))
+    before = (ins("ldi", table.low, 0), ins("ldi", table.high, 1), MachineCall("g", (), (Reg(30), Reg(31))))
     body = loop(ins("lpm", V[52], Address(table, 1)), ins("eor", V[0], V[52]))
-    caller = function(V[:2], Block("call", "", 1, before), *body, callees={"g": callee})
+    caller = function(V[:2], MachineBlock("call", "", 1, before), *body, callees={"g": callee})
     assert mnemonics(caller, "loop") == {"lpm": 1, "eor": 1, "dec": 1, "brne": 1}

@@ -9,55 +9,62 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
-from bitslice_gen.targets.avr.allocate.liveness import Ranges, basic_blocks, live_after, references
-from bitslice_gen.targets.avr.allocate.steps import ANY, REGISTERS, UPPER, Step, copy_step
-from bitslice_gen.targets.avr.ir import Call, Copy
-from bitslice_gen.targets.avr.isa import ZERO, Instruction
+from bitslice_gen.backend.allocate.liveness import Ranges, basic_blocks, live_after, references
+from bitslice_gen.backend.allocate.steps import FlatStep, copy_step
+from bitslice_gen.backend.ir import Copy, MachineCall
+from bitslice_gen.backend.isa import Instruction
+from bitslice_gen.backend.operands import FIRST_VIRTUAL, Reg
 
-COMMUTATIVE = {"and", "or", "eor", "add", "adc"}
 _TEMPORARY = 24
-"""A variable that spans no more steps than this can afford an upper register throughout."""
+"""A variable that spans no more steps than this can afford a narrow class throughout. A guess."""
 
 
-def cut_at_calls(steps: Sequence[Step]) -> Sequence[Step]:
+def cut_at_calls(steps: Sequence[FlatStep]) -> Sequence[FlatStep]:
     """Copies pointers onto themselves round a basic block's calls, so that each can wait in any register.
 
-    Otherwise one call before a loop would keep a pointer out of the pair that the loop needs it in.
+    Otherwise one call before a loop would keep a pointer out of the registers that the loop needs it in.
     """
-    if not any(isinstance(step.item, Call) for step in steps):
+    if not any(isinstance(step.item, MachineCall) for step in steps):
         return steps
-    pairs = (step.reads[demand.reads] for step in steps for demand in step.demands if demand.width == 2)
-    pointers = {variable for pair in pairs for variable in pair if variable >= REGISTERS}
+    pointers = {
+        variable
+        for step in steps
+        for demand in step.demands
+        if demand.is_pointer or demand.width == 2
+        for variable in step.reads[demand.reads]
+        if variable >= FIRST_VIRTUAL
+    }
     after, result = live_after(steps), [[step] for step in steps]
 
-    def copy(call: int) -> Step:
+    def copy(call: int) -> FlatStep:
         waiting = tuple(sorted(after[call] & pointers))
         return copy_step(waiting, waiting, steps[call].block)
 
     for block in basic_blocks(steps):
-        if calls := [index for index in block if isinstance(steps[index].item, Call)]:
+        if calls := [index for index in block if isinstance(steps[index].item, MachineCall)]:
             result[calls[0]].insert(0, copy(calls[0]))
             result[calls[-1]].append(copy(calls[-1]))
     return [step for each in result for step in each]
 
 
-def split_ranges(steps: Sequence[Step]) -> Ranges:
+def split_ranges(steps: Sequence[FlatStep], fixed: frozenset[Reg]) -> Ranges:
     """The new variables are numbered in order of appearance."""
-    numbers = count(REGISTERS)
-    shared = defaultdict(numbers.__next__, {register: register for register in range(REGISTERS)})
+    numbers = count(FIRST_VIRTUAL)
+    shared = defaultdict(numbers.__next__, {register: register for register in range(FIRST_VIRTUAL)})
     # A value that needs a particular register should not need it for longer than selection asked.
     demanding = {
         variable
         for step in steps
         for demand in step.demands
-        if demand.homes is not ANY
+        if demand.is_narrow
         for variable in step.reads[demand.reads] + step.writes[demand.writes]
     }
     lasting = {variable for variable, at in references(steps).items() if at[-1] - at[0] > _TEMPORARY}
-    renamed: list[Step] = []
+    renamed: list[FlatStep] = []
     for block, live_out in basic_blocks(steps).items():
         local: dict[int, int] = {}
-        for step, dying, born, leaving in _lifetimes(steps[block.start : block.stop], live_out, lasting):
+        lifetimes = _lifetimes(steps[block.start : block.stop], live_out, lasting, fixed)
+        for step, dying, born, leaving in lifetimes:
             reads = tuple([local.get(variable) or shared[variable] for variable in step.reads])
             moves = dict(zip(step.reads, step.writes)) if isinstance(step.item, Copy) else {}
             heirs = {
@@ -66,7 +73,7 @@ def split_ranges(steps: Sequence[Step]) -> Ranges:
                 if source in dying and source in local and demanding.isdisjoint((source, target))
             }
             for variable in born:
-                if variable in leaving or variable < REGISTERS:
+                if variable in leaving or variable < FIRST_VIRTUAL:
                     local.pop(variable, None)
                 else:
                     local[variable] = heirs.get(variable) or next(numbers)
@@ -74,25 +81,28 @@ def split_ranges(steps: Sequence[Step]) -> Ranges:
             if isinstance(step.item, Copy):
                 _append_copy(renamed, dict(zip(writes, reads)), step.block)
             else:
-                renamed.append(Step(step.item, reads, writes, step.block, step.demands))
-    return Ranges(renamed, next(numbers), live_after(renamed))
+                renamed.append(FlatStep(step.item, reads, writes, step.block, step.demands))
+    return Ranges(renamed, next(numbers), live_after(renamed), fixed)
 
 
-def _new_values(step: Step, dying: Sequence[int], lasting: set[int]) -> Sequence[int]:
+def _new_values(step: FlatStep, dying: Sequence[int], lasting: set[int]) -> Sequence[int]:
     """The variables that a step writes, less those that must stay where it read them."""
     if not isinstance(step.item, Instruction):
         return step.writes
-    if step.item.mnemonic in COMMUTATIVE:
+    if step.item.opcode.commutes:
         # The result may as well land on the second operand, if that dies here.
-        return step.writes if step.reads[1] in dying and step.reads[1] >= REGISTERS else ()
-    if step.demands and step.demands[0].homes is UPPER and lasting.issuperset(step.writes):
-        # A value that has to be moved to an upper register need not be moved back.
+        return step.writes if step.reads[1] in dying and step.reads[1] >= FIRST_VIRTUAL else ()
+    is_narrow = any(
+        first.is_narrow and first.width == 1 and not first.is_pointer for first in step.demands[:1]
+    )
+    if is_narrow and lasting.issuperset(step.writes):
+        # A value that has to be moved into a narrow class need not be moved back.
         return step.writes
     return [variable for variable in step.writes if variable not in step.reads]
 
 
-class _Event(NamedTuple):
-    step: Step
+class _Lifetimes(NamedTuple):
+    step: FlatStep
     """Without its dead moves."""
     dying: Sequence[int]
     """The variables whose values it is the last to read."""
@@ -101,14 +111,16 @@ class _Event(NamedTuple):
     """Those of the new values that are still live when the block ends."""
 
 
-def _lifetimes(steps: Sequence[Step], live_out: set[int], lasting: set[int]) -> list[_Event]:
-    live, unborn, events = set(live_out), set(live_out), []
+def _lifetimes(
+    steps: Sequence[FlatStep], live_out: set[int], lasting: set[int], fixed: frozenset[Reg]
+) -> list[_Lifetimes]:
+    live, unborn, lifetimes = set(live_out), set(live_out), []
     for step in reversed(steps):
         if isinstance(step.item, Copy):
             moves = {
                 target: source
                 for target, source in zip(step.writes, step.reads)
-                if target in live or target == ZERO
+                if target in live or target in fixed
             }
             step = copy_step(tuple(moves), tuple(moves.values()), step.block)
         live.difference_update(step.writes)
@@ -117,12 +129,12 @@ def _lifetimes(steps: Sequence[Step], live_out: set[int], lasting: set[int]) -> 
         born = _new_values(step, dying, lasting)
         leaving = [variable for variable in born if variable in unborn]
         unborn.difference_update(leaving)
-        events.append(_Event(step, dying, born, leaving))
-    return events[::-1]
+        lifetimes.append(_Lifetimes(step, dying, born, leaving))
+    return lifetimes[::-1]
 
 
-def _append_copy(steps: list[Step], moves: dict[int, int], block: int) -> None:
-    """Joins a copy to one just before it, since moves of the same step can share a `movw`."""
+def _append_copy(steps: list[FlatStep], moves: dict[int, int], block: int) -> None:
+    """Joins a copy to one just before it, since moves of the same step may go as a pair."""
     moves = {target: source for target, source in moves.items() if target != source}
     if moves and steps and isinstance(steps[-1].item, Copy) and steps[-1].block == block:
         earlier = dict(zip(steps[-1].writes, steps[-1].reads))

@@ -1,0 +1,78 @@
+"""Register allocation: from virtual registers to a checked routine that the machine can run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bitslice_gen.backend.allocate.colour import Colouring, colour
+from bitslice_gen.backend.allocate.frame import enclose, reserve
+from bitslice_gen.backend.allocate.liveness import pressures
+from bitslice_gen.backend.allocate.lower import FrameOverflowError, lower
+from bitslice_gen.backend.allocate.park import park
+from bitslice_gen.backend.allocate.ranges import cut_at_calls, split_ranges
+from bitslice_gen.backend.allocate.spill import spill
+from bitslice_gen.backend.allocate.steps import FlatStep, flatten
+from bitslice_gen.backend.allocate.tariff import Tariff, register_prices
+from bitslice_gen.backend.check import check
+from bitslice_gen.backend.ir import Allocated, MachineRoutine
+from bitslice_gen.backend.isa import Isa
+from bitslice_gen.backend.processor import Processor
+from bitslice_gen.errors import LimitError
+
+
+def allocate(
+    routine: MachineRoutine,
+    callees: Mapping[str, Allocated],
+    processor: Processor,
+    *,
+    byte_price: float,
+    attempt: int = 0,
+) -> Allocated:
+    """Minimises the cycles of the usual call plus `byte_price` for each byte. Attempts try other ways."""
+    isa, tariff = processor.isa, Tariff(routine, processor, byte_price)
+    steps = flatten(routine, callees, isa)
+    colouring = _place(
+        steps, register_prices(steps, routine.exported, isa, tariff), processor, tariff, attempt
+    )
+    try:
+        lowered = lower(colouring, processor, tariff)
+    except FrameOverflowError:
+        raise _too_many_values(routine, colouring, isa) from None
+    # A copy of a parameter that is returned as it came may share its register, but changes nothing there.
+    untouched = set(steps[-1].reads).difference(*(step.writes for step in steps))
+    lowered = replace(lowered, written=lowered.written - untouched)
+    blocks = (replace(block, code=tuple(lowered.code[index])) for index, block in enumerate(routine.blocks))
+    allocated = enclose(replace(routine, blocks=tuple(blocks)), lowered, callees, processor, tariff.calls)
+    check(routine, allocated, callees, processor)
+    return reserve(allocated, routine.buffer, processor, tariff) if routine.buffer else allocated
+
+
+def _place(
+    steps: Sequence[FlatStep], prices: Mapping[int, int], processor: Processor, tariff: Tariff, attempt: int
+) -> Colouring:
+    """Does without a frame if it can, since a frame takes time to set up, and may take a pointer."""
+    isa, convention = processor.isa, processor.isa.convention
+    # The cuts vary the registers from call to call, and so can spoil code that would be shared.
+    ranges = split_ranges(steps if attempt % 2 else cut_at_calls(steps), convention.fixed)
+    # Values may fail to fit although few enough are live at every step. Then more of them are parked.
+    most = min(len(convention.allocatable), max(pressures(ranges)))
+    for registers in (most, most - 1, most - 3):
+        parked = park(ranges, registers, processor, tariff)
+        if parked is None:
+            break
+        colouring = colour(parked, prices, isa, tariff, framed=False, attempt=attempt)
+        if not colouring.slots:
+            return colouring
+    prices = {
+        register: price for register, price in prices.items() if register not in convention.frame_pointer
+    }
+    return colour(spill(ranges, len(prices), tariff), prices, isa, tariff, framed=True, attempt=attempt)
+
+
+def _too_many_values(routine: MachineRoutine, colouring: Colouring, isa: Isa) -> LimitError:
+    live, step = max(zip(colouring.ranges.after, colouring.ranges.steps), key=lambda entry: len(entry[0]))
+    live_bytes, frame_bytes = len(live) * isa.word_bytes, isa.convention.most_slots * isa.word_bytes
+    return LimitError(
+        f"In {routine.name}, {live_bytes} bytes are live at once in {routine.blocks[step.block].title!r}, "
+        f"and they do not fit the registers and a frame of {frame_bytes} bytes. Use fewer blocks at a time, "
+        "or a smaller key or state."
+    )

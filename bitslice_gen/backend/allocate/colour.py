@@ -1,0 +1,114 @@
+"""Gives every variable a place, by stating the true cost of each choice to the native search.
+
+A place is a register, or FIRST_VIRTUAL + n for slot n of the frame. Register classes are costs and not
+constraints, since lowering can take any operand through a temporary.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from bitslice_gen._native import colour_graph
+from bitslice_gen.backend.allocate.liveness import Ranges, interference
+from bitslice_gen.backend.allocate.steps import FlatStep, Variables
+from bitslice_gen.backend.allocate.tariff import Tariff
+from bitslice_gen.backend.ir import Copy
+from bitslice_gen.backend.isa import Instruction, Isa, RegisterClass
+from bitslice_gen.backend.operands import FIRST_VIRTUAL
+
+_MOVES_PER_VARIABLE = 50
+_MIN_MOVES = 8000
+_MORE_MOVES = 1000
+"""For each further attempt. A slower cooling takes the search another way."""
+_FORBIDDEN = 1 << 44
+
+
+@dataclass(frozen=True)
+class Colouring:
+    ranges: Ranges
+    places: Sequence[int]
+
+    @cached_property
+    def slots(self) -> int:
+        return max(self.places) + 1 - FIRST_VIRTUAL
+
+
+def colour(
+    ranges: Ranges, prices: Mapping[int, int], isa: Isa, tariff: Tariff, *, framed: bool, attempt: int
+) -> Colouring:
+    """`prices` has the registers to choose from, each with the cost of using it at all.
+
+    Unless the routine is `framed`, a slot is the last resort.
+    """
+    steps, count, others = ranges.steps, ranges.count, interference(ranges)
+    weights: Counter[tuple[str, Variables, int]] = Counter()
+    for step in steps:
+        for kind, variables, detail, weight in _wishes(step, isa, tariff, framed):
+            weights[kind, variables, detail] += weight
+    terms = [(kind, variables, weight, detail) for (kind, variables, detail), weight in weights.items()]
+    if not framed:
+        terms += [("class", (v,), _FORBIDDEN, _mask(isa.registers)) for v in range(FIRST_VIRTUAL, count)]
+    moves = _MIN_MOVES + _MORE_MOVES * attempt + _MOVES_PER_VARIABLE * (count - FIRST_VIRTUAL)
+    colours = colour_graph(
+        [list(each) for each in others], terms, list(prices.items()), moves if count > FIRST_VIRTUAL else 0
+    )
+    return Colouring(ranges, _with_slots(list(colours), steps, others))
+
+
+def _wishes(
+    step: FlatStep, isa: Isa, tariff: Tariff, framed: bool
+) -> Iterator[tuple[str, Variables, int, int]]:
+    """Terms of the cost, as (kind, variables, detail, weight)."""
+    move, access = tariff.move[step.block], tariff.access[step.block]
+    if isinstance(step.item, Copy):
+        # The search counts on pairing the moves of one term.
+        moves = list(zip(step.writes, step.reads))
+        for ends in [sum(moves, ())] if isa.moves_pairs else moves:
+            yield "copy", ends, access, move
+    if not isinstance(step.item, Instruction):
+        return
+    opcode = step.item.opcode
+    for demand in step.demands:
+        reads, writes = step.reads[demand.reads], step.writes[demand.writes]
+        if reads and writes and reads != writes:
+            yield "tie", (*writes, reads[0], step.reads[1] if opcode.commutes else reads[0]), 0, move
+        variables, trips = writes or reads, bool(reads) + bool(writes)
+        if framed:
+            for variable in reads + writes:
+                yield "class", (variable,), _mask(isa.registers), access
+        if not demand.is_narrow:
+            continue
+        # A detour costs its moves, and something for the risk that no register is free for it.
+        detour = (trips + demand.width**2) * move
+        if opcode.by_halves:
+            yield "pair", variables, _mask(demand.homes), opcode.by_halves.extra_bytes * tariff.byte
+            for variable in variables:
+                yield "class", (variable,), _mask(opcode.by_halves.homes), detour // 2
+        else:
+            yield "pair" if demand.width == 2 else "class", variables, _mask(demand.homes), detour
+
+
+@cache
+def _mask(homes: RegisterClass) -> int:
+    return sum(1 << home[0] for home in homes)
+
+
+def _with_slots(places: list[int], steps: Sequence[FlatStep], others: Sequence[set[int]]) -> list[int]:
+    """Spreads the variables in memory over slots, with the two ends of a copy in one slot where it can."""
+    waiting = [variable for variable, place in enumerate(places) if place >= FIRST_VIRTUAL]
+    if not waiting:
+        return places
+    partners = defaultdict(list)
+    for step in steps:
+        if isinstance(step.item, Copy):
+            for target, source in zip(step.writes, step.reads):
+                partners[max(target, source)].append(min(target, source))
+    for position, variable in enumerate(waiting):
+        taken = {places[v] for v in waiting[:position] if v in others[variable] or variable in others[v]}
+        choices = [
+            *(places[v] for v in partners[variable]),
+            *range(FIRST_VIRTUAL, FIRST_VIRTUAL + len(taken) + 1),
+        ]
+        places[variable] = next(place for place in choices if place >= FIRST_VIRTUAL and place not in taken)
+    return places

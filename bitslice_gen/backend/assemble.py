@@ -1,0 +1,93 @@
+"""Takes selected routines through allocation, sharing and linking, and counts what comes out."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+
+from bitslice_gen.backend.allocate import allocate
+from bitslice_gen.backend.calls import falling_through, in_sections, with_tail_call
+from bitslice_gen.backend.count import deepest_stack, usual_cycles
+from bitslice_gen.backend.ir import Allocated, MachineCall, MachineRoutine
+from bitslice_gen.backend.link import link
+from bitslice_gen.backend.operands import Reg
+from bitslice_gen.backend.processor import Processor
+from bitslice_gen.backend.share import share
+
+_ATTEMPTS = 4
+"""At allocating each routine of a compact program. A guess, as is the number of threads."""
+_THREADS = 4
+
+
+@dataclass(frozen=True)
+class MachineProgram:
+    sections: Mapping[str, tuple[MachineRoutine, ...]]
+    stack: int
+    """The deepest of any function, with its return address."""
+    cycles: Mapping[str, float]
+    """Of each routine's usual call, to within a cycle or two for each branch that it takes."""
+
+    @cached_property
+    def routines(self) -> list[MachineRoutine]:
+        return [routine for routines in self.sections.values() for routine in routines]
+
+
+def assemble_routines(
+    selected: Sequence[MachineRoutine],
+    public: Set[str],
+    processor: Processor,
+    *,
+    byte_price: float,
+    compact: bool,
+) -> MachineProgram:
+    """Callees come before their callers. Only the `public` routines can be called from outside."""
+    allocated = _allocate_all(selected, processor, byte_price, _ATTEMPTS if compact else 1)
+    routines = [replace(each.routine, exported=name in public) for name, each in allocated.items()]
+    if compact:
+        routines = share(routines, processor)
+    routines = [replace(each, blocks=tuple(map(processor.expand, each.blocks))) for each in routines]
+    routines = [with_tail_call(routine, processor.isa) for routine in routines]
+    stack = deepest_stack(routines, allocated, processor.isa)
+    sections = link({name: falling_through(each) for name, each in in_sections(routines).items()}, processor)
+    cycles = usual_cycles([routine for each in sections.values() for routine in each], processor.timing)
+    return MachineProgram(sections, stack, cycles)
+
+
+def _allocate_all(
+    routines: Sequence[MachineRoutine], processor: Processor, byte_price: float, attempts: int
+) -> dict[str, Allocated]:
+    """In threads, since colouring lets go of the interpreter. A routine waits for those that it calls."""
+
+    def best(routine: MachineRoutine, earlier: Mapping[str, Future[Allocated]]) -> Allocated:
+        called = dict.fromkeys(item.routine for item in routine.code if isinstance(item, MachineCall))
+        callees = tuple((name, earlier[name].result()) for name in called)
+        found = [_allocate(routine, callees, processor, byte_price, attempt) for attempt in range(attempts)]
+        others = [future.result() for future in earlier.values() if attempts > 1]
+        return min(found, key=partial(_burden, others, processor))
+
+    futures: dict[str, Future[Allocated]] = {}
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for routine in routines:
+            futures[routine.name] = pool.submit(best, routine, dict(futures))
+    return {name: future.result() for name, future in futures.items()}
+
+
+@lru_cache(maxsize=512)
+def _allocate(
+    routine: MachineRoutine,
+    callees: tuple[tuple[str, Allocated], ...],
+    processor: Processor,
+    byte_price: float,
+    attempt: int,
+) -> Allocated:
+    """Candidates for one build have many routines in common."""
+    return allocate(routine, dict(callees), processor, byte_price=byte_price, attempt=attempt)
+
+
+def _burden(others: Iterable[Allocated], processor: Processor, allocated: Allocated) -> int:
+    """Its bytes, and a save for each register that only this subroutine takes from the callers."""
+    taken = (each.clobbers for each in others if not each.routine.exported)
+    saves = frozenset[Reg]() if allocated.routine.exported else allocated.clobbers.difference(*taken)
+    return allocated.routine.size + sum(
+        processor.push(each).size + processor.pop(each).size for each in saves
+    )
