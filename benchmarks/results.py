@@ -1,16 +1,15 @@
 """Makes the tables and plots of docs/results.md and README.md from what `bsgen bench` measures.
 
-    python benchmarks/results.py
+    python benchmarks/results.py [ROWS.json]
 
 It replaces what stands between `<!-- bench:NAME -->` and `<!-- /bench -->`, and leaves the rest as it is.
-It also says how long the run over all built-in ciphers took.
+Measuring takes minutes. ROWS.json keeps the rows of each command, which is then not run again.
 """
 
 import json
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from bitslice_gen.bench.compare import compare
@@ -18,7 +17,7 @@ from bitslice_gen.bench.formats import show
 from bitslice_gen.bench.merit import Metrics
 from bitslice_gen.bench.plot import picture
 from bitslice_gen.bench.published import data, published_rows
-from bitslice_gen.bench.rows import Row
+from bitslice_gen.bench.rows import KEY_SCHEDULE, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
 from bitslice_gen.description.load import built_in
 from bitslice_gen.support.files import replace_files
@@ -28,81 +27,115 @@ PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
 BSGEN = [sys.executable, "-c", "from bitslice_gen.cli import main; main()"]
 
 # The ciphers with records in hand-written assembly for the two scenarios.
-HEADLINE = ("prince", "led-128", "rectangle-128", "present-80")
-FASTEST = ("--optimize", "speed", "--strategy", "auto")
-MOST_SECONDS = 300
+IN_ASSEMBLY = ("prince", "led-128", "rectangle-128", "present-80")
+# LBlock stands beside them because there the default build loses to C.
+HEADLINE = (*IN_ASSEMBLY, "lblock")
+SPEED = ("--optimize", "speed", "--strategy", "auto")
+CAVEATS = data()["caveats"]
 BRIEF = {
-    data()["caveats"][key]: phrase
-    for key, phrase in {
-        "bare": "no registers saved",
-        "c": "in C",
-        "no_ctr": "no counter",
-        "scheduled": "with key schedule",
-    }.items()
+    CAVEATS["c"]: "*written in C*",
+    CAVEATS["bare"]: "no registers saved",
+    CAVEATS["no_ctr"]: "no counter",
+    CAVEATS["pair"]: "per block of two",
+    CAVEATS["per_byte"]: "from its cycles a byte",
+    CAVEATS["abstract"]: "language not known",
+    CAVEATS["twine_assembly"]: "but the designers' assembly (not measured) may be 4x as fast",
 }
 WORK = {1: "scenario 1", 2: "scenario 2", 0: "one block"}
 
 
 def commands() -> list[list[str]]:
-    """The arguments of `bsgen bench`: first for the default builds, and then for the fastest."""
+    """The arguments of `bsgen bench`: two runs for the default builds, and then two for speed."""
     with_records = {row["cipher"] for row in published_rows() if row["scenario"] == 0}
     # What is published for PRESENT-128 aims at size, so to beat its cycles would prove nothing.
-    by_block = [name for name in built_in() if name in with_records - {"present-128"}]
-    blocks = [*by_block, "--scenario", "block"]
-    return [[], blocks, [*HEADLINE, *FASTEST], [*blocks, *FASTEST]]
+    blocks = [*(name for name in built_in() if name in with_records - {"present-128"}), "--scenario", "block"]
+    return [[], blocks, [*HEADLINE, *SPEED], [*blocks, *SPEED]]
 
 
-def measure(arguments: list[str]) -> list[Row]:
-    command = [*BSGEN, "bench", *arguments, "--published", "none", "--json"]
-    began = time.monotonic()
-    rows = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    goal = "" if arguments else f", and the goal on two cores is {MOST_SECONDS} s"
-    print(f"That took {time.monotonic() - began:.0f} s{goal}.", file=sys.stderr)
-    return rows
+def measure(store: Path | None) -> dict[str, list[Row]]:
+    """The rows of each command, by its line."""
+    kept = json.loads(store.read_bytes()) if store and store.exists() else {}
+    runs = {}
+    for arguments in commands():
+        line = " ".join(["bsgen bench", *arguments])
+        if line not in kept:
+            command = [*BSGEN, "bench", *arguments, "--published", "none", "--json"]
+            kept[line] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+            if store:
+                replace_files({store: json.dumps(kept)})
+        runs[line] = kept[line]
+    return runs
 
 
-def headline(default: list[Row], fastest: list[Row]) -> str:
-    def cell(row: Row | None) -> str:
-        return f"{row['cycles']:,}" + (f" in {row['flash']:,} B" if row["flash"] else "") if row else ""
+def same_work(rows: list[Row], work: Row) -> list[Row]:
+    return [row for row in rows if (row["cipher"], row["scenario"]) == (work["cipher"], work["scenario"])]
 
-    lines = [
-        "| cipher | work | measured, default | measured, fastest | fastest published | source | speed-up |",
-        "| --- | --- | --: | --: | --: | --- | --: |",
+
+def times(ours: int, theirs: int, less: str, more: str) -> str:
+    return f"{theirs / ours:.2f}x {less}" if ours <= theirs else f"**{ours / theirs:.2f}x {more}**"
+
+
+def quoted(row: Row) -> str:
+    flash = f" in {row['flash']:,} B" if row["flash"] else ", flash not known"
+    source = ", ".join([row["source"], *(BRIEF[note] for note in row["notes"] if note in BRIEF)])
+    return f"{row['cycles']:,}{flash}<br>{source}"
+
+
+def against_record(default: Row, speed: Row, published: list[Row]) -> list[str]:
+    """A line of the README's table. Where the record includes the key schedule, so do our cycles.
+
+    Where the record's flash is not known, ours is compared with that of the next fastest.
+    """
+    ranked = sorted((row for row in published if row["comparable"]), key=lambda row: row["cycles"])
+    record, sized = ranked[0], next((row for row in ranked if row["flash"]), None)
+    scheduled = CAVEATS["scheduled"] in record["notes"]
+
+    def cycles(row: Row) -> int:
+        return row["cycles"] + (row["steps"][KEY_SCHEDULE]["cycles"] if scheduled else 0)
+
+    def cell(row: Row) -> str:
+        pace = times(cycles(row), record["cycles"], "faster", "slower")
+        size = f"<br>{times(row['flash'], sized['flash'], 'smaller', 'larger')}" if sized else ""
+        return f"{cycles(row):,} in {row['flash']:,} B<br>{pace}{size}"
+
+    fastest = min(default, speed, key=cycles)
+    return [
+        default["cipher"],
+        WORK[default["scenario"]] + (", with key schedule" if scheduled else ""),
+        quoted(record) + (f"<br>size against {quoted(sized)}" if sized and sized is not record else ""),
+        cell(default),
+        cell(fastest),
+        "default" if fastest is default else fastest["variant"],
     ]
-    for row in fastest:
-        work = row["cipher"], row["scenario"]
-        if row["scenario"] == 0 and row["cipher"] in HEADLINE:
-            continue
-        usual = next((each for each in default if (each["cipher"], each["scenario"]) == work), None)
-        rivals = [each for each in published_rows() if (each["cipher"], each["scenario"]) == work]
-        record = min((each for each in rivals if each["comparable"]), key=lambda each: each["cycles"])
-        source = ", ".join([record["source"], *(BRIEF[note] for note in record["notes"] if note in BRIEF)])
-        cells = [row["cipher"], WORK[row["scenario"]], cell(usual), cell(row), cell(record), source]
-        lines.append(f"| {' | '.join(cells)} | {record['cycles'] / row['cycles']:.2f} |")
-    legend = (
-        "Cycles and bytes of flash. Scenario 1 is the key schedule and CBC both ways on 128 bytes, and "
-        "scenario 2 is CTR on 16 bytes.\nMeasured in simavr as an ATmega128, called from C. The published "
-        "figures are the fastest that we found."
-    )
-    return "\n".join([*lines, "", legend, ""])
 
 
-def made_from(runs: list[list[Row]]) -> tuple[dict[str, str], dict[Path, str]]:
+def headline(default: list[Row], speed: list[Row]) -> str:
+    lines = [
+        ["cipher", "work", "fastest published", "bsgen, default", "bsgen, fastest", "which is"],
+        ["---", "---", "---", "--:", "--:", "---"],
+    ]
+    for row in sorted(speed, key=lambda row: list(WORK).index(row["scenario"])):
+        (usual,) = same_work(default, row)
+        lines.append(against_record(usual, row, same_work(published_rows(), row)))
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def made_from(runs: dict[str, list[Row]]) -> tuple[dict[str, str], dict[Path, str]]:
     """The text for each marker, and the plots."""
-    default, fastest = runs[0], [row for run in runs[1:] for row in run]
-    parts, plots = {"headline": headline(default, fastest)}, {}
+    scenarios, blocks, fast_scenarios, fast_blocks = runs.values()
+    default, speed = scenarios + blocks, fast_scenarios + fast_blocks
+    parts, plots = {"headline": headline(default, speed)}, {}
     for number in SCENARIOS:
-        rows = [row for row in default + fastest if row["scenario"] == number]
+        rows = [row for row in default + speed if row["scenario"] == number]
         comparison = compare(rows, list(built_in()), [number], Metrics())
         parts[f"scenario-{number}"] = show(comparison.tables("summary"), "markdown")
         plots[ROOT / f"docs/results-{number}.svg"] = picture(comparison.rows, "svg").decode()
-    chosen = [row for row in default if row["cipher"] in HEADLINE]
-    parts["steps"] = show(compare(chosen, HEADLINE, [1], Metrics()).tables("steps")[:1], "markdown")
+    chosen = [row for row in scenarios if row["cipher"] in IN_ASSEMBLY]
+    parts["steps"] = show(compare(chosen, IN_ASSEMBLY, [1], Metrics()).tables("steps")[:1], "markdown")
     counted = [row for row in chosen if any(layer["published"] for layer in row["layers"])]
     trimmed = [row | {"layers": [each for each in row["layers"] if each["per_use"]]} for row in counted]
     parts["layers"] = show(compare(trimmed, [], [], Metrics()).tables("layers"), "markdown")
-    lines = (" ".join(["bsgen bench", *arguments]) for arguments in commands())
-    parts["commands"] = "\n".join(["```sh", *lines, "```", ""])
+    parts["commands"] = "\n".join(["```sh", *runs, "```", ""])
     return parts, plots
 
 
@@ -118,12 +151,12 @@ def filled(page: Path, parts: dict[str, str]) -> str:
     return text
 
 
-def current() -> tuple[dict[Path, str], dict[Path, str]]:
+def current(store: Path | None = None) -> tuple[dict[Path, str], dict[Path, str]]:
     """The pages and the plots, as they should be now."""
-    parts, plots = made_from([measure(arguments) for arguments in commands()])
+    parts, plots = made_from(measure(store))
     return {page: filled(page, parts) for page in PAGES}, plots
 
 
 if __name__ == "__main__":
-    pages, plots = current()
+    pages, plots = current(*map(Path, sys.argv[1:]))
     replace_files(pages | plots)

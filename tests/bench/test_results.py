@@ -1,6 +1,8 @@
 import pytest
 
-from benchmarks.results import current
+from benchmarks.results import current, headline
+from bitslice_gen.bench.rows import KEY_SCHEDULE, MEASURED, new_row
+from bitslice_gen.bench.scenarios import SCENARIOS
 
 
 @pytest.mark.slow
@@ -10,3 +12,39 @@ def test_the_figures_in_the_readme_and_the_results_page_are_current():
         assert path.read_text(encoding="utf-8") == text, f"{path.name} is out of date: run `make results`"
     # A plot is drawn from the rows of its table, but its bytes change with the version of matplotlib.
     assert all(path.is_file() for path in plots)
+
+
+def measured(cipher, scenario, variant, cycles, flash, schedule=0):
+    row = new_row(cipher, SCENARIOS[scenario], MEASURED, cycles, 8)
+    return row | {"variant": variant, "flash": flash, "steps": {KEY_SCHEDULE: {"cycles": schedule}}}
+
+
+def line(cipher, scenario, default, speed):
+    builds = [measured(cipher, scenario, *each) for each in (("usual", *default), ("quick", *speed))]
+    return headline(builds[:1], builds[1:]).splitlines()[-1].strip("| ").split(" | ")[1:]
+
+
+def test_the_fastest_build_is_the_default_where_the_goal_of_speed_loses_to_it():
+    _, _, default, fastest, which = line("present-80", 2, (5000, 900), (6000, 800))
+    assert default.startswith("5,000 in 900 B") and (fastest, which) == (default, "default")
+
+
+def test_size_is_compared_with_the_next_fastest_where_the_record_s_is_not_known():
+    _, record, default, _, _ = line("present-80", 2, (5000, 2832), (6000, 800))
+    assert record.startswith("7,811, flash not known<br>Kwon") and "size against 15,239 in 1,416 B" in record
+    assert default == "5,000 in 2,832 B<br>1.56x faster<br>**2.00x larger**"
+
+
+def test_losses_in_cycles_and_in_flash_are_stressed():
+    _, _, default, fastest, which = line("rectangle-128", 0, (3646, 115), (1000, 690))
+    assert default == "3,646 in 115 B<br>**2.00x slower**<br>2.00x smaller"
+    assert (fastest, which) == ("1,000 in 690 B<br>1.82x faster<br>**3.00x larger**", "quick")
+
+
+def test_a_record_with_its_key_schedule_is_compared_with_ours_added():
+    work, _, _, fastest, which = line("gift-64", 0, (2000, 2856, 4000), (1000, 2856, 6000))
+    assert (work, which) == ("one block, with key schedule", "default") and fastest.startswith("6,000 in")
+
+
+def test_a_comparison_with_c_is_marked():
+    assert "written in C" in line("piccolo-80", 0, (1, 1), (1, 1))[1]
