@@ -95,7 +95,7 @@ def widths_along(layers: Iterable[object], width: int) -> list[int]:
 
 
 def run(layers: Iterable[Layer], state: int, keys: Sequence[int] = ()) -> tuple[int, list[int]]:
-    """The final state, and the round keys yielded on the way."""
+    """The final state, and the round keys that were yielded."""
     yielded = []
     for layer in layers:
         match layer:

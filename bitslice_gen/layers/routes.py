@@ -16,7 +16,7 @@ from typing import TypeGuard
 
 from bitslice_gen.description.graph import Affine, Node, apply
 from bitslice_gen.layers.cut import Draft
-from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute
+from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute, widths_along
 from bitslice_gen.support.gf2 import Matrix
 
 PACK, UNPACK = "Pack", "Unpack"
@@ -26,18 +26,17 @@ def gather_routes(drafts: Sequence[Draft], block_bits: int) -> list[Draft]:
     """The same function, with a route at each end and at least one between any two nonlinear layers."""
     result: list[Draft] = []
     gap: list[Draft] = [Linear(Matrix.identity(block_bits), PACK, routes=True)]
-    width = block_bits
-    for draft in drafts:
+    widths = widths_along(drafts, block_bits)
+    for draft, width in zip(drafts, widths):
         if isinstance(draft, Substitute | Multiply):
             result += [*_gathered(gap, width), draft]
-            gap, width = [], width - draft.width + draft.results
+            gap = []
         else:
             gap.append(draft)
-            width = len(draft.matrix.rows) if isinstance(draft, Linear) else width
 
     # The last round looks like the others if it too ends in the coordinates that packing leads to.
     packing = result[0].matrix if result and _is_route(result[0]) else Matrix.identity(block_bits)
-    result += [draft for draft in _gathered([*gap, Linear(packing)], width) if not _is_idle(draft)]
+    result += [draft for draft in _gathered([*gap, Linear(packing)], widths[-1]) if not _is_idle(draft)]
     result.append(Linear(_inverse(packing), UNPACK, routes=True))
 
     if any(isinstance(draft, Multiply) for draft in result):

@@ -1,16 +1,18 @@
-"""The strategy for the smallest code: the state stays in memory, and a few shared loops work on it."""
+"""The plans for the smallest code. They differ in their round keys, and in how bits are gathered."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.contract.options import Options
-from bitslice_gen.layers.ir import LayeredCipher
-from bitslice_gen.strategies.tiny.steps import Event, Gather, Lookup, Step
-from bitslice_gen.strategies.tiny.traces import Keys, Tracer, steps_run
+from bitslice_gen.layers.invert import decryption
+from bitslice_gen.layers.ir import AddKey, LayeredCipher
+from bitslice_gen.strategies.tiny.schedule import regular_schedule
+from bitslice_gen.strategies.tiny.steps import ByteEvent, ByteStep, Gather, Translate
+from bitslice_gen.strategies.tiny.traces import KeyPolicy, Tracer, steps_run
 from bitslice_gen.words.loops import nest_lines, rolled
 
 MOST_BITS = 32_000
@@ -23,76 +25,74 @@ _MOST_RERUNS = 256
 class TinyPlan:
     strategy: ClassVar[str] = "tiny"
 
-    cipher: LayeredCipher
+    tracer: Tracer
+    """Its round keys are zeros."""
     usual_blocks: tuple[tuple[Operation, int], ...]
-    key: bytes | None = field(repr=False)
-    keys: Keys
     progressions: bool
     """A second subroutine for the permutations that need no table."""
 
     @property
     def context_bytes(self) -> int | None:
-        if self.key is not None:
+        tracer = self.tracer
+        if tracer.key is not None:
             return None
-        return self._blank.starts[-1] if self.keys is Keys.STORED else self.cipher.key_bits // 8
+        return tracer.starts[-1] if tracer.policy is KeyPolicy.STORED else tracer.cipher.key_bits // 8
 
     @property
     def secret_lookups(self) -> bool:
-        return any(isinstance(step, Lookup) for steps in self.steps.values() for step in steps)
+        return any(isinstance(step, Translate) for steps in self.steps.values() for step in steps)
 
     @cached_property
-    def traces(self) -> dict[str, list[Event]]:
-        return self._blank.traces(sorted({operation.decrypts for operation, _ in self.usual_blocks}))
+    def traces(self) -> dict[str, list[ByteEvent]]:
+        return self.tracer.traces(sorted({operation.decrypts for operation, _ in self.usual_blocks}))
 
     @cached_property
-    def steps(self) -> dict[str, Counter[Step]]:
+    def steps(self) -> dict[str, Counter[ByteStep]]:
         return {name: steps_run(self.traces, name) for name in self.traces}
 
-    def tracer(self, round_keys: Sequence[int]) -> Tracer:
-        """`round_keys` are those of the built-in key, if there is one."""
-        return Tracer(self.cipher, self.keys, self.key, round_keys)
-
-    @cached_property
-    def _blank(self) -> Tracer:
-        return self.tracer([0] * len(self.cipher.key_masks))
-
     def __str__(self) -> str:
-        lines = [f"strategy: {self.strategy}", f"round keys: {self.keys}"]
-        lines.append("bits gathered by " + "progressions or " * self.progressions + "tables")
+        gathering = "progressions or tables" if self.progressions else "tables"
+        lines = [
+            f"strategy: {self.strategy}",
+            f"round keys: {self.tracer.policy}",
+            f"bits gathered by {gathering}",
+        ]
         for name, events in self.traces.items():
             lines += [f"{name}:", *_lines(events)]
         return "\n".join(lines)
 
 
 def plans(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
-    return _plans(cipher, options, [Keys.STORED, *[Keys.ON_THE_WAY] * _runs_on_the_way(cipher, options)])
+    on_the_fly = _plans(cipher, options, KeyPolicy.ON_THE_FLY) if _runs_on_the_fly(cipher, options) else []
+    return _plans(cipher, options, KeyPolicy.STORED) + on_the_fly
 
 
 def last_resorts(cipher: LayeredCipher, options: Options) -> list[TinyPlan]:
     """Plans that rerun the schedule for each round key. Only a lack of RAM excuses their time."""
-    helps = options.key is None and not _runs_on_the_way(cipher, options)
-    return _plans(cipher, options, [Keys.RERUN]) if helps and len(cipher.key_masks) <= _MOST_RERUNS else []
+    helps = options.key is None and not _runs_on_the_fly(cipher, options)
+    return _plans(cipher, options, KeyPolicy.RERUN) if helps and len(cipher.key_masks) <= _MOST_RERUNS else []
 
 
-def _runs_on_the_way(cipher: LayeredCipher, options: Options) -> bool:
-    ways = {operation.decrypts for operation in options.operations}
-    return all(map(Tracer(cipher, Keys.ON_THE_WAY, options.key).can_run, ways))
+def _runs_on_the_fly(cipher: LayeredCipher, options: Options) -> bool:
+    """Whether the schedule can get from each round key to the one that is needed next."""
+    directions = (decryption(cipher) if each.decrypts else cipher.rounds for each in options.operations)
+    orders = ([layer.key for layer in layers if isinstance(layer, AddKey)] for layers in directions)
+    return all(order == sorted(order) for order in orders) or bool(regular_schedule(cipher).backward)
 
 
-def _plans(cipher: LayeredCipher, options: Options, choices: Sequence[Keys]) -> list[TinyPlan]:
-    found = []
-    for keys in choices:
-        plan = TinyPlan(cipher, tuple(options.usual_blocks.items()), options.key, keys, False)
-        if max(map(_bits_gathered, plan.steps.values())) <= MOST_BITS:
-            gathers = (step for steps in plan.steps.values() for step in steps if isinstance(step, Gather))
-            regular = {step.progression is not None for step in gathers} or {False}
-            found += [replace(plan, progressions=each) for each in sorted(regular)]
-    return found
+def _plans(cipher: LayeredCipher, options: Options, policy: KeyPolicy) -> list[TinyPlan]:
+    tracer = Tracer(cipher, policy, options.key, round_keys=(0,) * len(cipher.key_masks))
+    plan = TinyPlan(tracer, tuple(options.usual_blocks.items()), progressions=False)
+    if max(map(_bits_gathered, plan.steps.values())) > MOST_BITS:
+        return []
+    gathers = (step for steps in plan.steps.values() for step in steps if isinstance(step, Gather))
+    are_progressions = {step.progression is not None for step in gathers} or {False}
+    return [replace(plan, progressions=each) for each in sorted(are_progressions)]
 
 
-def _bits_gathered(steps: Counter[Step]) -> int:
+def _bits_gathered(steps: Counter[ByteStep]) -> int:
     return sum(n * sum(map(len, step.sums)) for step, n in steps.items() if isinstance(step, Gather))
 
 
-def _lines(events: Sequence[Event]) -> Iterator[str]:
+def _lines(events: Sequence[ByteEvent]) -> Iterator[str]:
     return nest_lines(rolled(event.step for event in events), lambda site: events[site.events[0]].title)

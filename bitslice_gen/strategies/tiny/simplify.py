@@ -23,13 +23,11 @@ def _without_products(layers: Sequence[Layer], first_width: int) -> Iterator[Lay
         if isinstance(layer, Multiply):
             count, nibbles = layer.count, -(-layer.count // 2)
             pairs = [i + side * count if i < count else None for i in range(2 * nibbles) for side in (0, 1)]
-            spread = Matrix.selecting([*pairs, *range(2 * count, width)], width)
             products = [SBOX_BITS * (i // 2) + i % 2 for i in range(count)]
-            yield Linear(spread)
+            spread = [*pairs, *range(2 * count, width)]
+            yield Linear(Matrix.selecting(spread, width))
             yield Substitute((_PRODUCTS,) * nibbles, "AND")
-            yield Linear(
-                Matrix.selecting([*products, *range(len(pairs), len(spread.rows))], len(spread.rows))
-            )
+            yield Linear(Matrix.selecting([*products, *range(len(pairs), len(spread))], len(spread)))
         else:
             yield layer
 
@@ -46,11 +44,11 @@ def _merged(layers: Iterable[Layer]) -> list[Layer]:
             continue
         elif isinstance(layer, Linear) and isinstance(last, Linear) and not (layer.title and last.title):
             product, constant = layer.matrix @ last.matrix, layer.matrix(constant)
-            result[-1:] = [Linear(product, layer.title or last.title)] * (not product.is_identity)
+            result[-1:] = [] if product.is_identity else [Linear(product, layer.title or last.title)]
         else:
-            result += [*[AddConstant(constant)] * bool(constant), layer]
+            result += [AddConstant(constant), layer] if constant else [layer]
             constant = 0
-    return result + [AddConstant(constant)] * bool(constant)
+    return [*result, AddConstant(constant)] if constant else result
 
 
 def _permutations_first(layers: Iterable[Layer]) -> list[Layer]:
@@ -66,14 +64,15 @@ def _permutations_first(layers: Iterable[Layer]) -> list[Layer]:
 
 
 def _after(boxes: Substitute, linear: Linear) -> Substitute | None:
+    """The S-boxes where an untitled permutation takes them, if it keeps their nibbles whole."""
     rows = linear.matrix.rows
     if linear.title or not linear.matrix.is_permutation:
         return None
     tables = [UNCHANGED] * (len(rows) // SBOX_BITS)
-    for i, table in enumerate(boxes.tables):
-        bits = tuple(1 << SBOX_BITS * i + j for j in range(SBOX_BITS))
-        start = rows.index(bits[0])
-        if start % SBOX_BITS or rows[start : start + SBOX_BITS] != bits:
+    for table, bits in boxes.boxes:
+        start = rows.index(1 << bits.start)
+        nibble = tuple(1 << bit for bit in range(bits.start, bits.stop))
+        if start % SBOX_BITS or rows[start : start + SBOX_BITS] != nibble:
             return None
         tables[start // SBOX_BITS] = table
     return replace(boxes, tables=tuple(tables))

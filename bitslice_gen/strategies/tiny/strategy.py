@@ -31,7 +31,7 @@ class Tiny(Strategy[TinyPlan, Program]):
         return [Candidate(self, plan, _SIZE_FIRST) for plan in found]
 
     def write(self, plan: TinyPlan, api: Api, round_keys: Sequence[int]) -> Program:
-        return write_tiny_program(plan, api, self.job.machine.lanes, round_keys)
+        return write_tiny_program(plan, api, self.job.machine, round_keys)
 
     @cached_property
     def _plans(self) -> list[TinyPlan]:

@@ -1,57 +1,48 @@
-"""Runs layers on symbols. Each bit is then a sum: of one, of bits of the input, and of results of S-boxes."""
+"""Runs key schedules on symbols, to prove that two of them yield the same round keys.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+Each bit is a sum of variables: first the bits of the key, then the results of S-boxes as they are met.
+An S-box that meets the same input again, in any run, gives the same variables.
+"""
 
-from bitslice_gen.description.graph import SBOX_BITS
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
 from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Substitute, Yield
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.tiny.simplify import UNCHANGED
-from bitslice_gen.support.gf2 import Matrix, Span, combine
-
-Forms = list[int]
-"""The terms of each bit's sum, as a set in which bit 0 stands for one."""
+from bitslice_gen.support.gf2 import combine
 
 
-@dataclass
+class SymbolicKey(NamedTuple):
+    sums: tuple[int, ...]
+    """For each bit, the set of its variables."""
+    constant: int
+
+
 class Symbols:
-    width: int
-    boxes: dict[tuple[Table, tuple[int, ...]], Forms] = field(default_factory=dict)
-    """The results of each S-box that has been met, by its table and its input."""
+    def __init__(self, key_bits: int) -> None:
+        self._key_bits = self._variables = key_bits
+        self._results: dict[tuple[Table, tuple[int, ...], int], list[int]] = {}
 
-    @property
-    def inputs(self) -> Forms:
-        return [2 << i for i in range(self.width)]
-
-    def run(self, layers: Iterable[Layer]) -> tuple[Forms, list[Forms]]:
-        """The final state and the yields of simplified layers."""
-        state, keys = self.inputs, []
-        for layer in layers:
+    def round_keys(self, simplified: Iterable[Layer]) -> Iterator[SymbolicKey]:
+        sums, constant = [1 << bit for bit in range(self._key_bits)], 0
+        for layer in simplified:
             match layer:
                 case Linear(matrix):
-                    state = [combine(row, state) for row in matrix.rows]
+                    sums, constant = [combine(row, sums) for row in matrix.rows], matrix(constant)
                 case Yield(matrix):
-                    keys.append([combine(row, state) for row in matrix.rows])
+                    yield SymbolicKey(tuple(combine(row, sums) for row in matrix.rows), matrix(constant))
                 case AddConstant(value):
-                    state = [form ^ value >> i & 1 for i, form in enumerate(state)]
-                case Substitute(tables):
-                    for i, table in enumerate(tables):
-                        nibble = slice(SBOX_BITS * i, SBOX_BITS * (i + 1))
-                        state[nibble] = self._substituted(table, state[nibble])
-        return state, keys
+                    constant ^= value
+                case Substitute():
+                    for table, bits in layer.boxes:
+                        if table != UNCHANGED:
+                            added = constant >> bits.start & len(table) - 1
+                            sums[bits] = self._substituted(table, tuple(sums[bits]), added)
+                            constant ^= added << bits.start
 
-    def _substituted(self, table: Table, nibble: Forms) -> Forms:
-        if table == UNCHANGED:
-            return nibble
-        first = self.width + SBOX_BITS * len(self.boxes)
-        return self.boxes.setdefault((table, tuple(nibble)), [2 << first + i for i in range(SBOX_BITS)])
-
-
-def derived(wanted: Forms, known: Forms) -> tuple[Matrix, int] | None:
-    """The matrix and the constant that make some bits of others, if any do."""
-    span = Span(form >> 1 for form in known)
-    rows = [row for form in wanted if (row := span.express(form >> 1)) is not None]
-    if len(rows) < len(wanted):
-        return None
-    constant = sum((form ^ combine(row, known)) << i for i, (form, row) in enumerate(zip(wanted, rows)))
-    return Matrix(tuple(rows), len(known)), constant
+    def _substituted(self, table: Table, sums: tuple[int, ...], constant: int) -> list[int]:
+        if (table, sums, constant) not in self._results:
+            self._results[table, sums, constant] = [1 << self._variables + i for i in range(len(sums))]
+            self._variables += len(sums)
+        return self._results[table, sums, constant]

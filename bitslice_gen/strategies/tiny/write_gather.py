@@ -1,10 +1,14 @@
-"""The subroutines that apply a linear layer, one bit at a time."""
+"""The subroutines that apply a linear layer, one bit at a time.
+
+For each bit of the result they find the number of a source bit, in a progression or a table. They fetch its
+byte, shift that until the bit is in the carry, and shift the carry into the result.
+"""
 
 from collections.abc import Callable
 
+from bitslice_gen.strategies.tiny.gather_tables import Encoding, best_encoding, encoded
 from bitslice_gen.strategies.tiny.steps import REPLACE, Gather
-from bitslice_gen.strategies.tiny.tables import Format, best_format, encoded
-from bitslice_gen.strategies.tiny.write_subroutines import NEAR, LoopWriter, Subroutine
+from bitslice_gen.strategies.tiny.write_subroutines import LoopWriter, Subroutine
 from bitslice_gen.words.ir import (
     Add,
     AddCarry,
@@ -28,7 +32,7 @@ from bitslice_gen.words.ir import (
 class GatherWriter(LoopWriter[Gather]):
     def write(self, by_progression: bool, start: int) -> Subroutine:
         """The bits are made from the last to the first. The scratch bytes from `start` on are free."""
-        if by_progression and start < NEAR and all(step.stays_in_place for step in self.calls):
+        if by_progression and start < self.machine.reach and all(step.stays_in_place for step in self.calls):
             return self._from_a_copy(start)
         out, steps = self.out, self.calls
         source = self._pointer(lambda step: step.source)
@@ -49,7 +53,7 @@ class GatherWriter(LoopWriter[Gather]):
         count, scratch = self._word(lambda step: step.count), out.wide()
         next_bit = self._by_progression(scratch, start)
         copy = out.copy(scratch)
-        out.emit(*[Advance(copy, start)] * bool(start))
+        out.advance(copy, start)
         self._combine(copy, target, out.copies([count])[0], lambda _: REPLACE)
         self._collect(target, count, next_bit)
         return self._subroutine(shared=[scratch])
@@ -82,23 +86,26 @@ class GatherWriter(LoopWriter[Gather]):
 
     def _by_table(self, source: Wide) -> Callable[[], None]:
         out, calls = self.out, self.calls
-        form = best_format({step.sums for step in calls})
+        encoding = best_encoding({step.sums for step in calls})
         has_sums = any(len(terms) != 1 for step in calls for terms in step.sums)
-        table = self._pointer(lambda step: encoded(step.sums, form), in_table=True)
-        find_run = self._unpacker(table) if form is Format.PACKED else None
+        table = self._pointer(lambda step: encoded(step.sums, encoding), in_table=True)
+        find_run = self._unpacker(table) if encoding is Encoding.PACKED else None
         index = out.word()
-        out.emit(*[Set(index, 0)] * (form is Format.PACKED))
+        if find_run:
+            out.emit(Set(index, 0))
 
         def term() -> tuple[Word, Word]:
             """The byte that holds the bit, and the entry. `index` gets the bit's number."""
             entry, byte = out.words(2)
             if find_run:
                 find_run()
-            out.emit(*[Load(byte, table)] * (form is Format.LONG), Load(entry, table))
-            out.emit(Add(index, entry) if find_run else Move((index,), (entry,)))
-            if form is not Format.LONG:
+            if encoding is Encoding.LONG:
+                out.emit(Load(byte, table))
+            out.emit(Load(entry, table), Add(index, entry) if find_run else Move((index,), (entry,)))
+            if encoding is not Encoding.LONG:
                 byte = self._eighth(index)
-                out.emit(*[And(byte, 0xF)] * (has_sums or form is Format.PACKED))
+                if has_sums or find_run:  # The top bit of `index` is then no part of the number.
+                    out.emit(And(byte, 0xF))
             return self._fetch(source, byte), entry
 
         def next_bit() -> None:
@@ -117,10 +124,10 @@ class GatherWriter(LoopWriter[Gather]):
         return next_sum if has_sums else next_bit
 
     def _unpacker(self, table: Wide) -> Callable[[], None]:
-        """Writes the code that points `table` at the next entry of `Format.PACKED`."""
+        """Writes the code that points `table` at the next entry of `Encoding.PACKED`."""
         out, (left, repeats, length), run = self.out, self.out.words(3), self.out.wide(in_table=True)
         out.emit(Set(left, 1), Set(repeats, 1))
-        runs = [(row[0], n) for step, n in self.calls.items() for row in encoded(step.sums, Format.PACKED)]
+        runs = [(row[0], n) for step, n in self.calls.items() for row in encoded(step.sums, Encoding.PACKED)]
 
         def find_run() -> None:
             within, again = out.label("within"), out.label("again")

@@ -1,27 +1,18 @@
 """Writes the whole word program of a tiny plan: subroutines, kernels, and the functions around them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.contract.machine import Machine
+from bitslice_gen.strategies.tiny.gather_tables import TableRows
 from bitslice_gen.strategies.tiny.plan import TinyPlan
-from bitslice_gen.strategies.tiny.steps import (
-    Base,
-    Combine,
-    Constant,
-    Event,
-    Gather,
-    Lookup,
-    Rerun,
-    Step,
-    Stop,
-)
-from bitslice_gen.strategies.tiny.tables import Rows
-from bitslice_gen.strategies.tiny.traces import SCHEDULE, Keys, direction, steps_run
+from bitslice_gen.strategies.tiny.steps import Base, ByteStep, Combine, Gather, Rerun, Stop, Translate
+from bitslice_gen.strategies.tiny.traces import SCHEDULE, KeyPolicy, direction
 from bitslice_gen.strategies.tiny.write_gather import GatherWriter
-from bitslice_gen.strategies.tiny.write_kernel import KernelWriter
-from bitslice_gen.strategies.tiny.write_subroutines import Called, CombineWriter, LookupWriter, Subroutine
+from bitslice_gen.strategies.tiny.write_subroutines import Called, CombineWriter, Subroutine, TranslateWriter
+from bitslice_gen.strategies.tiny.write_trace import TraceWriter
 from bitslice_gen.words.buffered import write_buffered_function
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
@@ -40,37 +31,35 @@ from bitslice_gen.words.ir import (
 )
 
 _BOTH_WAYS = (Operation.ENCRYPT, Operation.DECRYPT)
-_Kind = TypeVar("_Kind", bound=Called)
 
 
-def write_tiny_program(plan: TinyPlan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
-    return _Writer(plan, api, lanes, round_keys).program()
+def write_tiny_program(plan: TinyPlan, api: Api, machine: Machine, round_keys: Sequence[int]) -> Program:
+    return _Writer(plan, api, machine, round_keys).program()
 
 
 class _Writer:
-    def __init__(self, plan: TinyPlan, api: Api, lanes: int, round_keys: Sequence[int]) -> None:
-        self.tracer = tracer = plan.tracer(round_keys)
+    def __init__(self, plan: TinyPlan, api: Api, machine: Machine, round_keys: Sequence[int]) -> None:
+        self.tracer = tracer = replace(plan.tracer, round_keys=round_keys)
         self.usual_blocks, self.progressions = dict(plan.usual_blocks), plan.progressions
-        self.api, self.lanes = api, lanes
+        self.api, self.machine, self.lanes = api, machine, machine.lanes
         self.routines: list[Routine] = []
-        self.tables: dict[str, Rows] = {}
-        self.subroutines: dict[Step, Subroutine] = {}
+        self.tables: dict[str, TableRows] = {}
+        self.subroutines: dict[ByteStep, Subroutine] = {}
 
         self.passes = Counter[bool]()
         for operation, count in plan.usual_blocks:
             self.passes[operation.decrypts] += count
         self.traces = tracer.traces(self.passes)
-        self.expands = tracer.keys is Keys.STORED and api.context_bytes is not None
-        runs = Counter[Step]()
-        if self.expands:
-            runs.update(steps_run(self.traces, SCHEDULE))
+        self.expands = tracer.policy is KeyPolicy.STORED and api.context_bytes is not None
+        """Whether `_init` runs the key schedule."""
+        self.runs = Counter[ByteStep](plan.steps[SCHEDULE] if self.expands else ())
+        """How often each step runs, in one usual call of each function."""
         for decrypts, passes in self.passes.items():
-            runs.update({step: passes * n for step, n in steps_run(self.traces, direction(decrypts)).items()})
-        self.runs = runs
+            self.runs.update({step: passes * n for step, n in plan.steps[direction(decrypts)].items()})
 
-        self.kept = max([*map(tracer.scratch, self.passes), self.expands * tracer.register_bytes])
+        self.kept = max([*map(tracer.scratch, self.passes), tracer.register_bytes if self.expands else 0])
         """The scratch bytes before those in which bits are gathered."""
-        self.scratch = self.kept + max((step.count for step in runs if isinstance(step, Gather)), default=0)
+        self.scratch = self.kept + max((step.count for step in self._calls(Gather)), default=0)
 
     def program(self) -> Program:
         self._write_subroutines()
@@ -90,26 +79,22 @@ class _Writer:
         return Program(tuple(self.routines), self.tables, {}, {}, compact=True)
 
     def _write_subroutines(self) -> None:
-        def start(name: str, calls: Mapping[_Kind, int]) -> tuple[Builder, Mapping[_Kind, int]]:
-            return Builder(self._name(name), self.lanes, sum(calls.values())), calls
+        def by_progression(step: Gather) -> bool:
+            return self.progressions and step.progression is not None
 
-        def calls_of(kind: type[_Kind]) -> dict[_Kind, int]:
-            return {step: count for step, count in self.runs.items() if isinstance(step, kind)}
+        if copies := self._calls(Combine, lambda step: step.source is not None):
+            self._add(CombineWriter(self._name("combine"), self.machine, copies).write())
+        if constants := self._calls(Combine, lambda step: step.source is None):
+            self._add(CombineWriter(self._name("constant"), self.machine, constants).write())
+        if lookups := self._calls(Translate):
+            self._add(TranslateWriter(self._name("substitute"), self.machine, lookups).write())
+        if strides := self._calls(Gather, by_progression):
+            self._add(GatherWriter(self._name("stride"), self.machine, strides).write(True, self.kept))
+        if gathers := self._calls(Gather, lambda step: not by_progression(step)):
+            self._add(GatherWriter(self._name("gather"), self.machine, gathers).write(False, self.kept))
 
-        copies: dict[Combine | Constant, int]
-        for name, kind in {"combine": Combine, "constant": Constant}.items():
-            if copies := calls_of(kind):
-                self._add(CombineWriter(*start(name, copies)).write())
-        if lookups := calls_of(Lookup):
-            self._add(LookupWriter(*start("substitute", lookups)).write())
-        for name, regular in {"stride": True, "gather": False}.items():
-            gathers = {
-                step: count
-                for step, count in calls_of(Gather).items()
-                if regular == bool(self.progressions and step.progression)
-            }
-            if gathers:
-                self._add(GatherWriter(*start(name, gathers)).write(regular, self.kept))
+    def _calls(self, kind: type[Called], chosen: Callable[[Called], bool] = bool) -> dict[Called, int]:
+        return {step: count for step, count in self.runs.items() if isinstance(step, kind) and chosen(step)}
 
     def _add(self, subroutine: Subroutine) -> None:
         self.routines.append(subroutine.routine)
@@ -123,13 +108,13 @@ class _Writer:
         if name == SCHEDULE:  # A rerun ends part of the way through.
             times = -(-self.runs[Stop()] // len(self.tracer.spans))
         with out.running(times):
-            writer = self._steps(out, self.traces[name], bases)
-        self.routines.append(
-            out.subroutine([writer.stops] * (name == SCHEDULE), (), Linkage.LIGHT, writer.shared)
-        )
+            writer = self._write_trace(out, name, bases)
+        parameters = [writer.stops] if name == SCHEDULE else []
+        self.routines.append(out.subroutine(parameters, (), Linkage.LIGHT, writer.shared))
 
-    def _steps(self, out: Builder, events: Sequence[Event], bases: Mapping[Base, Wide]) -> KernelWriter:
-        writer = KernelWriter(out, events, bases, self.subroutines, self.tables, self._name(SCHEDULE))
+    def _write_trace(self, out: Builder, name: str, bases: Mapping[Base, Wide]) -> TraceWriter:
+        events, schedule = self.traces[name], self._name(SCHEDULE)
+        writer = TraceWriter(out, events, bases, self.subroutines, self.tables, schedule, self.machine.reach)
         writer.write()
         return writer
 
@@ -149,7 +134,7 @@ class _Writer:
         """If `decrypts` is None, the switch tells."""
 
         def kernel(block: Wide, scratch: Wide, context: Wide | None) -> None:
-            shared = (scratch, block, *filter(None, [context]))
+            shared = (scratch, block, context) if context else (scratch, block)
             calls = [Call((), self._name(direction(way)), (), Linkage.LIGHT, shared) for way in (False, True)]
             if decrypts is not None:
                 out.emit(calls[decrypts])
@@ -171,7 +156,7 @@ class _Writer:
         context, key, scratch = out.wide(), out.wide(), out.wide()
         if self.expands:
             out.emit(Reserve(scratch, self.scratch))
-            self._steps(out, self.traces[SCHEDULE], dict(zip(Base, (scratch, key, context))))
+            self._write_trace(out, SCHEDULE, dict(zip(Base, (scratch, key, context))))
         else:
             out.begin("Copy key")
             with out.repeating(self.api.key_bytes):

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from bitslice_gen.contract.machine import Machine
 from bitslice_gen.errors import InputError
-from bitslice_gen.strategies.tiny.steps import REPLACE, Combine, Constant, Gather, Lookup, Place, Step
-from bitslice_gen.strategies.tiny.tables import Rows
+from bitslice_gen.strategies.tiny.gather_tables import TableRows
+from bitslice_gen.strategies.tiny.steps import REPLACE, ByteStep, Combine, Gather, Location, Translate
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Advance,
@@ -31,31 +32,30 @@ from bitslice_gen.words.ir import (
     Xor,
 )
 
-Called = Combine | Constant | Gather | Lookup
-_Kind = TypeVar("_Kind", bound=Called)
-Argument = int | Place | Rows | None
+Called = TypeVar("Called", bound=Combine | Gather | Translate)
+CallArgument = int | Location | TableRows | None
 """A word, an address, a table of the step's own, or the caller's stream of constants."""
 
-NEAR = 64
-"""Loads and stores reach less than this far from their pointer."""
 _MOST_TABLES = 32
+"""One byte indexes them all, at two S-boxes in 16 entries."""
 
 
 @dataclass(frozen=True)
 class Subroutine:
     routine: Routine
-    arguments: Mapping[Step, tuple[Argument, ...]]
-    table: Rows = ()
+    arguments: Mapping[ByteStep, tuple[CallArgument, ...]]
+    table: TableRows = ()
 
 
-class LoopWriter(Generic[_Kind]):
-    def __init__(self, out: Builder, calls: Mapping[_Kind, int]) -> None:
+class LoopWriter(Generic[Called]):
+    def __init__(self, name: str, machine: Machine, calls: Mapping[Called, int]) -> None:
         """`calls` says how often each step runs."""
-        self.out, self.calls = out, calls
+        self.out = Builder(name, machine.lanes, sum(calls.values()))
+        self.machine, self.calls = machine, calls
         self.parameters: list[Variable] = []
-        self.arguments: dict[_Kind, tuple[Argument, ...]] = dict.fromkeys(calls, ())
+        self.arguments: dict[ByteStep, tuple[CallArgument, ...]] = dict.fromkeys(calls, ())
 
-    def _combine(self, target: Wide, source: Wide, count: Word, keep_of: Callable[[_Kind], int]) -> None:
+    def _combine(self, target: Wide, source: Wide, count: Word, keep_of: Callable[[Called], int]) -> None:
         out, keeps = self.out, set(map(keep_of, self.calls))
         keep = self._word(keep_of) if len(keeps) > 1 else None
         with self._each_byte(count):
@@ -73,7 +73,8 @@ class LoopWriter(Generic[_Kind]):
             yield
             out.emit(Repeat(count, again))
 
-    def _word(self, of: Callable[[_Kind], int]) -> Word:
+    def _word(self, of: Callable[[Called], int]) -> Word:
+        """An operand of the steps: a constant if they all agree, or else a parameter."""
         word, values = self.out.word(), set(map(of, self.calls))
         if len(values) == 1:
             self.out.emit(Set(word, *values))
@@ -81,35 +82,31 @@ class LoopWriter(Generic[_Kind]):
             self._take(word, of)
         return word
 
-    def _pointer(self, of: Callable[[_Kind], Argument], in_table: bool = False) -> Wide:
+    def _pointer(self, of: Callable[[Called], CallArgument], in_table: bool = False) -> Wide:
         self._take(pointer := self.out.wide(in_table), of)
         return pointer
 
-    def _take(self, parameter: Variable, of: Callable[[_Kind], Argument]) -> None:
+    def _take(self, parameter: Variable, of: Callable[[Called], CallArgument]) -> None:
         self.parameters.append(parameter)
-        self.arguments = {step: (*given, of(step)) for step, given in self.arguments.items()}
+        self.arguments = {step: (*self.arguments[step], of(step)) for step in self.calls}
 
     def _subroutine(
-        self, results: Sequence[Wide] = (), shared: Sequence[Wide] = (), table: Rows = ()
+        self, results: Sequence[Wide] = (), shared: Sequence[Wide] = (), table: TableRows = ()
     ) -> Subroutine:
-        return Subroutine(
-            self.out.subroutine(self.parameters, results, Linkage.LIGHT, shared),
-            dict(self.arguments.items()),
-            table,
-        )
+        routine = self.out.subroutine(self.parameters, results, Linkage.LIGHT, shared)
+        return Subroutine(routine, self.arguments, table)
 
 
-class CombineWriter(LoopWriter[Combine | Constant]):
+class CombineWriter(LoopWriter[Combine]):
     def write(self) -> Subroutine:
-        sources = {step: step.source if isinstance(step, Combine) else None for step in self.calls}
-        streams = None in sources.values()
+        streams = any(step.source is None for step in self.calls)
         target = self._pointer(lambda step: step.target)
-        source = self._pointer(sources.__getitem__, streams)
+        source = self._pointer(lambda step: step.source, in_table=streams)
         self._combine(target, source, self._word(lambda step: step.count), lambda step: step.keep)
-        return self._subroutine([source] * streams)
+        return self._subroutine([source] if streams else [])
 
 
-class LookupWriter(LoopWriter[Lookup]):
+class TranslateWriter(LoopWriter[Translate]):
     def write(self) -> Subroutine:
         """The table holds what each S-box XORs into its input, for two S-boxes in each row."""
         out = self.out
@@ -122,7 +119,7 @@ class LookupWriter(LoopWriter[Lookup]):
         entries = [0] * (16 * -(-len(tables) // 2))
         for table, selector in selectors.items():
             for x, y in enumerate(table):
-                entries[x ^ selector * indexed] |= (x ^ y) << 4 * (selector & 1)
+                entries[x ^ selector if indexed else x] |= (x ^ y) << 4 * (selector & 1)
 
         target, count = self._pointer(lambda step: step.target), self._word(lambda step: step.count)
         which = self._word(lambda step: selectors[step.table]) if len(tables) > 1 else None

@@ -6,11 +6,12 @@ from bitslice_gen.description.load import built_in, load
 from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.ir import AddConstant, Yield, run
 from bitslice_gen.strategies.tiny.schedule import regular_schedule
+from tests.support.random_ciphers import random_cipher
 
 
-@pytest.mark.parametrize("name", built_in())
+@pytest.mark.parametrize("name", [*built_in(), *range(12)])
 def test_the_regular_schedule_yields_the_round_keys_forward_and_backward(name):
-    cipher = to_layers(load(name))
+    cipher = to_layers(load(name) if name in built_in() else random_cipher("spn", name, block=32, rounds=5))
     schedule, key = regular_schedule(cipher), Random(name).randbytes(cipher.key_bits // 8)
     last, keys = run(schedule.forward, int.from_bytes(key))
     assert [each ^ offset for each, offset in zip(keys, schedule.offsets)] == cipher.round_keys(key)

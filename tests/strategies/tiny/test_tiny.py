@@ -3,15 +3,16 @@ from random import Random
 import pytest
 
 from bitslice_gen import Model, SBox, cat, cipher, compile, constant
-from bitslice_gen.contract.capi import Api
 from bitslice_gen.description.load import load
 from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import InputError
 from bitslice_gen.layers import to_layers
-from bitslice_gen.strategies.tiny.plan import last_resorts, plans
-from bitslice_gen.strategies.tiny.traces import Keys
-from bitslice_gen.strategies.tiny.write_program import write_tiny_program
+from bitslice_gen.strategies.protocol import Job
+from bitslice_gen.strategies.tiny.plan import plans
+from bitslice_gen.strategies.tiny.strategy import Tiny
+from bitslice_gen.strategies.tiny.traces import KeyPolicy
 from bitslice_gen.targets.avr.assemble import assemble
+from bitslice_gen.targets.avr.machine import machine_of
 from bitslice_gen.targets.avr.parts import find_part
 from tests.support.random_ciphers import random_cipher
 from tests.support.words import validated
@@ -20,22 +21,11 @@ SIZE_FIRST = 1e6
 S = SBox("C56B90AD3EF84712")
 
 
-def programs(traced, layers=None, **given):
-    layers, options = layers or to_layers(traced), read_options("small", strategy="tiny", **given)
-    for plan in plans(layers, options) + last_resorts(layers, options):
-        api = Api(
-            "small",
-            layers.block_bits // 8,
-            layers.key_bits // 8,
-            tuple(options.usual_blocks),
-            plan.context_bytes,
-        )
-        yield (
-            plan,
-            write_tiny_program(plan, api, 8, layers.round_keys(options.key) if options.key else []),
-            api,
-            options,
-        )
+def programs(traced, **given):
+    options = read_options("small", strategy="tiny", **given)
+    tiny = Tiny(Job(to_layers(traced), options, machine_of(find_part(options.mcu)), lambda task, done: None))
+    for candidate in tiny.candidates(last_resort=False) + tiny.candidates(last_resort=True):
+        yield candidate.plan, candidate.words(), candidate.api, options
 
 
 def validate_all(traced, **given):
@@ -47,7 +37,7 @@ def validate_all(traced, **given):
         assert assembly.stack == max(cost.stack for cost in validation.functions.values())
         counted = sum(assembly.cycles[symbol] for symbol in validation.functions)
         measured = sum(cost.cycles for cost in validation.functions.values())
-        assert counted == pytest.approx(measured, rel=0.3 if plan.keys is Keys.RERUN else 0.1)
+        assert counted == pytest.approx(measured, rel=0.3 if plan.tracer.policy is KeyPolicy.RERUN else 0.1)
         results.append((plan, validation))
     assert results
     return results
@@ -82,9 +72,9 @@ def test_a_schedule_that_cannot_run_backward_is_rerun_where_ram_is_short():
 
     traced = forgetful.trace()
     usual = plans(to_layers(traced), read_options("small", strategy="tiny", ops="decrypt"))
-    assert {plan.keys for plan in usual} == {Keys.STORED}
-    contexts = {plan.keys: plan.context_bytes for plan, _ in validate_all(traced, ops="decrypt")}
-    assert contexts == {Keys.STORED: 20, Keys.RERUN: 4}
+    assert {plan.tracer.policy for plan in usual} == {KeyPolicy.STORED}
+    contexts = {plan.tracer.policy: plan.context_bytes for plan, _ in validate_all(traced, ops="decrypt")}
+    assert contexts == {KeyPolicy.STORED: 20, KeyPolicy.RERUN: 4}
 
 
 def test_round_keys_may_come_in_any_order():

@@ -1,12 +1,26 @@
-"""Writes a trace as loops of calls."""
+"""Writes a trace as loops of calls.
+
+Values that differ between the turns of a loop come from one table, the *stream*, in the order of their use.
+A value that grows by the same amount in each turn, such as the round's number, stays in a word instead.
+"""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import gcd
 
-from bitslice_gen.strategies.tiny.steps import Base, Constant, Event, Place, Poke, Rerun, Seek, Step, Stop
-from bitslice_gen.strategies.tiny.tables import Rows
-from bitslice_gen.strategies.tiny.write_subroutines import NEAR, Argument, Subroutine
+from bitslice_gen.strategies.tiny.gather_tables import TableRows
+from bitslice_gen.strategies.tiny.steps import (
+    Base,
+    ByteEvent,
+    ByteStep,
+    Combine,
+    Location,
+    Poke,
+    Rerun,
+    Seek,
+    Stop,
+)
+from bitslice_gen.strategies.tiny.write_subroutines import CallArgument, Subroutine
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Add,
@@ -28,23 +42,23 @@ from bitslice_gen.words.ir import (
 from bitslice_gen.words.loops import Loop, Site, rolled, walk
 
 
-class KernelWriter:
+class TraceWriter:
     def __init__(
         self,
         out: Builder,
-        events: Sequence[Event],
+        events: Sequence[ByteEvent],
         bases: Mapping[Base, Wide],
-        subroutines: Mapping[Step, Subroutine],
-        tables: dict[str, Rows],
+        subroutines: Mapping[ByteStep, Subroutine],
+        tables: dict[str, TableRows],
         schedule: str,
+        reach: int,
     ) -> None:
         """Adds to `tables`. `schedule` names the routine that `Rerun` calls."""
         self.out, self.events, self.subroutines = out, events, subroutines
-        self.tables, self.schedule = tables, schedule
+        self.tables, self.schedule, self.reach = tables, schedule, reach
         self.shared, self.bases = tuple(bases.values()), dict(bases)
         self.stream = out.wide(in_table=True)
-        self.counting: dict[Site[Step], Word] = {}
-        """The sites whose value grows by the same amount each time, so that it needs no table."""
+        self.counting: dict[Site[ByteStep], Word] = {}
         self.stops, self.end = out.word(), out.label("end")
 
     def write(self) -> None:
@@ -65,23 +79,23 @@ class KernelWriter:
         if any(isinstance(event.step, Stop) for event in self.events):
             out.emit(Label(self.end))
 
-    def _end_of(self, loop: Loop[Step]) -> tuple[Word, int] | None:
+    def _end_of(self, loop: Loop[ByteStep]) -> tuple[Word, int] | None:
         """A value that grows in each turn can count the turns too, if it never repeats."""
         for site in (node for node in loop.head + loop.tail if isinstance(node, Site)):
             if (growth := self._growth(site)) and loop.count * gcd(growth, 256) <= 256:
                 return self.counting[site], (self.events[site.events[-1]].values[0] + growth) % 256
         return None
 
-    def _growth(self, site: Site[Step]) -> int | None:
+    def _growth(self, site: Site[ByteStep]) -> int | None:
         """From one of a site's values to the next, or None if they must come from the stream."""
         step = self.events[site.events[0]].step
-        if isinstance(step, Constant) or step == Seek(None):
+        if (isinstance(step, Combine) and step.source is None) or step == Seek(None):
             return None
         values = [value for i in site.events for value in self.events[i].values]
         growth, *others = {(b - a) % 256 for a, b in pairwise(values)} or {0}
         return None if others else growth
 
-    def _site(self, site: Site[Step]) -> None:
+    def _site(self, site: Site[ByteStep]) -> None:
         out, (title, step, _) = self.out, self.events[site.events[0]]
         out.begin(title)
         match step:
@@ -91,11 +105,10 @@ class KernelWriter:
                 out.emit(Advance(self.bases[Base.CONTEXT], (low, high)))
             case Seek(int(distance)):
                 out.emit(Advance(self.bases[Base.CONTEXT], distance))
-            case Poke(Place(base, offset)):
-                byte, value = out.word(), self._value(site)
-                pointer = self._pointer(Place(base, offset - offset % NEAR))
-                out.emit(Load(byte, pointer, 0, offset % NEAR), Xor(byte, value))
-                out.emit(Store(pointer, byte, 0, offset % NEAR))
+            case Poke(Location(base, offset)):
+                byte, value, near = out.word(), self._value(site), offset % self.reach
+                pointer = self._pointer(Location(base, offset - near))
+                out.emit(Load(byte, pointer, 0, near), Xor(byte, value), Store(pointer, byte, 0, near))
             case Rerun():
                 out.emit(Call((), self.schedule, (self._value(site),), Linkage.LIGHT, self.shared))
             case Stop():
@@ -110,28 +123,29 @@ class KernelWriter:
         if site in self.counting:
             out.emit(Add(self.counting[site], self._growth(site) or 0))
 
-    def _value(self, site: Site[Step]) -> Word:
+    def _value(self, site: Site[ByteStep]) -> Word:
         if site in self.counting:
             return self.counting[site]
         word, (first,) = self.out.word(), self.events[site.events[0]].values
         self.out.emit(Load(word, self.stream) if self._growth(site) is None else Set(word, first))
         return word
 
-    def _arguments(self, subroutine: Subroutine, step: Step) -> tuple[Variable, ...]:
+    def _arguments(self, subroutine: Subroutine, step: ByteStep) -> tuple[Variable, ...]:
         """Those that the most similar call has too are set last, so that the two can share that code."""
         given = list(enumerate(subroutine.arguments[step]))
-        common = [set(given) & set(enumerate(each)) for each in subroutine.arguments.values()]
-        order = sorted(
-            given, key=lambda one: sorted((len(each) for each in common if one in each), reverse=True)
-        )
-        values = {i: self._argument(subroutine.routine.name, argument) for i, argument in order}
+        shared_with_calls = [set(given) & set(enumerate(other)) for other in subroutine.arguments.values()]
+
+        def likeness(argument: tuple[int, CallArgument]) -> list[int]:
+            return sorted((len(shared) for shared in shared_with_calls if argument in shared), reverse=True)
+
+        values = {i: self._argument(subroutine.routine.name, each) for i, each in sorted(given, key=likeness)}
         return tuple(values[i] for i in sorted(values))
 
-    def _argument(self, callee: str, argument: Argument) -> Variable:
+    def _argument(self, callee: str, argument: CallArgument) -> Variable:
         match argument:
             case None:
                 return self.stream
-            case Place():
+            case Location():
                 return self._pointer(argument)
             case int():
                 self.out.emit(Set(word := self.out.word(), argument))
@@ -142,7 +156,7 @@ class KernelWriter:
         self.out.emit(Point(table := self.out.wide(in_table=True), name))
         return table
 
-    def _pointer(self, place: Place) -> Wide:
+    def _pointer(self, place: Location) -> Wide:
         pointer = self.out.copy(self.bases[place.base])
-        self.out.emit(*[Advance(pointer, place.offset)] * bool(place.offset))
+        self.out.advance(pointer, place.offset)
         return pointer

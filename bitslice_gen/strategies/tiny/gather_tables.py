@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
 
-Rows = tuple[tuple[int, ...], ...]
-Sums = tuple[tuple[int, ...], ...]
+TableRows = tuple[tuple[int, ...], ...]
+_Sums = tuple[tuple[int, ...], ...]
 
 MORE = 0x80
 _LONGEST = 255
+"""A byte holds a run's length, and another its repeats."""
 _LONGEST_PERIOD = 64
+"""Of the repeats that are looked for. It is a guess, and only bounds the search."""
 _UNPACKING_BYTES = 64
-"""About what the code for `Format.PACKED` adds, with the registers that it makes the caller save."""
+"""About what the code for `Encoding.PACKED` adds, with the registers that it makes the caller save."""
 
 
-class Format(Enum):
+class Encoding(Enum):
     PLAIN = auto()
     LONG = auto()
     """Two bytes for each entry: the number of the byte, and of the bit within it."""
@@ -25,30 +27,34 @@ class Format(Enum):
     """Each entry is relative to the one before. A run of them follows its repeats and its length."""
 
 
-def best_format(tables: set[Sums]) -> Format:
+def best_encoding(tables: set[_Sums]) -> Encoding:
     if any(bit >= MORE for sums in tables for terms in sums for bit in terms):
-        return Format.LONG
+        return Encoding.LONG
     plain, packed = (
         sum(len(row) for sums in tables for row in encoded(sums, each))
-        for each in (Format.PLAIN, Format.PACKED)
+        for each in (Encoding.PLAIN, Encoding.PACKED)
     )
-    return Format.PACKED if packed + _UNPACKING_BYTES < plain else Format.PLAIN
+    return Encoding.PACKED if packed + _UNPACKING_BYTES < plain else Encoding.PLAIN
 
 
 @lru_cache(maxsize=256)
-def encoded(sums: Sums, form: Format) -> Rows:
+def encoded(sums: _Sums, encoding: Encoding) -> TableRows:
     rows, previous = [], 0
     for start in range(0, len(sums), 8):
         row: list[int] = []
         for terms in sums[start : start + 8]:
             for i, bit in enumerate(terms, 1):
-                more = MORE * (i < len(terms))
-                row += (
-                    (bit // 8, bit % 8 | more) if form is Format.LONG else ((bit - previous) % MORE | more,)
-                )
-                previous = bit if form is Format.PACKED else 0
+                more = MORE if i < len(terms) else 0
+                match encoding:
+                    case Encoding.PLAIN:
+                        row.append(bit | more)
+                    case Encoding.LONG:
+                        row += (bit // 8, bit % 8 | more)
+                    case Encoding.PACKED:
+                        row.append((bit - previous) % MORE | more)
+                previous = bit
         rows.append(tuple(row))
-    return tuple(_packed(sum(rows, ())) if form is Format.PACKED else rows)
+    return tuple(_packed(sum(rows, ())) if encoding is Encoding.PACKED else rows)
 
 
 def _packed(entries: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
