@@ -10,7 +10,7 @@ from bitslice_gen.description.load import load
 from bitslice_gen.driver.options import read_options
 from bitslice_gen.driver.pipeline import unvalidated
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool
-from bitslice_gen.targets.c.calls import Call, calls
+from bitslice_gen.targets.c.calls import DriverCall, calls
 from bitslice_gen.targets.c.check import built, run_calls
 from bitslice_gen.targets.c.emit import Emitted
 
@@ -28,11 +28,11 @@ def emitted(cipher: str, target: str, strategy: str = "", **given) -> Emitted:
 
 
 @cache
-def standard_calls(code: Emitted) -> list[Call]:
+def standard_calls(code: Emitted) -> list[DriverCall]:
     return list(calls(code))
 
 
-def run(code: Emitted, *compiler: str, under: Sequence[str] = (), wanted: Sequence[Call] = ()) -> int:
+def run(code: Emitted, *compiler: str, under: Sequence[str] = (), wanted: Sequence[DriverCall] = ()) -> int:
     """Compares calls with the model, and returns the level of the best instruction set that ran."""
     with built(code, "c/driver.c.j2", compiler) as driver:
         return run_calls(code, [*under, driver], wanted or standard_calls(code))

@@ -10,7 +10,7 @@ from bitslice_gen.driver import pipeline
 from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import CheckError
 from bitslice_gen.layers import to_layers
-from bitslice_gen.strategies.host.check import check_wide
+from bitslice_gen.strategies.host.check import check_host
 from bitslice_gen.strategies.protocol import Candidate
 from bitslice_gen.words.check import check_words
 from bitslice_gen.words.ir import Apply, Not, Store
@@ -63,10 +63,10 @@ def test_a_build_that_fails_validation_says_when_the_word_program_was_wrong_alre
 
 
 @pytest.mark.parametrize(("target", "strategy"), [("c", "bitslice"), ("x86", "auto"), ("x86", "table")])
-def test_a_fault_in_any_routine_of_a_wide_program_is_found(target, strategy):
+def test_a_fault_in_any_routine_of_a_host_program_is_found(target, strategy):
     code = emitted(odd("narrow"), target, strategy).selection
     plan, words, slices = code.plan, code.words, code.words.slices
-    check_wide(plan, words)
+    check_host(plan, words)
     wrong = [
         replace(words, **{kind: each})
         for kind in ("limbs", "nibbles")
@@ -80,4 +80,4 @@ def test_a_fault_in_any_routine_of_a_wide_program_is_found(target, strategy):
     assert len(wrong) > 5
     for each in wrong:
         with pytest.raises(CheckError, match="word program"):
-            check_wide(plan, each)
+            check_host(plan, each)

@@ -12,7 +12,7 @@ from bitslice_gen.errors import BsgenError
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 from bitslice_gen.targets.c.check import built, check, host_compiler
 from bitslice_gen.targets.c.emit import Emitted
-from bitslice_gen.targets.c.kernels import ISAS, Isa
+from bitslice_gen.targets.c.kernels import ISAS, InstructionSet
 
 BULK_BYTES = 256 << 10
 _CHACHA20 = ("speed", "-evp", "chacha20", "-bytes", "16384", "-seconds", "1", "-mr")
@@ -25,7 +25,7 @@ class Timings:
     """By the names that the timing program prints."""
 
     @property
-    def isa(self) -> Isa:
+    def isa(self) -> InstructionSet:
         return ISAS[int(self.nanoseconds["isa"])]
 
     def per_block(self, load: Load) -> float:

@@ -17,7 +17,7 @@ from bitslice_gen.strategies.common.layout import Layout, first_bit, sbox_groups
 from bitslice_gen.support.gf2 import Matrix, combine, ones
 from bitslice_gen.support.hashing import hashed_once
 
-_AND = Kernel((Step("and", 0, 1),), outputs=(0,), registers=2, input_mask=0, output_mask=0)
+AND_KERNEL = Kernel((Step("and", 0, 1),), outputs=(0,), registers=2, input_mask=0, output_mask=0)
 
 Rows = tuple[int | None, ...]
 """For each lane of a word, the places of the source whose sum it is. None where any value will do."""
@@ -105,7 +105,9 @@ def and_fragment(count: int, source: Layout, target: Layout) -> Fragment:
     for number, word in enumerate(source.words):
         bit = first_bit(word)
         if bit % source.width < count:
-            pieces.append(Piece(_AND, (number, source.places[bit + count] // source.lanes), (size + number,)))
+            pieces.append(
+                Piece(AND_KERNEL, (number, source.places[bit + count] // source.lanes), (size + number,))
+            )
             outputs.append(size + number)
         elif bit % source.width >= 2 * count:
             outputs.append(number)

@@ -1,1 +1,1 @@
-"""The strategy for machines with wide words and a C compiler: several kernels, chosen at run time."""
+"""The strategy for machines that a C compiler serves: kernels on limbs, nibbles and slices, in one file."""

@@ -1,17 +1,17 @@
-"""Runs every kernel of a wide plan against the layers. That needs no C compiler, and no particular CPU."""
+"""Runs every kernel of a host plan against the layers. That needs no C compiler, and no particular CPU."""
 
 from collections.abc import Callable, Sequence
 from random import Random
 
-from bitslice_gen.strategies.host.cut import PIECE_BITS
-from bitslice_gen.strategies.host.plan import WidePlan
+from bitslice_gen.strategies.host.plan import HostPlan
 from bitslice_gen.strategies.host.shuffles import NIBBLES
-from bitslice_gen.strategies.host.sliced import Direction
+from bitslice_gen.strategies.host.sliced import SlicedDirection
 from bitslice_gen.strategies.host.steps import LIMB_BITS, LIMB_BYTES, limb, limbs_for
 from bitslice_gen.strategies.host.tape import FIRST_KEY_WORD, ONES, ZERO
 from bitslice_gen.strategies.host.write_nibbles import WAYS
-from bitslice_gen.strategies.host.write_programs import WidePrograms
+from bitslice_gen.strategies.host.write_programs import HostPrograms
 from bitslice_gen.strategies.host.write_slices import Slices
+from bitslice_gen.strategies.memory.passes import PIECE_BITS
 from bitslice_gen.words.check import mismatch
 from bitslice_gen.words.interpreter import Interpreter, nibbles
 from bitslice_gen.words.ir import Program
@@ -19,7 +19,7 @@ from bitslice_gen.words.ir import Program
 _BLOCKS = max(WAYS)
 
 
-def check_wide(plan: WidePlan, programs: WidePrograms) -> None:
+def check_host(plan: HostPlan, programs: HostPrograms) -> None:
     check = _Check(plan)
     if plan.schedule is not None:
         check.expand_key(programs.limbs)
@@ -30,7 +30,7 @@ def check_wide(plan: WidePlan, programs: WidePrograms) -> None:
             check.nibbles(name, ways, programs.nibbles)
     if plan.sliced and (slices := programs.slices):
         for name, direction in plan.sliced.directions.items():
-            for circuits in (slices.circuits, *[slices.ternary] * plan.sliced.vectors):
+            for circuits in (slices.circuits, slices.ternary) if plan.sliced.vectors else (slices.circuits,):
                 check.one_key(name, direction, Interpreter(LIMB_BITS, circuits, slices.one_key))
                 check.many_keys(name, direction, slices, circuits)
 
@@ -38,7 +38,7 @@ def check_wide(plan: WidePlan, programs: WidePrograms) -> None:
 class _Check:
     """Kernels for one key get the first of its keys."""
 
-    def __init__(self, plan: WidePlan) -> None:
+    def __init__(self, plan: HostPlan) -> None:
         self._plan, cipher, chance = plan, plan.cipher, Random(0)
         self._keys = [chance.randbytes(cipher.key_bits // 8) for _ in range(_BLOCKS)]
         self._blocks = [chance.randbytes(cipher.block_bits // 8) for _ in range(_BLOCKS)]
@@ -46,10 +46,8 @@ class _Check:
 
     def expand_key(self, program: Program) -> None:
         machine, size = Interpreter(LIMB_BITS, program), len(self._context)
-        state, context = (
-            machine.place(_limbs(self._keys[0]), self._plan.key_limbs),
-            machine.place(bytes(size)),
-        )
+        state = machine.place(_limbs(self._keys[0]), self._plan.key_limbs)
+        context = machine.place(bytes(size))
         machine.call("expand_key", state, context)
         if bytes(machine.read(context, size)) != self._context:
             raise mismatch("expand_key")
@@ -63,7 +61,7 @@ class _Check:
 
         self._in_turn(name, f"{name}_ways{ways}", ways, Interpreter(8 * NIBBLES, program), vectors)
 
-    def one_key(self, name: str, direction: Direction, machine: Interpreter) -> None:
+    def one_key(self, name: str, direction: SlicedDirection, machine: Interpreter) -> None:
         assert self._plan.sliced
         pieces = (
             int.from_bytes(self._context[offset:][: PIECE_BITS // 8], "little") & keep ^ flip
@@ -73,7 +71,7 @@ class _Check:
         cursor = machine.place(masks if self._plan.sliced.vectors else self._context)
         self._side_by_side(name, f"{name}_passes", direction, machine, self._keys[:1] * _BLOCKS, cursor)
 
-    def many_keys(self, name: str, direction: Direction, slices: Slices, circuits: Program) -> None:
+    def many_keys(self, name: str, direction: SlicedDirection, slices: Slices, circuits: Program) -> None:
         if not (tape := direction.tape):
             return
         machine = Interpreter(LIMB_BITS, circuits, slices.many_keys)
@@ -98,15 +96,13 @@ class _Check:
         self,
         name: str,
         routine: str,
-        direction: Direction,
+        direction: SlicedDirection,
         machine: Interpreter,
         keys: Sequence[bytes],
         *pointers: int,
     ) -> None:
-        state, wanted = (
-            machine.place(_sliced(self._blocks), direction.words),
-            _sliced(self._wanted(name, keys)),
-        )
+        state = machine.place(_sliced(self._blocks), direction.words)
+        wanted = _sliced(self._wanted(name, keys))
         machine.call(routine, state, *pointers)
         if [word % (1 << _BLOCKS) for word in machine.read(state + direction.result, len(wanted))] != wanted:
             raise mismatch(routine)

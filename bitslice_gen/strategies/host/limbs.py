@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from bitslice_gen.description.graph import substitute
 from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Yield, width_after
 from bitslice_gen.strategies.host.shifts import shifts
-from bitslice_gen.strategies.host.steps import Stage, busy_limbs, limb, limbs_for, masking
+from bitslice_gen.strategies.host.steps import RoundStage, busy_limbs, limb, limbs_for
 from bitslice_gen.support.gf2 import Matrix
 
 
@@ -29,7 +30,7 @@ def _merges(first: Matrix, second: Matrix) -> bool:
     return shifts(second @ first).cost <= shifts(second).cost + shifts(first).cost
 
 
-class Lookup(NamedTuple):
+class ByteLookup(NamedTuple):
     """A byte of the state selects an entry, which is added to a limb of the result."""
 
     byte: int
@@ -37,27 +38,32 @@ class Lookup(NamedTuple):
     target: int
 
 
-class Lookups(NamedTuple):
-    lookups: tuple[Lookup, ...]
+class StageLookups(NamedTuple):
+    lookups: tuple[ByteLookup, ...]
     rest: Matrix
     """What the other bytes add."""
 
 
 @cache
-def lookups(stage: Stage) -> Lookups:
+def lookups(stage: RoundStage) -> StageLookups:
     """Bytes with an S-box go through tables that include the matrix. The rest do if that is shorter."""
     assert not isinstance(stage.nonlinear, Multiply)
     sboxes, matrix = stage.nonlinear.tables if stage.nonlinear else (), stage.matrix
-    count, looked_up = -(-stage.width // 8), -(-len(sboxes) // 2)
-    rest = matrix @ masking(-1 << 8 * looked_up, stage.width)
-    if shifts(rest).cost > (count - looked_up) * limbs_for(len(matrix.rows)):
-        looked_up, rest = count, matrix @ masking(0, stage.width)
+    state_bytes, looked_up = -(-stage.width // 8), -(-len(sboxes) // 2)
+    rest = _beyond(matrix, 8 * looked_up)
+    if shifts(rest).cost > (state_bytes - looked_up) * limbs_for(len(matrix.rows)):
+        looked_up, rest = state_bytes, _beyond(matrix, stage.width)
     found = []
     for byte in range(looked_up):
         images = [matrix(substitute(sboxes[2 * byte :][:2], value) << 8 * byte) for value in range(256)]
-        for target in busy_limbs(reduce(int.__or__, images)):
-            found.append(Lookup(byte, tuple(limb(image, target) for image in images), target))
-    return Lookups(tuple(found), rest)
+        for target in busy_limbs(reduce(or_, images)):
+            found.append(ByteLookup(byte, tuple(limb(image, target) for image in images), target))
+    return StageLookups(tuple(found), rest)
+
+
+def _beyond(matrix: Matrix, first: int) -> Matrix:
+    """Without the columns below the `first`."""
+    return Matrix(tuple(row >> first << first for row in matrix.rows), matrix.columns)
 
 
 @dataclass(frozen=True)
@@ -85,12 +91,13 @@ def key_calls(cipher: LayeredCipher) -> Iterator[KeyCall]:
             AddConstant(used[shape, position]) if isinstance(layer, AddConstant) else layer
             for position, layer in enumerate(layers)
         )
-        yield KeyCall(
-            KeyStep(shape.width, tuple(layer for layer in shared if layer != AddConstant(0))),
-            tuple(
-                limb(value, index) for i, value in _constants(layers) for index in busy_limbs(used[shape, i])
-            ),
+        step = KeyStep(shape.width, tuple(layer for layer in shared if layer != AddConstant(0)))
+        arguments = (
+            limb(value, index)
+            for position, value in _constants(layers)
+            for index in busy_limbs(used[shape, position])
         )
+        yield KeyCall(step, tuple(arguments))
 
 
 def _key_runs(cipher: LayeredCipher) -> Iterator[tuple[KeyStep, Sequence[Layer]]]:

@@ -1,4 +1,4 @@
-"""The plan for machines with wide words. It has several kernels, for few blocks and for many."""
+"""The plan for machines that a C compiler serves. It has several kernels, for few blocks and for many."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,20 +10,21 @@ from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import Layer, LayeredCipher, Linear, Multiply, Substitute, Yield
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.common.circuits import Progress
-from bitslice_gen.strategies.host.circuits import Gates, SboxCircuits, sboxes_in
+from bitslice_gen.strategies.host.circuits import SboxCircuits, sboxes_in
+from bitslice_gen.strategies.host.context import LimbContext, context_for
 from bitslice_gen.strategies.host.limbs import KeyCall, key_calls, lookups
 from bitslice_gen.strategies.host.shuffles import shuffles
 from bitslice_gen.strategies.host.sliced import Sliced, slice_cipher
 from bitslice_gen.strategies.host.steps import (
     LIMB_BYTES,
-    Context,
     Staged,
-    context_for,
     from_memory,
     limbs_for,
+    title,
     to_stages,
     to_steps,
 )
+from bitslice_gen.strategies.memory.gates import Gates
 from bitslice_gen.words.loops import nest_lines, rolled
 
 MAX_TABLE_BYTES = 512 << 10
@@ -34,22 +35,25 @@ class UnsuitedError(InputError):
 
 
 @dataclass(frozen=True)
-class WidePlan:
+class HostPlan:
     """Each kernel comes by direction: "encrypt", "decrypt" or both."""
 
     strategy: str
     cipher: LayeredCipher
     directions: Mapping[str, Sequence[Layer]]
-    context: Context
+    context: LimbContext
     schedule: tuple[KeyCall, ...] | None
     """None where the key is built in."""
     sboxes: Mapping[Table, Gates]
     """Those that run on limbs."""
-    secret_lookups: bool
-    """The kernel on limbs goes through tables."""
     limbs: Mapping[str, Sequence[Staged]]
     nibbles: Mapping[str, Sequence[Staged]]
     sliced: Sliced | None
+
+    @property
+    def secret_lookups(self) -> bool:
+        """Whether the kernel on limbs goes through tables."""
+        return self.strategy == "table"
 
     @property
     def context_bytes(self) -> int | None:
@@ -72,7 +76,7 @@ class WidePlan:
     def _lines(self) -> Iterator[str]:
         yield f"context: {self.context.size} bytes"
         for name, staged in self.limbs.items():
-            yield f"{name}, in limbs{' by tables' * self.secret_lookups}:"
+            yield f"{name}, in limbs{' by tables' if self.secret_lookups else ''}:"
             yield from nest_lines(rolled(stage for stage, _ in staged), lambda site: site.step.title)
         for name, staged in self.nibbles.items():
             yield f"{name}, in nibbles:"
@@ -80,16 +84,18 @@ class WidePlan:
             yield from nest_lines(nest, lambda site: f"{site.step.stage.title}: {len(site.step.terms)} terms")
         for name, each in self.sliced.directions.items() if self.sliced else ():
             yield f"{name}, bitsliced, in {each.gates} gates:"
-            yield from nest_lines(rolled(visit.code for visit in each.visits), lambda site: site.step.title)
+            yield from nest_lines(
+                rolled(visit.code for visit in each.visits), lambda site: title(site.step.steps)
+            )
 
 
-def plan_wide(cipher: LayeredCipher, options: Options, progress: Progress) -> WidePlan:
+def plan_host(cipher: LayeredCipher, options: Options, progress: Progress, vectors: bool) -> HostPlan:
     directions: dict[str, Sequence[Layer]] = {}
     if not all(operation.decrypts for operation in options.operations):
         directions["encrypt"] = cipher.rounds
     if any(operation.decrypts for operation in options.operations):
         directions["decrypt"] = decryption(cipher)
-    strategy, vectors, many = options.strategy, options.target == "x86", options.key is None
+    strategy, scheduled = options.strategy, options.key is None
     misfit = _misfit(cipher.rounds)
     if misfit and strategy in ("table", "vperm"):
         raise UnsuitedError(
@@ -97,29 +103,22 @@ def plan_wide(cipher: LayeredCipher, options: Options, progress: Progress) -> Wi
         )
 
     width, circuits, by_tables = cipher.block_bits, SboxCircuits(progress), strategy == "table"
-    steps = {name: to_steps(layers, cipher) for name, layers in directions.items()}
+    steps = {name: list(to_steps(layers, cipher)) for name, layers in directions.items()}
     context = context_for(chain(*steps.values()))
     limbs = {name: list(to_stages(each, width)) for name, each in steps.items()}
     if by_tables:
         _check_tables(chain(*limbs.values()))
-    tables = sboxes_in(chain(*() if by_tables else directions.values(), cipher.schedule * many))
-    shuffled = vectors and strategy in ("vperm", "auto") and not misfit
-    return WidePlan(
-        strategy,
-        cipher,
-        directions,
-        context,
-        schedule=tuple(key_calls(cipher)) if many else None,
-        sboxes={table: circuits.find(table) for table in tables},
-        secret_lookups=by_tables,
-        limbs=limbs,
-        nibbles={
-            name: list(to_stages(from_memory(each, width), width)) for name, each in steps.items() if shuffled
-        },
-        sliced=slice_cipher(cipher, directions, context, circuits, vectors=vectors, many=many)
-        if strategy in ("bitslice", "auto")
-        else None,
-    )
+    in_gates = [] if by_tables else list(chain(*directions.values()))
+    in_gates += cipher.schedule if scheduled else ()
+    sboxes = {table: circuits.find(table) for table in sboxes_in(in_gates)}
+    schedule = tuple(key_calls(cipher)) if scheduled else None
+
+    nibbles, sliced = {}, None
+    if vectors and strategy in ("vperm", "auto") and not misfit:
+        nibbles = {name: list(to_stages(from_memory(each, width), width)) for name, each in steps.items()}
+    if strategy in ("bitslice", "auto"):
+        sliced = slice_cipher(cipher, directions, context, circuits, vectors=vectors, scheduled=scheduled)
+    return HostPlan(strategy, cipher, directions, context, schedule, sboxes, limbs, nibbles, sliced)
 
 
 def _misfit(rounds: Sequence[Layer]) -> str:

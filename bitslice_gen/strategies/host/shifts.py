@@ -1,7 +1,8 @@
 """Linear maps on a number held in limbs: sums of masked shifts, between masked swaps where those save shifts.
 
 A shift moves every bit on one diagonal of the matrix. Transpositions, which ciphers are fond of, have dozens
-of diagonals, and a few swaps of the bits of a position's number undo them.
+of diagonals, and a few swaps of the bits of a position's number undo them. PRESENT's permutation takes
+position abcdef to efabcd. That is 31 diagonals, or 7 and two swaps.
 """
 
 from collections import defaultdict
@@ -15,6 +16,8 @@ from bitslice_gen.strategies.host.steps import LIMB_BITS
 from bitslice_gen.support.gf2 import Matrix, ones
 
 _SHIFTS_PER_SWAP = 2
+"""A swap takes six operations, and a diagonal three."""
+# No swaps are sought for a matrix with so few diagonals, or with so many ones to a row. Both are guesses.
 _FEW_DIAGONALS = 8
 _DENSE_ROW = 4
 
@@ -27,7 +30,7 @@ class Diagonal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Swap:
+class DeltaSwap:
     """The bits in `mask` trade places with those `distance` above them."""
 
     distance: int
@@ -45,9 +48,9 @@ class Swap:
 class Shifts:
     """Swaps within limbs, the sum of the diagonals under their masks, and swaps again."""
 
-    before: tuple[tuple[int, Swap], ...]
+    before: tuple[tuple[int, DeltaSwap], ...]
     diagonals: Mapping[Diagonal, int]
-    after: tuple[tuple[int, Swap], ...]
+    after: tuple[tuple[int, DeltaSwap], ...]
 
     @property
     def cost(self) -> int:
@@ -80,7 +83,7 @@ def shifts(matrix: Matrix) -> Shifts:
     return best
 
 
-def _offers(entries: _Entries) -> Iterator[tuple[int, bool, int, Swap]]:
+def _offers(entries: _Entries) -> Iterator[tuple[int, bool, int, DeltaSwap]]:
     """Each swap on each limb of either side, after the diagonals that it saves."""
     sides: dict[tuple[bool, int], list[tuple[int, int, int]]] = defaultdict(list)
     for target, i, source, j in entries:
@@ -94,7 +97,7 @@ def _offers(entries: _Entries) -> Iterator[tuple[int, bool, int, Swap]]:
 
 
 @cache
-def _swaps() -> list[Swap]:
+def _swaps() -> list[DeltaSwap]:
     """Those that flip or exchange bits of the position, in a whole limb, a half or a quarter."""
     swaps = []
     for size in (LIMB_BITS, LIMB_BITS // 2, LIMB_BITS // 4):
@@ -103,7 +106,7 @@ def _swaps() -> list[Swap]:
         kinds += [(a | b, low, a + b - 2 * low) for a, b in combinations(weights, 2) for low in (0, a)]
         for tested, value, distance in kinds:
             mask = sum(1 << bit for bit in range(size) if bit & tested == value)
-            swaps += [Swap(distance, mask << start) for start in range(0, LIMB_BITS, size)]
+            swaps += [DeltaSwap(distance, mask << start) for start in range(0, LIMB_BITS, size)]
     return swaps
 
 

@@ -1,4 +1,4 @@
-"""The vperm strategy: a nibble in each byte of a vector, so that `pshufb` both looks up and moves nibbles.
+"""The vperm strategy: a nibble in each byte of a vector, so that a shuffle both looks up and moves them.
 
 A stage is a sum of terms. Each looks up every nibble in a table that includes part of the linear layer,
 gathers the results to where they count, and masks off the bits that do not.
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Substitute
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.strategies.host.steps import Stage, limb
+from bitslice_gen.strategies.host.steps import RoundStage, limb
 from bitslice_gen.support.gf2 import Matrix, ones
 
 NIBBLES = 16
@@ -22,10 +22,12 @@ NIBBLES = 16
 _NOWHERE = 0xFF
 _PASS: Table = tuple(range(16))
 _IDENTITY = 0x8421
+"""As a block."""
 _ATTEMPTS = 24
+"""At covering the demands, each in another order or over another basis. A guess."""
 
 
-class Term(NamedTuple):
+class ShuffleTerm(NamedTuple):
     """From one vector of the state to another. A step that it does not need is empty."""
 
     target: int
@@ -37,8 +39,8 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Shuffles:
-    stage: Stage
-    terms: tuple[Term, ...]
+    stage: RoundStage
+    terms: tuple[ShuffleTerm, ...]
 
     @property
     def cycles(self) -> float:
@@ -79,15 +81,16 @@ class _Group:
 
 
 @cache
-def shuffles(stage: Stage) -> Shuffles:
+def shuffles(stage: RoundStage) -> Shuffles:
     tables = stage.nonlinear.tables if isinstance(stage.nonlinear, Substitute) else ()
     demands = list(_demands(stage.matrix, tables))
     chance = random.Random(0)
     candidates = []
     for attempt in range(_ATTEMPTS):
-        wanted = list(_over_basis(demands, chance)) if attempt % 2 else demands
+        splits = attempt % 2 == 1
+        wanted = list(_over_basis(demands, chance)) if splits else demands
         candidates.append(Shuffles(stage, tuple(map(_term, _cover(wanted)))))
-        if not attempt % 2 and attempt:
+        if attempt and not splits:
             chance.shuffle(demands)
             demands.sort(key=lambda demand: demand.target)
     return min(candidates, key=lambda each: each.cycles)
@@ -119,14 +122,16 @@ def _cover(demands: Iterable[_Demand]) -> list[_Group]:
         kind = demand.target // NIBBLES, demand.source // NIBBLES, demand.table
         groups = kinds.setdefault(kind, [])
         fitting = [group for group in groups if group.admits(demand)]
-        group = min(fitting, key=lambda each: (demand.block & ~each.block).bit_count(), default=_Group(*kind))
-        groups += [] if fitting else [group]
+        if fitting:
+            group = min(fitting, key=lambda each: (demand.block & ~each.block).bit_count())
+        else:
+            groups.append(group := _Group(*kind))
         group.block |= demand.block
         group.served[demand.target % NIBBLES] = demand
     return [group for groups in kinds.values() for group in groups]
 
 
-def _term(group: _Group) -> Term:
+def _term(group: _Group) -> ShuffleTerm:
     # Rows of the identity need no table of their own: the mask picks them.
     block = _IDENTITY if not group.block & ~_IDENTITY else group.block
     matrix = Matrix(tuple(limb(block, row, SBOX_BITS) for row in range(SBOX_BITS)), SBOX_BITS)
@@ -139,7 +144,7 @@ def _term(group: _Group) -> Term:
         for each in served
     )
     is_clean = all(demand.block == block if demand else moves for demand in served)
-    return Term(
+    return ShuffleTerm(
         group.target,
         group.source,
         () if table == _PASS else table,

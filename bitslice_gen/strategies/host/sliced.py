@@ -1,7 +1,8 @@
-"""Full bitslicing: a word for each bit of the state, and a block in each lane, however many there are."""
+"""The sliced kernels: the passes of `memory/`, with their masks drawn from the context or from a tape."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 from bitslice_gen.layers.constants import gather_constants
@@ -9,18 +10,21 @@ from bitslice_gen.layers.ir import Layer, LayeredCipher
 from bitslice_gen.sbox.circuit import Circuit
 from bitslice_gen.sbox.goal import STANDARD_GATES
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.strategies.host.circuits import SSE_GATES, Gates, SboxCircuits, sboxes_in
-from bitslice_gen.strategies.host.cut import PIECE_BITS, Pass, Piece, Visit, cut
-from bitslice_gen.strategies.host.passes import Ordered, order_pass
-from bitslice_gen.strategies.host.steps import LIMB_BITS, Context, from_memory, limb, limbs_for, to_steps
+from bitslice_gen.strategies.host.circuits import VECTOR_GATES, SboxCircuits, sboxes_in
+from bitslice_gen.strategies.host.context import LimbContext
+from bitslice_gen.strategies.host.steps import LIMB_BITS, from_memory, limb, limbs_for, to_steps
 from bitslice_gen.strategies.host.tape import Tape, tape_for
+from bitslice_gen.strategies.memory.gates import Gates
+from bitslice_gen.strategies.memory.pass_order import OrderedPass, ordered_passes
+from bitslice_gen.strategies.memory.passes import PIECE_BITS, KeyPiece, Pass, Visit
 
-# On vectors, a pass takes in more rounds as long as its words about fit the 16 registers.
-_PASS_GATES = (380, 200, 100)
+# On vectors, a pass takes in more rounds as long as its words about fit 16 registers. All are guesses.
+_VECTOR_PASS_GATES = (380, 200, 100)
+_SCALAR_PASS_GATES = (100,)
 _MAX_PRESSURE = 28
 
 
-class Source(NamedTuple):
+class MaskSource(NamedTuple):
     """A piece of masks is `(the 32 bits at offset & keep) ^ flip`."""
 
     offset: int
@@ -29,22 +33,23 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Direction:
-    visits: tuple[Visit, ...]
-    passes: Mapping[Pass, Ordered]
-    context: Context
+class SlicedDirection:
+    visits: Sequence[Visit]
+    passes: Mapping[Pass, OrderedPass]
+    context: LimbContext
     tape: Tape | None = None
+    """The key schedule for a key in each lane, unless the key is built in."""
 
     @property
     def gates(self) -> int:
         return sum(self.passes[visit.code].gates for visit in self.visits)
 
     @property
-    def pieces(self) -> list[Piece]:
+    def pieces(self) -> list[KeyPiece]:
         return [piece for visit in self.visits for piece in visit.pieces]
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[MaskSource]:
         return list(map(self._source, self.pieces))
 
     @property
@@ -62,27 +67,27 @@ class Direction:
 
     @property
     def _buffers(self) -> int:
-        return 2 + any(code.looks_back for code in self.passes)
+        return max(code.buffers for code in self.passes)
 
     @property
     def _stride(self) -> int:
         """Blocks are transposed a whole limb at a time."""
         return LIMB_BITS * limbs_for(1 + max(max(code.stored) for code in self.passes))
 
-    def _source(self, piece: Piece) -> Source:
+    def _source(self, piece: KeyPiece) -> MaskSource:
         """The context has this round key, though with another constant where NOTs have been folded in."""
-        index, wanted = piece.start // PIECE_BITS, piece.add
-        keep, flip = (limb(value, index, PIECE_BITS) for value in (wanted.key_mask, wanted.constant))
+        index, wanted = piece.start // PIECE_BITS, piece.addend
+        keep, flip = limb(wanted.key_mask, index, PIECE_BITS), limb(wanted.constant, index, PIECE_BITS)
         if wanted.key is None or not keep:
-            return Source(0, 0, flip)
-        held = next(add for add in self.context.offsets if add.key == wanted.key)
+            return MaskSource(0, 0, flip)
+        held = next(addend for addend in self.context.offsets if addend.key == wanted.key)
         flip ^= limb(held.constant, index, PIECE_BITS) & keep
-        return Source(self.context.offset(held, piece.start), keep, flip)
+        return MaskSource(self.context.offset(held, piece.start), keep, flip)
 
 
 @dataclass(frozen=True)
 class Sliced:
-    directions: Mapping[str, Direction]
+    directions: Mapping[str, SlicedDirection]
     vectors: bool
     """The masks of all passes are spread before the first. Otherwise each pass spreads its own."""
     ternary: Mapping[Gates, Circuit]
@@ -97,47 +102,32 @@ class Sliced:
 def slice_cipher(
     cipher: LayeredCipher,
     directions: Mapping[str, Sequence[Layer]],
-    context: Context,
+    context: LimbContext,
     circuits: SboxCircuits,
     *,
     vectors: bool,
-    many: bool,
+    scheduled: bool,
 ) -> Sliced:
     """On vectors an S-box may leave its NOTs to the masks, which pays where every round has a key."""
-    tables = sboxes_in([*(layer for each in directions.values() for layer in each), *cipher.schedule * many])
+    tables = sboxes_in(chain(*directions.values(), cipher.schedule if scheduled else ()))
+    gate_set, sizes = (VECTOR_GATES, _VECTOR_PASS_GATES) if vectors else (STANDARD_GATES, _SCALAR_PASS_GATES)
 
-    def attempt(free_nots: bool) -> tuple[dict[Table, Gates], dict[str, Direction]]:
-        gates = SSE_GATES if vectors else STANDARD_GATES
-        sboxes = {table: circuits.find(table, gates, free_nots) for table in tables}
+    def attempt(free_nots: bool) -> tuple[dict[Table, Gates], dict[str, SlicedDirection]]:
+        sboxes = {table: circuits.find(table, gate_set, free_nots) for table in tables}
         masks = {table: (each.input_mask, each.output_mask) for table, (each, _) in sboxes.items()}
-        return sboxes, {
-            name: _direction(
-                cipher, gather_constants(rounds, masks) if free_nots else rounds, sboxes, context, vectors
-            )
-            for name, rounds in directions.items()
-        }
+        planned = {}
+        for name, rounds in directions.items():
+            layers = gather_constants(rounds, masks) if free_nots else rounds
+            steps = from_memory(to_steps(layers, cipher), cipher.block_bits)
+            visits, passes = ordered_passes(steps, cipher.block_bits, sboxes, sizes, _MAX_PRESSURE)
+            planned[name] = SlicedDirection(visits, passes, context)
+        return sboxes, planned
 
-    attempts = map(attempt, (False, True) if vectors else (False,))
+    attempts = [attempt(False), attempt(True)] if vectors else [attempt(False)]
     sboxes, best = min(attempts, key=lambda found: sum(each.gates for each in found[1].values()))
-    if many:
+    if scheduled:
         best = {
             name: replace(each, tape=tape_for(cipher, each.pieces, sboxes)) for name, each in best.items()
         }
     ternary = {each: circuits.ternary(table, each.circuit) for table, each in sboxes.items() if vectors}
     return Sliced(best, vectors, ternary)
-
-
-def _direction(
-    cipher: LayeredCipher,
-    rounds: Sequence[Layer],
-    sboxes: Mapping[Table, Gates],
-    context: Context,
-    vectors: bool,
-) -> Direction:
-    steps = from_memory(to_steps(rounds, cipher), cipher.block_bits)
-    for gates in _PASS_GATES if vectors else _PASS_GATES[-1:]:
-        visits = cut(steps, cipher.block_bits, gates)
-        passes = {code: order_pass(code, sboxes) for code in dict.fromkeys(each.code for each in visits)}
-        if max(each.pressure for each in passes.values()) <= _MAX_PRESSURE:
-            break
-    return Direction(tuple(visits), passes, context)

@@ -1,24 +1,21 @@
-"""What every wide kernel starts from: the layers with their additions merged, and a context to hold those."""
+"""What every kernel starts from: the layers with their additions merged, on a state in limbs of 64 bits."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import pairwise
+from operator import or_
 
-from bitslice_gen.layers.additions import Addition, merge_additions
-from bitslice_gen.layers.ir import (
-    Layer,
-    LayeredCipher,
-    Linear,
-    Multiply,
-    Substitute,
-    width_after,
-)
+from bitslice_gen.layers.additions import Addition, MergedLayer, merge_additions
+from bitslice_gen.layers.ir import Layer, LayeredCipher, Linear, Multiply, Substitute, width_after
+from bitslice_gen.strategies.memory.passes import Addend, Flip, RoundStep
 from bitslice_gen.support.gf2 import Matrix
 
 LIMB_BITS = 64
 LIMB_BYTES = LIMB_BITS // 8
+
+_ADD_KEY = "Add round key"
 
 
 def limb(value: int, index: int, bits: int = LIMB_BITS) -> int:
@@ -29,62 +26,31 @@ def limbs_for(width: int) -> int:
     return -(-width // LIMB_BITS)
 
 
-def busy_limbs(value: int, bits: int = LIMB_BITS) -> tuple[int, ...]:
-    return tuple(index for index in range(-(-value.bit_length() // bits)) if limb(value, index, bits))
+def busy_limbs(value: int) -> tuple[int, ...]:
+    return tuple(index for index in range(limbs_for(value.bit_length())) if limb(value, index))
 
 
-@dataclass(frozen=True)
-class Add:
-    """Adds a round key and a constant at once."""
-
-    key: int | None
-    key_mask: int
-    """The bits of the round key that are not always zero. With no key, any that are to count as such."""
-    constant: int
-
-    @property
-    def limbs(self) -> tuple[int, ...]:
-        return busy_limbs(self.key_mask | self.constant)
-
-
-Step = Linear | Substitute | Multiply | Add
-
-
-def to_steps(layers: Iterable[Layer], cipher: LayeredCipher) -> tuple[Step, ...]:
-    steps: list[Step] = []
-    for layer in merge_additions(layers):
-        match layer:
-            case Addition(key, constant):
-                steps.append(Add(key, 0 if key is None else cipher.key_masks[key], constant))
-            case Linear() | Substitute() | Multiply():
-                steps.append(layer)
-    return tuple(step for step in _evened(steps) if not _is_idle(step))
-
-
-def _evened(steps: Sequence[Step]) -> Iterator[Step]:
+def to_steps(layers: Iterable[Layer], cipher: LayeredCipher) -> Iterator[RoundStep]:
     """Where a constant is zero in some rounds only, those add it too, so that all share their code."""
-    constants: dict[Step, set[int]] = defaultdict(set)
-    for before, step in pairwise(steps):
-        if isinstance(step, Add) and step.key is None:
-            constants[before].add(step.constant)
-    yield from steps[:1]
-    for before, step in pairwise(steps):
-        if (
-            isinstance(step, Add)
-            and step.key is None
-            and 0 in constants[before]
-            and len(constants[before]) > 2
-        ):
-            step = replace(step, key_mask=reduce(int.__or__, constants[before]))
-        yield step
+    neighbours = list(pairwise([None, *merge_additions(layers)]))
+    constants_after: dict[MergedLayer | None, set[int]] = defaultdict(set)
+    for before, layer in neighbours:
+        if isinstance(layer, Addition) and layer.key is None:
+            constants_after[before].add(layer.constant)
 
-
-def _is_idle(step: Step) -> bool:
-    return step.matrix.is_identity if isinstance(step, Linear) else step == Add(None, 0, 0)
-
-
-def masking(value: int, width: int) -> Matrix:
-    return Matrix(tuple(value & 1 << bit for bit in range(width)), width)
+    for before, layer in neighbours:
+        match layer:
+            case Addition(int(key), constant):
+                yield Addend(key, mask := cipher.key_masks[key], constant, busy_limbs(mask | constant))
+            case Addition(None, constant):
+                alike = constants_after[before]
+                mask = reduce(or_, alike) if 0 in alike and len(alike) > 2 else 0
+                if mask | constant:
+                    yield Addend(None, mask, constant, busy_limbs(mask | constant))
+            case Linear(matrix) if matrix.is_identity:
+                pass
+            case Linear() | Substitute() | Multiply():
+                yield layer
 
 
 def memory_order(bits: int) -> Matrix:
@@ -92,94 +58,66 @@ def memory_order(bits: int) -> Matrix:
     return Matrix.selecting((bits - 8 - bit + 2 * (bit % 8) for bit in range(bits)), bits)
 
 
-def from_memory(steps: Sequence[Step], bits: int) -> tuple[Step, ...]:
+def from_memory(steps: Iterable[RoundStep], bits: int) -> Sequence[RoundStep]:
     """The same steps for a kernel that takes and leaves its block in memory order."""
     return (Linear(memory_order(bits)), *steps, Linear(memory_order(bits)))
 
 
-def title(steps: Iterable[Step | Layer]) -> str:
-    def name(step: Step | Layer) -> str:
-        match step:
-            case Linear(matrix, given):
-                return given or ("" if all(row.bit_count() <= 1 for row in matrix.rows) else "Linear layer")
-            case Substitute(_, given):
-                return given
-            case Add(key):
-                return "Add constant" if key is None else "Add round key"
-        return "AND" if isinstance(step, Multiply) else ""
+def title(layers: Iterable[Layer | Flip], *then: str) -> str:
+    def name(layer: Layer | Flip) -> str:
+        match layer:
+            case Linear(matrix, ""):
+                return "Linear layer" if any(row.bit_count() > 1 for row in matrix.rows) else ""
+            case Linear() | Substitute():
+                return layer.title
+            case Multiply():
+                return "AND"
+        return _ADD_KEY if isinstance(layer, Flip) else ""
 
-    return ", ".join(filter(None, map(name, steps))) or "Move bits"
+    return ", ".join([*filter(None, map(name, layers)), *then]) or "Move bits"
 
 
 @dataclass(frozen=True)
-class Stage:
+class RoundStage:
     """A nonlinear layer, linear ones and an addition, any of which may be missing.
 
     It leaves out what is added, so rounds that differ only in that are one stage.
     """
 
     width: int
-    nonlinear: Substitute | Multiply | None
-    linear: tuple[Linear, ...]
-    added_limbs: tuple[int, ...]
+    nonlinear: Substitute | Multiply | None = None
+    linear: tuple[Linear, ...] = ()
+    added_limbs: tuple[int, ...] = ()
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return (self.nonlinear, *self.linear) if self.nonlinear else self.linear
 
     @cached_property
     def matrix(self) -> Matrix:
-        width = width_after(self.width, self.nonlinear)
-        return reduce(lambda first, layer: layer.matrix @ first, self.linear, Matrix.identity(width))
+        identity = Matrix.identity(width_after(self.width, self.nonlinear))
+        return reduce(lambda first, layer: layer.matrix @ first, self.linear, identity)
 
     @property
     def title(self) -> str:
-        added = [Add(0, 0, 0)] if self.added_limbs else []
-        return title([*filter(None, [self.nonlinear]), *self.linear, *added])
+        return title(self.layers, _ADD_KEY) if self.added_limbs else title(self.layers)
 
 
-Staged = tuple[Stage, Add | None]
+Staged = tuple[RoundStage, Addend | None]
 
 
-def to_stages(steps: Iterable[Step], width: int) -> Iterator[Staged]:
-    stage = Stage(width, None, (), ())
+def to_stages(steps: Iterable[RoundStep], width: int) -> Iterator[Staged]:
+    stage = RoundStage(width)
     for step in steps:
         if isinstance(step, Linear):
             stage = replace(stage, linear=(*stage.linear, step))
-        elif isinstance(step, Add):
+        elif isinstance(step, Addend):
             yield replace(stage, added_limbs=step.limbs), step
-            stage = Stage(width, None, (), ())
+            stage = RoundStage(width)
         else:
-            if stage.nonlinear or stage.linear:
+            if stage.layers:
                 yield stage, None
-            stage = Stage(width, step, (), ())
+            stage = RoundStage(width, step)
         width = width_after(width, step)
-    if stage.nonlinear or stage.linear:
+    if stage.layers:
         yield stage, None
-
-
-@dataclass(frozen=True)
-class Context:
-    """Each distinct addition once, as those of its limbs that are not always zero, in little-endian order.
-
-    Every kernel reads this one form, so `_init` need not know which of them will run.
-    """
-
-    offsets: Mapping[Add, int]
-    size: int
-
-    def contents(self, round_keys: Sequence[int]) -> bytes:
-        def value(add: Add) -> int:
-            return add.constant ^ (0 if add.key is None else round_keys[add.key])
-
-        limbs = (limb(value(add), index) for add in self.offsets for index in add.limbs)
-        return b"".join(each.to_bytes(LIMB_BYTES, "little") for each in limbs).ljust(self.size, b"\0")
-
-    def offset(self, add: Add, bit: int) -> int:
-        """The byte that holds a bit of an addition."""
-        return self.offsets[add] + LIMB_BYTES * add.limbs.index(bit // LIMB_BITS) + bit % LIMB_BITS // 8
-
-
-def context_for(steps: Iterable[Step]) -> Context:
-    offsets: dict[Add, int] = {}
-    size = 0
-    for add in dict.fromkeys(step for step in steps if isinstance(step, Add)):
-        offsets[add] = size
-        size += LIMB_BYTES * len(add.limbs)
-    return Context(offsets, max(size, LIMB_BYTES))

@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 
 from bitslice_gen.contract.capi import Api
-from bitslice_gen.strategies.host.plan import WidePlan, plan_wide
-from bitslice_gen.strategies.host.write_programs import WidePrograms, write_wide
+from bitslice_gen.contract.machine import Extension
+from bitslice_gen.strategies.host.plan import HostPlan, plan_host
+from bitslice_gen.strategies.host.write_programs import HostPrograms, write_host
 from bitslice_gen.strategies.protocol import Candidate, Strategy
 
 
-class Host(Strategy[WidePlan, WidePrograms]):
+class Host(Strategy[HostPlan, HostPrograms]):
     name = "host"
 
-    def candidates(self, *, last_resort: bool) -> list[Candidate[WidePrograms]]:
+    def candidates(self, *, last_resort: bool) -> list[Candidate[HostPrograms]]:
         job = self.job
-        return [] if last_resort else [Candidate(self, plan_wide(job.cipher, job.options, job.progress))]
+        vectors = Extension.VECTORS in job.machine.extensions
+        return (
+            []
+            if last_resort
+            else [Candidate(self, plan_host(job.cipher, job.options, job.progress, vectors))]
+        )
 
-    def write(self, plan: WidePlan, api: Api, round_keys: Sequence[int]) -> WidePrograms:
+    def write(self, plan: HostPlan, api: Api, round_keys: Sequence[int]) -> HostPrograms:
         """A built-in key fills a constant context, and so has no part in the programs."""
-        return write_wide(plan)
+        return write_host(plan)

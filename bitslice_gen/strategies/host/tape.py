@@ -14,9 +14,9 @@ from typing import NamedTuple
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import AddConstant, LayeredCipher, Linear, Multiply, Substitute, Yield
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.strategies.host.circuits import AND, XOR, Gates
-from bitslice_gen.strategies.host.cut import PIECE_BITS, Piece
-from bitslice_gen.strategies.host.steps import LIMB_BITS, memory_order
+from bitslice_gen.strategies.host.steps import LIMB_BITS, limbs_for, memory_order
+from bitslice_gen.strategies.memory.gates import AND, XOR, Gates
+from bitslice_gen.strategies.memory.passes import PIECE_BITS, KeyPiece
 from bitslice_gen.support.gf2 import Matrix, ones
 
 ZERO, ONES, FIRST_KEY_WORD = 0, 1, 2
@@ -51,6 +51,8 @@ class Tape:
 
 @dataclass
 class _Trace:
+    """Numbers the results of circuits. One that is asked for twice runs once."""
+
     sboxes: Mapping[Table, Gates]
     nodes: int
     results: dict[tuple[Gates, tuple[int, ...]], range] = field(default_factory=dict)
@@ -76,27 +78,42 @@ class _Trace:
     def image(self, matrix: Matrix, bits: Sequence[_Bit]) -> list[_Bit]:
         return [reduce(self.xor, (bits[bit] for bit in ones(row)), _Bit(ZERO)) for row in matrix.rows]
 
+    def substituted(self, tables: Sequence[Table], bits: Sequence[_Bit]) -> list[_Bit]:
+        """The NOTs that all the inputs owe come first, so that the S-boxes make one run."""
+        boxes = [self.sboxes[table] for table in tables]
+        reads = [
+            [
+                self.node(bits[SBOX_BITS * n + i].flipped(box.circuit.input_mask >> i))
+                for i in range(SBOX_BITS)
+            ]
+            for n, box in enumerate(boxes)
+        ]
+        return [
+            _Bit(node).flipped(box.circuit.output_mask >> i)
+            for box, nibble in zip(boxes, reads)
+            for i, node in enumerate(self.call(box, *nibble))
+        ]
 
-def tape_for(cipher: LayeredCipher, pieces: Iterable[Piece], sboxes: Mapping[Table, Gates]) -> Tape:
+
+def tape_for(cipher: LayeredCipher, pieces: Iterable[KeyPiece], sboxes: Mapping[Table, Gates]) -> Tape:
     # Keys are transposed a whole limb at a time.
-    given = FIRST_KEY_WORD + -(-cipher.key_bits // LIMB_BITS) * LIMB_BITS
+    given = FIRST_KEY_WORD + LIMB_BITS * limbs_for(cipher.key_bits)
     trace = _Trace(sboxes, given)
     round_keys = _round_keys(cipher, trace)
 
-    def mask(piece: Piece, bit: int) -> int:
+    def mask(piece: KeyPiece, bit: int) -> int:
         if not piece.varying >> bit & 1:
             return ZERO
-        key = _Bit(ZERO) if piece.add.key is None else round_keys[piece.add.key][bit]
-        return trace.node(key.flipped(piece.add.constant >> bit))
+        key = _Bit(ZERO) if piece.addend.key is None else round_keys[piece.addend.key][bit]
+        return trace.node(key.flipped(piece.addend.constant >> bit))
 
     masks = [mask(piece, piece.start + bit) for piece in pieces for bit in range(PIECE_BITS)]
     return _allocated(trace, masks, given)
 
 
 def _round_keys(cipher: LayeredCipher, trace: _Trace) -> list[list[_Bit]]:
-    bits = trace.image(
-        memory_order(cipher.key_bits), [_Bit(FIRST_KEY_WORD + i) for i in range(cipher.key_bits)]
-    )
+    key = [_Bit(FIRST_KEY_WORD + i) for i in range(cipher.key_bits)]
+    bits = trace.image(memory_order(cipher.key_bits), key)
     round_keys = []
     for layer in cipher.schedule:
         match layer:
@@ -108,17 +125,7 @@ def _round_keys(cipher: LayeredCipher, trace: _Trace) -> list[list[_Bit]]:
                 factors = [trace.node(bit) for bit in bits[: 2 * count]]
                 bits[: 2 * count] = [_Bit(trace.gate(AND, *factors[i::count])) for i in range(count)]
             case Substitute(tables):
-                circuits = [trace.sboxes[table].circuit for table in tables]
-                reads = [
-                    trace.node(bit.flipped(circuits[i // SBOX_BITS].input_mask >> i % SBOX_BITS))
-                    for i, bit in enumerate(bits[: layer.width])
-                ]
-                for box, (table, circuit) in enumerate(zip(tables, circuits)):
-                    nibble = slice(SBOX_BITS * box, SBOX_BITS * (box + 1))
-                    nodes = trace.call(trace.sboxes[table], *reads[nibble])
-                    bits[nibble] = [
-                        _Bit(node).flipped(circuit.output_mask >> i) for i, node in enumerate(nodes)
-                    ]
+                bits[: layer.width] = trace.substituted(tables, bits)
             case Yield(matrix):
                 round_keys.append(trace.image(matrix, bits))
     return round_keys

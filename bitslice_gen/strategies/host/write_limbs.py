@@ -6,19 +6,19 @@ from itertools import chain
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import AddConstant, Layer, Linear, Multiply, Substitute, Yield
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.strategies.host.limbs import KeyCall, KeyStep, Lookups, lookups, merged
-from bitslice_gen.strategies.host.plan import WidePlan
-from bitslice_gen.strategies.host.shifts import Swap, shifts
+from bitslice_gen.strategies.host.expressions import Expressions, Names, circuit_routine
+from bitslice_gen.strategies.host.limbs import KeyCall, KeyStep, StageLookups, lookups, merged
+from bitslice_gen.strategies.host.plan import HostPlan
+from bitslice_gen.strategies.host.shifts import DeltaSwap, shifts
 from bitslice_gen.strategies.host.steps import (
     LIMB_BITS,
     LIMB_BYTES,
-    Stage,
+    RoundStage,
     busy_limbs,
     limb,
     limbs_for,
     title,
 )
-from bitslice_gen.strategies.host.values import Names, Values, circuit_routine
 from bitslice_gen.strategies.host.write_rounds import write_rounds
 from bitslice_gen.support.gf2 import Matrix
 from bitslice_gen.words.ir import (
@@ -38,54 +38,56 @@ from bitslice_gen.words.ir import (
 _ALL = (1 << LIMB_BITS) - 1
 
 
-def write_limbs(plan: WidePlan) -> Program:
+def write_limbs(plan: HostPlan) -> Program:
     """Its entries are `encrypt_rounds(s, k)`, `decrypt_rounds(s, k)` and `expand_key(s, k)`."""
     return _Writer(plan).program()
 
 
 class _Writer:
-    def __init__(self, plan: WidePlan) -> None:
+    def __init__(self, plan: HostPlan) -> None:
         self.plan = plan
         self.sboxes, self.tables = Names[Table]("sbox"), Names[tuple[int, ...]]("TABLE")
-        self.stages, self.key_steps = Names[Stage]("round"), Names[KeyStep]("key_step")
+        self.stages, self.key_steps = Names[RoundStage]("round"), Names[KeyStep]("key_step")
 
     def program(self) -> Program:
         entries = [
             write_rounds(f"{name}_rounds", self.plan, staged, self.stages, Cell.LIMB)
             for name, staged in self.plan.limbs.items()
         ]
-        entries += [] if self.plan.schedule is None else [self._expand_key(self.plan.schedule)]
+        if self.plan.schedule is not None:
+            entries.append(self._expand_key(self.plan.schedule))
         steps = [self._stage(name, stage) for stage, name in self.stages.given.items()]
         steps += [self._key_step(name, step) for step, name in self.key_steps.given.items()]
         sboxes = [circuit_routine(name, self.plan.sboxes[table]) for table, name in self.sboxes.given.items()]
         pages = self.tables.given
         return Program((*sboxes, *steps, *entries), {name: (row,) for row, name in pages.items()}, pages)
 
-    def _stage(self, name: str, stage: Stage) -> Routine:
-        out = Values(name, stage.title)
+    def _stage(self, name: str, stage: RoundStage) -> Routine:
+        out = Expressions(name, stage.title)
         state, k = _State(self, out, stage.width), out.pointer("k", Cell.LIMB)
         if self.plan.secret_lookups:
             state.look_up(lookups(stage))
         else:
-            for layer in merged([*filter(None, [stage.nonlinear]), *stage.linear]):
+            for layer in merged(stage.layers):
                 state.run(layer)
         for position, index in enumerate(stage.added_limbs):
             state.add(index, out.load(k, LIMB_BYTES * position))
         state.store()
-        return out.finish([state.pointer, *[k] * bool(stage.added_limbs)], Linkage.LIGHT)
+        return out.finish([state.pointer, k] if stage.added_limbs else [state.pointer], Linkage.LIGHT)
 
     def _expand_key(self, calls: Sequence[KeyCall]) -> Routine:
-        out, context = Values("expand_key", "The key schedule for one key"), self.plan.context
+        out, context = Expressions("expand_key", "The key schedule for one key"), self.plan.context
         s, key = out.pointer("s", writes=True), out.pointer("key", writes=True)
         k = out.pointer("k", Cell.LIMB, writes=True)
 
         def fill(number: int | None) -> None:
             """Stores the additions that use this round key."""
-            for add in (add for add in context.offsets if add.key == number):
-                for index in add.limbs:
+            for addend in (each for each in context.offsets if each.key == number):
+                for index in addend.limbs:
                     terms = [] if number is None else [out.load(key, index)]
-                    terms += map(out.constant, filter(None, [limb(add.constant, index)]))
-                    out.store(k, context.offset(add, LIMB_BITS * index), out.sum(terms))
+                    if constant := limb(addend.constant, index):
+                        terms.append(out.constant(constant))
+                    out.store(k, context.offset(addend, LIMB_BITS * index), out.sum(terms))
 
         out.emit(Reserve(key, self.plan.key_limbs))
         fill(None)
@@ -95,7 +97,7 @@ class _Writer:
         return out.finish([s, k], Linkage.LIGHT)
 
     def _key_step(self, name: str, step: KeyStep) -> Routine:
-        out = Values(name, f"Key schedule: {title(step.layers)}")
+        out = Expressions(name, f"Key schedule: {title(step.layers)}")
         state, key, constants = _State(self, out, step.width), out.pointer("key", writes=True), []
         for layer in merged(step.layers):
             match layer:
@@ -115,7 +117,7 @@ class _Writer:
 class _State:
     """The words that the limbs have come to, between loading and storing them."""
 
-    def __init__(self, writer: _Writer, out: Values, width: int) -> None:
+    def __init__(self, writer: _Writer, out: Expressions, width: int) -> None:
         self._writer, self._out, self._width = writer, out, width
         self.pointer = out.pointer("s", writes=True)
         self._loaded = [out.load(self.pointer, index) for index in range(limbs_for(width))]
@@ -146,16 +148,14 @@ class _State:
             terms[target].append(self._turned(sources[source], turn, mask))
         return self._swapped(map(self._out.sum, terms), way.after)
 
-    def look_up(self, way: Lookups) -> None:
+    def look_up(self, way: StageLookups) -> None:
         out, rows = self._out, way.rest.rows
-        terms = [
-            [word] * any(rows[LIMB_BITS * i :][:LIMB_BITS]) for i, word in enumerate(self.image(way.rest))
-        ]
+        rest = enumerate(self.image(way.rest))
+        terms = [[word] if any(rows[LIMB_BITS * i :][:LIMB_BITS]) else [] for i, word in rest]
         for byte, entries, target in way.lookups:
             out.emit(Page(table := out.wide(in_table=True), self._writer.tables(entries)))
-            terms[target].append(
-                out.index(table, self._turned(self._limbs[byte // LIMB_BYTES], -8 * byte, 0xFF))
-            )
+            entry = self._turned(self._limbs[byte // LIMB_BYTES], -8 * byte, 0xFF)
+            terms[target].append(out.index(table, entry))
         self._limbs, self._width = list(map(out.sum, terms)), len(rows)
 
     def _turned(self, word: Word, turn: int, mask: int) -> Word:
@@ -172,7 +172,7 @@ class _State:
             moved, filled = out.changed(word, Rotate, turn), _ALL
         return moved if mask == filled else out.changed(moved, And, mask)
 
-    def _swapped(self, words: Iterable[Word], swaps: Sequence[tuple[int, Swap]]) -> list[Word]:
+    def _swapped(self, words: Iterable[Word], swaps: Sequence[tuple[int, DeltaSwap]]) -> list[Word]:
         out, limbs = self._out, list(words)
         for index, swap in swaps:
             x = limbs[index]
@@ -190,9 +190,8 @@ class _State:
             terms = [out.changed(word, And, passing)] if passing else []
             for table in dict.fromkeys(own):
                 mask = sum(1 << SBOX_BITS * i for i, each in enumerate(own) if each == table)
-                for bit, plane in enumerate(
-                    out.call(writer.sboxes(table), writer.plan.sboxes[table], planes)
-                ):
+                results = out.call(writer.sboxes(table), writer.plan.sboxes[table], planes)
+                for bit, plane in enumerate(results):
                     kept = out.changed(plane, And, mask)
                     terms.append(out.changed(kept, Shift, bit) if bit else kept)
             self._limbs[index] = out.sum(terms)

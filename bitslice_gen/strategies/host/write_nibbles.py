@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.strategies.host.plan import WidePlan
+from bitslice_gen.strategies.host.expressions import Expressions, Names
+from bitslice_gen.strategies.host.plan import HostPlan
 from bitslice_gen.strategies.host.shuffles import shuffles
-from bitslice_gen.strategies.host.steps import LIMB_BYTES, Stage, limbs_for
-from bitslice_gen.strategies.host.values import Names, Values
+from bitslice_gen.strategies.host.steps import LIMB_BYTES, RoundStage, limbs_for
 from bitslice_gen.strategies.host.write_rounds import write_rounds
 from bitslice_gen.words.ir import And, Cell, Linkage, Program, Routine, Shuffle, Word
 
@@ -15,9 +15,9 @@ WAYS = (1, 4)
 """The blocks that take turns in a routine. Several hide each other's latency."""
 
 
-def write_nibbles(plan: WidePlan) -> Program:
+def write_nibbles(plan: HostPlan) -> Program:
     """Its entries are `encrypt_ways1(s, k)` and the like, where the blocks lie in a row."""
-    names = Names[Stage]("shuffle")
+    names = Names[RoundStage]("shuffle")
     entries = [
         write_rounds(f"{direction}_ways{ways}", plan, staged, names, Cell.NIBBLES, ways)
         for direction, staged in plan.nibbles.items()
@@ -26,8 +26,8 @@ def write_nibbles(plan: WidePlan) -> Program:
     return Program((*(_stage(name, stage) for stage, name in names.given.items()), *entries))
 
 
-def _stage(name: str, stage: Stage) -> Routine:
-    out = Values(name, stage.title)
+def _stage(name: str, stage: RoundStage) -> Routine:
+    out = Expressions(name, stage.title)
     s, k = out.pointer("s", writes=True), out.pointer("k", Cell.NIBBLES)
     state = [out.load(s, index) for index in range(limbs_for(stage.width))]
 
@@ -44,7 +44,7 @@ def _stage(name: str, stage: Stage) -> Routine:
         sums[target].append(out.changed(word, And, out.constant(_bytes(mask))) if mask else word)
     for index, word in enumerate([out.sum(terms) for terms in sums]):
         out.store(s, index, word)
-    return out.finish([s, *[k] * bool(stage.added_limbs)], Linkage.LIGHT)
+    return out.finish([s, k] if stage.added_limbs else [s], Linkage.LIGHT)
 
 
 def _bytes(values: Sequence[int]) -> int:

@@ -1,11 +1,11 @@
-"""The word programs of a wide plan, one for each kind of word.
+"""The word programs of a host plan, one for each kind of word.
 
 They hold all that depends on the cipher. A target adds the packing of blocks into words, and the modes.
 """
 
 from dataclasses import dataclass
 
-from bitslice_gen.strategies.host.plan import WidePlan
+from bitslice_gen.strategies.host.plan import HostPlan
 from bitslice_gen.strategies.host.write_limbs import write_limbs
 from bitslice_gen.strategies.host.write_nibbles import write_nibbles
 from bitslice_gen.strategies.host.write_slices import Slices, write_slices
@@ -13,7 +13,7 @@ from bitslice_gen.words.ir import Program
 
 
 @dataclass(frozen=True)
-class WidePrograms:
+class HostPrograms:
     limbs: Program
     nibbles: Program
     slices: Slices | None
@@ -29,6 +29,6 @@ class WidePrograms:
         return "\n".join(f"== {name}\n{program}" for name, program in programs.items() if program.routines)
 
 
-def write_wide(plan: WidePlan) -> WidePrograms:
+def write_host(plan: HostPlan) -> HostPrograms:
     slices = write_slices(plan.sliced) if plan.sliced else None
-    return WidePrograms(write_limbs(plan), write_nibbles(plan), slices)
+    return HostPrograms(write_limbs(plan), write_nibbles(plan), slices)

@@ -2,23 +2,22 @@
 
 from collections.abc import Iterable
 
-from bitslice_gen.strategies.host.plan import WidePlan
-from bitslice_gen.strategies.host.steps import Add, Stage, Staged
-from bitslice_gen.strategies.host.values import Invoke, Names, Run, Values
+from bitslice_gen.strategies.host.expressions import CallGroup, Expressions, Invoke, Names
+from bitslice_gen.strategies.host.plan import HostPlan
+from bitslice_gen.strategies.host.steps import RoundStage, Staged
 from bitslice_gen.words.ir import Cell, Linkage, Routine
 
 
 def write_rounds(
-    name: str, plan: WidePlan, staged: Iterable[Staged], names: Names[Stage], keys: Cell, ways: int = 1
+    name: str, plan: HostPlan, staged: Iterable[Staged], names: Names[RoundStage], keys: Cell, ways: int = 1
 ) -> Routine:
     """It takes `ways` states in a row, which take turns at each stage, and the context."""
-    out = Values(name, "All rounds" + f", on {ways} states in turn" * (ways > 1))
+    out = Expressions(name, f"All rounds, on {ways} states in turn" if ways > 1 else "All rounds")
     s, k = out.pointer("s", writes=True), out.pointer("k", keys)
-
-    def run(stage: Stage, add: Add | None) -> Run:
-        places = (((s, way * plan.state_limbs), *[(k, 0)] * bool(add)) for way in range(ways))
-        turns = tuple(Invoke(names(stage), each, Linkage.LIGHT) for each in places)
-        return Run(turns, plan.context.offsets[add] if add else None)
-
-    out.calls(k, (run(*each) for each in staged))
+    states, groups = [(s, way * plan.state_limbs) for way in range(ways)], []
+    for stage, addend in staged:
+        cursor = [(k, 0)] if addend else []
+        turns = tuple(Invoke(names(stage), (state, *cursor), Linkage.LIGHT) for state in states)
+        groups.append(CallGroup(turns, plan.context.offsets[addend] if addend else None))
+    out.calls(k, groups)
     return out.finish([s, k], Linkage.LIGHT)

@@ -1,14 +1,16 @@
 """The bitsliced routines. Word 8i + j of a buffer holds bit j of byte i of a block in each lane."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
-from bitslice_gen.strategies.host.circuits import Gates
-from bitslice_gen.strategies.host.cut import PIECE_BITS, Pass, Place
-from bitslice_gen.strategies.host.passes import Ordered, Output, Wire
-from bitslice_gen.strategies.host.sliced import Direction, Sliced
-from bitslice_gen.strategies.host.values import Invoke, Names, Run, Values, circuit_routine
+from bitslice_gen.strategies.host.expressions import CallGroup, Expressions, Invoke, Names, circuit_routine
+from bitslice_gen.strategies.host.sliced import Sliced, SlicedDirection
+from bitslice_gen.strategies.host.steps import title
+from bitslice_gen.strategies.memory.gates import Gates
+from bitslice_gen.strategies.memory.pass_order import LazyWord, OrderedPass
+from bitslice_gen.strategies.memory.passes import PIECE_BITS, BufferWord, Pass
 from bitslice_gen.words.ir import (
     Advance,
     And,
@@ -39,31 +41,33 @@ class Slices:
     """`encrypt_passes_keys(s, tape, k)` and its inverse, where `k` has each mask's place on the tape."""
 
 
+class _Masks(NamedTuple):
+    """How a pass finds its masks."""
+
+    cell: Cell
+    """What its cursor points at."""
+    suffix: str = ""
+
+    def parameters(self, out: Expressions) -> list[Pointer]:
+        """The last is the cursor."""
+        tape = [out.pointer("tape")] if self.cell is Cell.PLACE else []
+        return [*tape, out.pointer("k", self.cell)]
+
+
+_BROADCAST, _SPREAD, _ON_TAPE = _Masks(Cell.MASK), _Masks(Cell.WORD), _Masks(Cell.PLACE, "_keys")
+
+
 def write_slices(plan: Sliced) -> Slices:
     writer = _Writer(plan)
-    if plan.vectors:
-        one_key = writer.program("", lambda out: [out.pointer("k", Cell.MASK)])
-    else:
-        one_key = writer.program("", lambda out: [out.pointer("k")], frugal=True)
-    many_keys = Program(())
-    if any(each.tape for each in plan.directions.values()):
-        many_keys = writer.program("_keys", lambda out: [out.pointer("tape"), out.pointer("k", Cell.PLACE)])
+    one_key = writer.program(_BROADCAST if plan.vectors else _SPREAD)
+    scheduled = any(each.tape for each in plan.directions.values())
+    many_keys = writer.program(_ON_TAPE) if scheduled else Program(())
     for gates in plan.tape_kinds:
         writer.name(gates)
     names = writer.sboxes.given | writer.mixes.given
-    return Slices(
-        Program(tuple(circuit_routine(name, gates) for gates, name in names.items())),
-        Program(
-            tuple(circuit_routine(name, gates, plan.ternary.get(gates)) for gates, name in names.items())
-        ),
-        names,
-        one_key,
-        many_keys,
-    )
-
-
-_Keys = Callable[[Values], list[Pointer]]
-"""Makes the parameters through which a pass finds its masks. The last is a cursor."""
+    circuits = tuple(circuit_routine(name, gates) for gates, name in names.items())
+    ternary = tuple(circuit_routine(name, gates, plan.ternary.get(gates)) for gates, name in names.items())
+    return Slices(Program(circuits), Program(ternary), names, one_key, many_keys)
 
 
 class _Writer:
@@ -74,92 +78,84 @@ class _Writer:
     def name(self, gates: Gates) -> str:
         return (self.sboxes if gates.sbox else self.mixes)(gates)
 
-    def program(self, suffix: str, keys: _Keys, frugal: bool = False) -> Program:
+    def program(self, masks: _Masks) -> Program:
         directions = self.plan.directions
         passes = {code: ordered for each in directions.values() for code, ordered in each.passes.items()}
-        routines = [self._pass(suffix, code, ordered, keys) for code, ordered in passes.items()]
-        for name, each in directions.items():
-            routines.append(self._spreading(name, each) if frugal else self._passes(name, suffix, each, keys))
-        return Program((*[_spread()] * frugal, *routines))
+        routines = [self._pass(code, ordered, masks) for code, ordered in passes.items()]
+        if masks is _SPREAD:
+            return Program((_spread(), *routines, *(self._spreading(*each) for each in directions.items())))
+        return Program((*routines, *(self._passes(*each, masks) for each in directions.items())))
 
-    def _passes(self, name: str, suffix: str, direction: Direction, keys: _Keys) -> Routine:
-        out = Values(f"{name}_passes{suffix}", "All rounds")
-        s, pointers = out.pointer("s", writes=True), keys(out)
-        runs, offset = [], 0
+    def _passes(self, name: str, direction: SlicedDirection, masks: _Masks) -> Routine:
+        out = Expressions(f"{name}_passes{masks.suffix}", "All rounds")
+        s, keys = out.pointer("s", writes=True), masks.parameters(out)
+        groups, offset = [], 0
         for number, visit in enumerate(direction.visits):
-            runs.append(Run((self._invoke(suffix, direction, number, s, pointers),), offset))
+            groups.append(CallGroup((self._invoke(direction, number, s, keys, masks.suffix),), offset))
             offset += PIECE_BITS * len(visit.pieces)
-        out.calls(pointers[-1], runs)
-        return out.finish([s, *pointers], Linkage.FOREIGN)
+        out.calls(keys[-1], groups)
+        return out.finish([s, *keys], Linkage.FOREIGN)
 
-    def _spreading(self, name: str, direction: Direction) -> Routine:
+    def _spreading(self, name: str, direction: SlicedDirection) -> Routine:
         """To spare the stack, it spreads the masks of just one pass at a time."""
-        out = Values(f"{name}_passes", "All rounds")
-        s, k, masks = (
-            out.pointer("s", writes=True),
-            out.pointer("k", Cell.BYTE),
-            out.pointer("masks", writes=True),
-        )
-
-        def runs() -> Iterator[Run]:
-            for number, visit in enumerate(direction.visits):
-                offsets = [direction.context.offset(piece.add, piece.start) for piece in visit.pieces]
-                spreads = [
-                    Invoke("spread", ((masks, PIECE_BITS * i), (k, offset - min(offsets))), Linkage.LIGHT)
-                    for i, offset in enumerate(offsets)
-                ]
-                call = self._invoke("", direction, number, s, [masks])
-                yield Run((*spreads, call), min(offsets, default=None))
-
+        out = Expressions(f"{name}_passes", "All rounds")
+        s, k = out.pointer("s", writes=True), out.pointer("k", Cell.BYTE)
+        masks, groups = out.pointer("masks", writes=True), []
+        for number, visit in enumerate(direction.visits):
+            offsets = [direction.context.offset(piece.addend, piece.start) for piece in visit.pieces]
+            spreads = [
+                Invoke("spread", ((masks, PIECE_BITS * i), (k, offset - min(offsets))), Linkage.LIGHT)
+                for i, offset in enumerate(offsets)
+            ]
+            call = self._invoke(direction, number, s, [masks])
+            groups.append(CallGroup((*spreads, call), min(offsets, default=None)))
         out.emit(Reserve(masks, PIECE_BITS * max(len(visit.pieces) for visit in direction.visits)))
-        out.calls(k, runs())
+        out.calls(k, groups)
         return out.finish([s, k], Linkage.FOREIGN)
 
     def _invoke(
-        self, suffix: str, direction: Direction, number: int, s: Pointer, keys: list[Pointer]
+        self, direction: SlicedDirection, number: int, s: Pointer, keys: Sequence[Pointer], suffix: str = ""
     ) -> Invoke:
         code = direction.visits[number].code
-        buffers = ((s, direction.buffer(number + 1 - age)) for age in range(2 + code.looks_back))
+        buffers = ((s, direction.buffer(number + 1 - age)) for age in range(code.buffers))
         places = (*buffers, *((pointer, 0) for pointer in keys if code.is_keyed))
         return Invoke(self.passes(code) + suffix, places, Linkage.FOREIGN)
 
-    def _pass(self, suffix: str, code: Pass, ordered: Ordered, keys: _Keys) -> Routine:
-        out = Values(self.passes(code) + suffix, code.title)
-        fresh, buffers = out.pointer("out", writes=True), [out.pointer("in"), out.pointer("old")]
-        *tape, k = keys(out)
-        results: dict[int, list[Word]] = {}
+    def _pass(self, code: Pass, ordered: OrderedPass, masks: _Masks) -> Routine:
+        out = Expressions(self.passes(code) + masks.suffix, title(code.steps))
+        fresh, *older = buffers = [out.pointer("out", writes=True), out.pointer("in"), out.pointer("old")]
+        *tape, k = keys = masks.parameters(out)
+        computed: dict[int, Word] = {}
 
         @cache
-        def read(wire: Wire) -> Word:
-            match wire.origin:
-                case Place(age, address):
-                    word = out.load(buffers[age], address)
-                case Output(node, bit):
-                    word = results[node][bit]
+        def read(lazy: LazyWord) -> Word:
+            match lazy.origin:
+                case BufferWord(age, address):
+                    word = out.load(older[age], address)
+                case int(value):
+                    word = computed[value]
                 case None:
                     word = out.constant(0)
-            word = out.changed(word, Not) if wire.inverted else word
-            for offset in wire.masks:
+            word = out.changed(word, Not) if lazy.inverted else word
+            for offset in lazy.masks:
                 mask = out.load(k, offset)
                 word = out.changed(word, Xor, out.index(tape[0], mask) if tape else mask)
             return word
 
-        for number, (work, wires) in ordered.nodes.items():
-            inputs = list(map(read, wires))
+        for work, inputs, outputs in ordered.vertices:
+            words = [read(ordered.words[value]) for value in inputs]
             if isinstance(work, int):
-                out.store(fresh, work, *inputs)
+                out.store(fresh, work, *words)
             elif len(work.circuit.gates) == 1 and not work.sbox:
-                results[number] = out.apply(work.circuit, inputs)
+                computed |= zip(outputs, out.apply(work.circuit, words))
             else:
-                results[number] = out.call(self.name(work), work, inputs)
-        parameters = [fresh, *buffers[: 1 + code.looks_back], *[*tape, k] * code.is_keyed]
-        return out.finish(parameters, Linkage.FOREIGN)
+                computed |= zip(outputs, out.call(self.name(work), work, words))
+        return out.finish(buffers[: code.buffers] + (keys if code.is_keyed else []), Linkage.FOREIGN)
 
 
 def _spread() -> Routine:
-    out = Values(
-        "spread", "One key is the same in every lane: each of 32 bits becomes a word of zeros or of ones"
-    )
+    purpose = "One key is the same in every lane: each of 32 bits becomes a word of zeros or of ones"
+    out = Expressions("spread", purpose)
     masks, k = out.pointer("masks", writes=True), out.pointer("k", Cell.BYTE)
     with out.repeating(PIECE_BITS // 8):
         byte = out.load(k, 0)

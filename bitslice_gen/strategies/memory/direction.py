@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bitslice_gen.strategies.common.context import Slot
-from bitslice_gen.strategies.memory.rounds import Run
+from bitslice_gen.strategies.memory.sweeps import SweepRun
 from bitslice_gen.strategies.memory.tiles import Sweep
 from bitslice_gen.words.loops import Nest, Site, nest_lines, rolled
 
@@ -24,7 +24,7 @@ class Pattern(NamedTuple):
 @dataclass(frozen=True)
 class Direction:
     name: str
-    runs: tuple[Run, ...]
+    runs: tuple[SweepRun, ...]
     block_bits: int
     lanes: int
     stored: bool

@@ -1,133 +1,111 @@
-"""The dependence graph of some layers, when each bit of the state has a word to itself."""
+"""The dependence graph of some layers, when each bit of the state has a word to itself.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+Values are numbered and the state is a list of them, so moving bits takes no vertex:
+
+    state 0 1 2 3     S-box: (0 1 2 3) -> (4 5 6 7)
+    state 4 5 6 7     rotate by one bit, and add the new bit 0 to bit 1: (4 7) -> (8)
+    state 7 8 5 6
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import count, groupby
-from typing import NamedTuple
+from itertools import count, islice
+from typing import Generic, NamedTuple, TypeVar
 
-from bitslice_gen.contract.machine import Machine
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Linear, Multiply, Substitute
-from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.strategies.common.fragments import (
-    Fragment,
-    Lookups,
-    Piece,
-    and_fragment,
-    components,
-    network,
-    title_of,
-    whole_word,
-)
-from bitslice_gen.strategies.common.layout import natural
-from bitslice_gen.support.gf2 import ones
-from bitslice_gen.words.ir import WordCircuit
+from bitslice_gen.strategies.common.fragments import components
+from bitslice_gen.support.gf2 import Matrix, select_bits
 
-_ADD = "Add key or constant"
-_TERMS = 4
-"""The words that one link of a long sum adds."""
+_Work = TypeVar("_Work")
 
 
-@dataclass(frozen=True)
-class Flips:
-    """Adds a round key, a constant or both. Their values are no part of it, so that rounds can be alike."""
-
-    bits: int
-    """The mask of those that it may change."""
-
-
-class Addend(NamedTuple):
-    """Some bits of the n-th addition in the graph."""
-
-    addition: int
-    bits: tuple[int, ...]
-
-
-class Node(NamedTuple):
-    title: str
-    work: WordCircuit | Addend
+class Vertex(NamedTuple, Generic[_Work]):
+    work: _Work
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
 
 
-WideLayer = Fragment | Flips
+class Graph(ABC, Generic[_Work]):
+    """A subclass says which circuits the vertices have, and what becomes of keys and constants."""
+
+    def __init__(self, state: Sequence[int]) -> None:
+        self.state = list(state)
+        self.vertices: list[Vertex[_Work]] = []
+        self._fresh = count(max(state) + 1)
+
+    def run(self, layer: Linear | Substitute | Multiply) -> None:
+        state = self.state
+        match layer:
+            case Linear(matrix):
+                values = {1 << bit: value for bit, value in enumerate(state)}
+                for part in mixing_parts(matrix):
+                    values |= zip(part.rows, self._sums([state[bit] for bit in part.bits], part.local_rows))
+                self.state = [values[row] for row in matrix.rows]
+            case Substitute(tables):
+                for box, table in enumerate(tables):
+                    nibble = slice(SBOX_BITS * box, SBOX_BITS * (box + 1))
+                    state[nibble] = self.add(self._sbox(table), state[nibble], SBOX_BITS)
+            case Multiply(pairs):
+                factors = zip(state[:pairs], state[pairs:])
+                state[: 2 * pairs] = [self.add(self._product(), pair, 1)[0] for pair in factors]
+
+    def add(self, work: _Work, inputs: Iterable[int], results: int) -> tuple[int, ...]:
+        """Appends a vertex, and returns its outputs."""
+        outputs = tuple(islice(self._fresh, results))
+        self.vertices.append(Vertex(work, tuple(inputs), outputs))
+        return outputs
+
+    @abstractmethod
+    def _sbox(self, table: Table) -> _Work: ...
+
+    @abstractmethod
+    def _product(self) -> _Work: ...
+
+    @abstractmethod
+    def _sums(self, inputs: Sequence[int], rows: tuple[int, ...]) -> Iterable[int]:
+        """Adds what vertices it takes to get a value for each row: the sum of the inputs that it selects."""
 
 
-def widen(
-    layer: Linear | Substitute | Multiply, width: int, kernels: Mapping[Table, Kernel], machine: Machine
-) -> Fragment:
-    match layer:
-        case Linear():
-            return _linear(layer, machine)
-        case Substitute(tables, title):
-            return _sboxes(tuple(kernels[table] for table in tables), title, width)
-        case Multiply(products):
-            return and_fragment(products, natural(width, 1, 1), natural(width - products, 1, 1))
+class MixingPart(NamedTuple):
+    """Rows of a matrix, and the bits that they read and that no other part does."""
 
-
-def connect(layers: Sequence[WideLayer], state: Sequence[int]) -> tuple[list[Node], list[int]]:
-    """The nodes in the order of the layers, and the value of each bit afterwards.
-
-    `state` has the value of each bit before. New values get higher numbers.
-    """
-    nodes, state, fresh, additions = list[Node](), list(state), count(max(state) + 1), count()
-    for layer in layers:
-        if isinstance(layer, Flips):
-            number = next(additions)
-            for _, nibble in groupby(ones(layer.bits), lambda bit: bit // SBOX_BITS):
-                bits = tuple(nibble)
-                inputs = tuple(state[bit] for bit in bits)
-                for bit in bits:
-                    state[bit] = next(fresh)
-                nodes.append(Node(_ADD, Addend(number, bits), inputs, tuple(state[bit] for bit in bits)))
-            continue
-        values = dict(enumerate(state))
-        for piece in layer.pieces:
-            assert not isinstance(piece.circuit, Lookups)
-            values.update(zip(piece.outputs, fresh))
-            inputs, outputs = (tuple(values[each] for each in side) for side in (piece.inputs, piece.outputs))
-            nodes.append(Node(layer.title, piece.circuit, inputs, outputs))
-        state = [values[number] for number in layer.outputs]
-    return nodes, state
-
-
-def batches(values: Sequence[int], size: int) -> list[tuple[int, ...]]:
-    return [tuple(values[start : start + size]) for start in range(0, len(values), size)]
-
-
-@lru_cache(maxsize=256)
-def _sboxes(kernels: tuple[Kernel, ...], title: str, width: int) -> Fragment:
-    end, layout = SBOX_BITS * len(kernels), natural(width, 1, 1)
-    pieces = tuple(
-        Piece(kernel, bits, tuple(width + bit for bit in bits))
-        for kernel, bits in zip(kernels, batches(range(end), SBOX_BITS))
-    )
-    return Fragment(title, "", layout, layout, pieces, (*range(width, width + end), *range(end, width)))
+    bits: tuple[int, ...]
+    rows: tuple[int, ...]
+    local_rows: tuple[int, ...]
+    """The same rows over `bits` alone. Parts that are equal in these can share a circuit."""
 
 
 @lru_cache(maxsize=1024)
-def _linear(layer: Linear, machine: Machine) -> Fragment:
-    """A network that is too wide for the registers gives way to one running sum for each output."""
-    width, wanted = layer.matrix.columns, layer.matrix.rows
-    value = {row: word for row in wanted if (word := whole_word((row,))) is not None}
-    pieces, fresh = list[Piece](), count(width)
+def mixing_parts(matrix: Matrix) -> tuple[MixingPart, ...]:
+    """They have each distinct row once, but for those that only move a bit."""
+    parts = []
+    for bits, words in components([(row,) for row in dict.fromkeys(matrix.rows) if row.bit_count() != 1]):
+        rows = tuple(row or 0 for (row,) in words)
+        parts.append(MixingPart(bits, rows, tuple(select_bits(row, bits) for row in rows)))
+    return tuple(parts)
 
-    def compute(inputs: tuple[int, ...], rows: Sequence[int]) -> tuple[int, ...]:
-        circuit = network(inputs, [(row,) for row in rows], machine.linear_costs, thorough=True)
-        pieces.append(Piece(circuit, inputs, tuple(next(fresh) for _ in rows)))
-        return pieces[-1].outputs
 
-    for inputs, outputs in components([(row,) for row in dict.fromkeys(wanted) if row not in value]):
-        rows = [row or 0 for (row,) in outputs]
-        if max(len(inputs), len(rows)) <= machine.registers.state:
-            value.update(zip(rows, compute(inputs, rows)))
-            continue
-        for row in rows:
-            total: tuple[int, ...] = ()
-            for terms in batches([*ones(row)], _TERMS):
-                total = compute(total + terms, [sum(1 << word for word in total + terms)])
-            (value[row],) = total
-    source, target = natural(width, 1, 1), natural(len(wanted), 1, 1)
-    return Fragment(title_of(layer), "", source, target, tuple(pieces), tuple(value[row] for row in wanted))
+def cones(vertices: Sequence[Vertex[_Work]]) -> list[int]:
+    """For each vertex the set of all that it depends on, and itself. Bit i of a set stands for vertex i."""
+    found = []
+    cone_of: dict[int, int] = {}
+    for number, vertex in enumerate(vertices):
+        cone = 1 << number
+        for value in vertex.inputs:
+            cone |= cone_of.get(value, 0)
+        cone_of |= dict.fromkeys(vertex.outputs, cone)
+        found.append(cone)
+    return found
+
+
+def pressure(steps: Sequence[tuple[Iterable[int], Iterable[int]]]) -> int:
+    """The most values that are live between two steps, given what each reads and what it writes."""
+    live, most = set[int](), 0
+    for reads, writes in reversed(steps):
+        live.difference_update(writes)
+        live.update(reads)
+        most = max(most, len(live))
+    return most

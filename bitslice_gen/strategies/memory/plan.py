@@ -1,4 +1,4 @@
-"""The strategy `bulk`: a word holds one bit of as many blocks as it has lanes, and the state is in memory."""
+"""The plans of the strategy `bulk`: sweeps for each direction, and a key schedule in registers."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -8,11 +8,10 @@ from bitslice_gen.contract.machine import Machine
 from bitslice_gen.contract.options import Options
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import LayeredCipher
-from bitslice_gen.linear import Costs
 from bitslice_gen.strategies.common.circuits import Circuits
 from bitslice_gen.strategies.common.context import Context
 from bitslice_gen.strategies.memory.direction import Direction
-from bitslice_gen.strategies.memory.rounds import chain, cut, served
+from bitslice_gen.strategies.memory.sweeps import chain, cut_sweeps, served
 from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape
 from bitslice_gen.strategies.registers.schedule import place_schedule
 from bitslice_gen.words.loops import rolled
@@ -27,7 +26,6 @@ class BulkPlan:
     usual_blocks: tuple[tuple[Operation, int], ...]
     keying: RegisterPlan
     """The plan of `_init` alone."""
-    costs: Costs
 
     strategy: ClassVar[str] = "bulk"
     secret_lookups: ClassVar[bool] = False
@@ -51,7 +49,7 @@ def plans(cipher: LayeredCipher, options: Options, circuits: Circuits, machine: 
     context, chains = Context(), {}
     for name in dict.fromkeys(map(_name, options.usual_blocks)):
         layers = decryption(cipher) if name == Operation.DECRYPT else cipher.rounds
-        chains[name] = chain(layers, cipher, circuits, machine)
+        chains[name] = chain(layers, cipher, circuits, machine.lanes)
         if stored:
             context, chains[name] = served(chains[name], context)
 
@@ -62,13 +60,11 @@ def plans(cipher: LayeredCipher, options: Options, circuits: Circuits, machine: 
         keying = replace(keying, init=init, init_offset=offset, context_bytes=context.size)
 
     def plan(depth: int) -> BulkPlan:
-        directions = (
-            Direction(
-                name, cut(links, cipher.block_bits, depth, machine), cipher.block_bits, machine.lanes, stored
-            )
-            for name, links in chains.items()
-        )
-        return BulkPlan(tuple(directions), tuple(options.usual_blocks.items()), keying, machine.linear_costs)
+        directions = []
+        for name, each in chains.items():
+            runs = cut_sweeps(each, cipher.block_bits, depth, machine)
+            directions.append(Direction(name, runs, cipher.block_bits, machine.lanes, stored))
+        return BulkPlan(tuple(directions), tuple(options.usual_blocks.items()), keying)
 
     return list(dict.fromkeys(map(plan, _DEPTHS)))
 

@@ -20,4 +20,4 @@ class Bulk(Strategy[BulkPlan, Program]):
         return [Candidate(self, plan) for plan in found]
 
     def write(self, plan: BulkPlan, api: Api, round_keys: Sequence[int]) -> Program:
-        return write_bulk_program(plan, api, self.job.machine.lanes, round_keys)
+        return write_bulk_program(plan, api, self.job.machine, round_keys)

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
-from typing import cast
+from itertools import chain
+from typing import NamedTuple
 
-from bitslice_gen.linear import Costs
+from bitslice_gen.contract.machine import Machine
 from bitslice_gen.strategies.common.fragments import network
 from bitslice_gen.strategies.memory.direction import Direction
-from bitslice_gen.strategies.memory.graph import Addend
-from bitslice_gen.strategies.memory.rounds import Summand
-from bitslice_gen.strategies.memory.tiles import Tile
+from bitslice_gen.strategies.memory.sweeps import Summand
+from bitslice_gen.strategies.memory.tiles import AddedBits, Task
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Advance,
@@ -23,28 +22,35 @@ from bitslice_gen.words.ir import (
     Store,
     Wide,
     Word,
-    WordCircuit,
     Xor,
     XorIf,
 )
 
-_REACH = 64
-"""The offsets of a load or a store are less than this."""
 _SLICE = "Transpose", "word i of the state gets bit i of every block, and lane b is block b"
 _UNSLICE = "Transpose back", ""
 
 
-class KernelWriter:
-    def __init__(self, out: Builder, direction: Direction, costs: Costs, round_keys: Sequence[int]) -> None:
+class _Window(NamedTuple):
+    """A copy of a base pointer, moved on by `start`."""
+
+    base: Wide
+    pointer: Wide
+    start: int
+
+
+class SweepWriter:
+    def __init__(
+        self, out: Builder, direction: Direction, machine: Machine, round_keys: Sequence[int]
+    ) -> None:
         self._out, self._direction, self._round_keys = out, direction, round_keys
-        self._full = (1 << out.lanes) - 1
+        self._full, self._reach = (1 << out.lanes) - 1, machine.reach
         lanes = range(out.lanes)
         rows = [tuple(1 << out.lanes * word + lane for word in lanes) for lane in lanes]
-        self._transposition = network(lanes, rows, costs, thorough=True)
+        self._transposition = network(lanes, rows, machine.linear_costs, thorough=True)
         self._source, self._target, self._cursor = out.wide(), out.wide(), out.wide()
         self._table = out.wide(in_table=True)
         self._ones: Word | None = None
-        self._window: tuple[Wide, Wide, int] | None = None
+        self._window: _Window | None = None
         self._rows: list[list[int]] = [[] for _ in direction.runs]
 
     @property
@@ -58,16 +64,16 @@ class KernelWriter:
         blocks, scratch, context = out.wide(), out.wide(), out.wide()
         self._transpose(blocks, scratch, inward=True)
         out.move([self._source, self._target], [scratch, blocks if direction.borrows_blocks else scratch])
-        self._advance(self._target, 0 if direction.borrows_blocks else direction.width)
+        out.advance(self._target, 0 if direction.borrows_blocks else direction.width)
         if direction.stored:
             out.move([self._cursor], [context])
-            self._advance(self._cursor, direction.cursors[0] or 0)
+            out.advance(self._cursor, direction.cursors[0] or 0)
         pointing = Point(self._table, table_name)
         out.emit(pointing)
         out.nest(direction.nest, lambda site: self._sweep(site.events))
         self._transpose(self._target if direction.borrows_blocks else blocks, self._source, inward=False)
 
-        routine = out.subroutine([blocks, scratch, *[context] * direction.stored])
+        routine = out.subroutine([blocks, scratch, context] if direction.stored else [blocks, scratch])
         if self.table:  # Only the finished rounds show whether there is one to point at.
             return routine
         kept = (replace(b, ops=tuple(op for op in b.ops if op is not pointing)) for b in routine.blocks)
@@ -82,7 +88,7 @@ class KernelWriter:
         with out.repeating(block_words):
             out.begin(*(_SLICE if inward else _UNSLICE))
             packed, sliced = tuple(out.words(out.lanes)), tuple(out.words(out.lanes))
-            self._window = (column, column, 0) if block_words * (out.lanes - 1) < _REACH else None
+            self._window = _Window(column, column, 0) if block_words * (out.lanes - 1) < self._reach else None
             if inward:
                 for block, word in enumerate(packed):
                     self._load(word, column, block * block_words)
@@ -101,27 +107,33 @@ class KernelWriter:
         words: dict[int, Word] = {}
         self._window, self._ones = None, None
         for number, tile in enumerate(tiles, 1):
-            out.begin(_title(tile), f"tile {number} of {len(tiles)}")
-            for loads, nodes, stores in tile:
+            out.begin(tile.title or "Copy", f"tile {number} of {len(tiles)}")
+            for loads, tasks, stores in tile.groups:
                 for address in loads:
                     words[address] = out.word()
                     self._load(words[address], self._source, address)
-                inputs = tuple(tuple(words[value] for value in node.inputs) for node in nodes)
-                results = tuple(tuple(out.words(len(node.outputs))) for node in nodes)
-                if addends := [node.work for node in nodes if isinstance(node.work, Addend)]:
-                    out.move(sum(results, ()), sum(inputs, ()))
-                    bits = (bit for addend in addends for bit in addend.bits)
-                    self._add(runs, addends[0].addition, dict(zip(bits, sum(results, ()))))
-                elif nodes:
-                    out.emit(Apply(results, cast(WordCircuit, nodes[0].work), inputs))
-                for node, made in zip(nodes, results):
-                    words.update(zip(node.outputs, made))
+                if tasks:
+                    words |= self._compute(runs, tasks, words)
                 for address, value in stores:
                     self._store(words[value], self._target, address)
         out.begin("Exchange the buffers")
         out.move([self._source, self._target], [self._target, self._source])
         if self._direction.stored:
             self._seek(runs)
+
+    def _compute(self, runs: Sequence[int], tasks: Sequence[Task], words: dict[int, Word]) -> dict[int, Word]:
+        """Runs tasks of one kind side by side, and returns the word of each result."""
+        out, work = self._out, tasks[0].work
+        inputs = tuple(tuple(words[value] for value in task.inputs) for task in tasks)
+        results = tuple(tuple(out.words(len(task.outputs))) for task in tasks)
+        made = list(chain(*results))
+        if isinstance(work, AddedBits):
+            bits = chain(*(task.work.bits for task in tasks if isinstance(task.work, AddedBits)))
+            out.move(made, list(chain(*inputs)))
+            self._add(runs, work.addition, dict(zip(bits, made)))
+        else:
+            out.emit(Apply(results, work, inputs))
+        return dict(zip(chain(*(task.outputs for task in tasks)), made))
 
     def _add(self, runs: Sequence[int], addition: int, targets: dict[int, Word]) -> None:
         """Adds bits of one packed word, each to all the lanes of its target."""
@@ -179,7 +191,7 @@ class KernelWriter:
         moves = {run: end - (cursors[run] or 0) for run in runs if (end := cursors[run + 1]) is not None}
         usual = next(iter(moves.values()), 0)
         if set(moves.values()) <= {usual}:
-            self._advance(self._cursor, usual)
+            self._out.advance(self._cursor, usual)
             return
         low, high = (
             self._operand(runs, [moves.get(run, usual) >> shift & self._full for run in runs])
@@ -187,25 +199,19 @@ class KernelWriter:
         )
         self._out.emit(Advance(self._cursor, (low, high)))
 
-    def _advance(self, pointer: Wide, distance: int) -> None:
-        self._out.emit(*[Advance(pointer, distance)] * bool(distance))
-
     def _load(self, word: Word, base: Wide, address: int) -> None:
-        pointer, offset = self._reach(base, address)
+        pointer, offset = self._locate(base, address)
         self._out.emit(Load(word, pointer, 0, offset))
 
     def _store(self, word: Word, base: Wide, address: int) -> None:
-        pointer, offset = self._reach(base, address)
+        pointer, offset = self._locate(base, address)
         self._out.emit(Store(pointer, word, 0, offset))
 
-    def _reach(self, base: Wide, address: int) -> tuple[Wide, int]:
+    def _locate(self, base: Wide, address: int) -> tuple[Wide, int]:
         """Few registers take an offset, so each burst of accesses goes through its own copy of the base."""
-        if not (self._window and self._window[0] == base and 0 <= address - self._window[2] < _REACH):
-            self._window = base, self._out.copy(base), 0 if address < _REACH else address - _REACH // 2
-            self._advance(*self._window[1:])
-        return self._window[1], address - self._window[2]
-
-
-def _title(tile: Tile) -> str:
-    titles = [node.title for group in tile for node in group.nodes]
-    return ", ".join(title for title, _ in groupby(titles)) or "Copy"
+        window = self._window
+        if not (window and window.base == base and 0 <= address - window.start < self._reach):
+            start = 0 if address < self._reach else address - self._reach // 2
+            window = self._window = _Window(base, self._out.copy(base), start)
+            self._out.advance(window.pointer, start)
+        return window.pointer, address - window.start

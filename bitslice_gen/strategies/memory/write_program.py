@@ -5,24 +5,27 @@ from dataclasses import replace
 from functools import partial
 
 from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.contract.machine import Machine
 from bitslice_gen.strategies.memory.plan import BulkPlan
-from bitslice_gen.strategies.memory.write_kernel import KernelWriter
+from bitslice_gen.strategies.memory.write_kernel import SweepWriter
 from bitslice_gen.strategies.registers.write_program import write_program
 from bitslice_gen.words.buffered import write_buffered_function
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import Call, Program, Wide
 
 
-def write_bulk_program(plan: BulkPlan, api: Api, lanes: int, round_keys: Sequence[int]) -> Program:
+def write_bulk_program(plan: BulkPlan, api: Api, machine: Machine, round_keys: Sequence[int]) -> Program:
+    lanes = machine.lanes
     keying = write_program(plan.keying, api, lanes, round_keys)
     routines, tables = [], dict(keying.tables)
     for direction in plan.directions:
         users = plan.users(direction)
         passes = sum(n if each is Operation.CBC_ENCRYPT else -(-n // lanes) for each, n in users.items())
         name = f"{api.name}__{direction.name}_{lanes}x"
-        writer = KernelWriter(Builder(name, lanes, passes), direction, plan.costs, round_keys)
+        writer = SweepWriter(Builder(name, lanes, passes), direction, machine, round_keys)
         routines.append(writer.routine(f"{name}_table"))
-        tables |= {f"{name}_table": writer.table} if writer.table else {}
+        if writer.table:
+            tables[f"{name}_table"] = writer.table
         for operation, blocks in users.items():
             out = Builder(api.symbol(operation), lanes, 1)
             parameters = write_buffered_function(
@@ -35,4 +38,4 @@ def write_bulk_program(plan: BulkPlan, api: Api, lanes: int, round_keys: Sequenc
 
 
 def _call(out: Builder, kernel: str, blocks: Wide, scratch: Wide, context: Wide | None) -> None:
-    out.emit(Call((), kernel, (blocks, scratch, *filter(None, [context]))))
+    out.emit(Call((), kernel, (blocks, scratch, context) if context else (blocks, scratch)))

@@ -1,6 +1,6 @@
 """The calls that validation makes: every kernel, every mode, and the counts around each batch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from random import Random
@@ -8,19 +8,21 @@ from random import Random
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.contract.cases import Case, make_case
 from bitslice_gen.targets.c.emit import Emitted
-from bitslice_gen.targets.c.kernels import Isa, Kernel
+from bitslice_gen.targets.c.kernels import BlockKernel, InstructionSet, Rung
 
 # The model is slow. So messages draw on a few keys and blocks, in an order that shows any lane's mix-up.
 _KEYS, _BLOCKS = 5, 11
 _LONGEST_CBC = 9
+_PART_BATCH = 21
+"""The messages that follow a full batch."""
 
 
 @dataclass(frozen=True)
-class Call:
+class DriverCall:
     operation: Operation
-    isa: Isa
+    isa: InstructionSet
     cases: tuple[Case, ...]
-    kernel: Kernel | None = None
+    kernel: BlockKernel | None = None
     """The kernel to run whatever the count, in place of the public function."""
     many: bool = False
 
@@ -58,7 +60,7 @@ class Cases:
         return make_case(operation, self._encrypt, key, chain, plain, size)
 
 
-def calls(emitted: Emitted) -> Iterator[Call]:
+def calls(emitted: Emitted) -> Iterator[DriverCall]:
     selection, cases = emitted.selection, Cases(emitted)
     case = cache(cases.make)
 
@@ -71,18 +73,18 @@ def calls(emitted: Emitted) -> Iterator[Call]:
     for operation in emitted.api.operations:
         for kernel in selection.kernels if not operation.chain else ():
             for blocks in sorted({1, kernel.lanes - 1, kernel.lanes, kernel.lanes + 1}):
-                yield Call(operation, kernel.isa, (case(operation, blocks),), kernel)
+                yield DriverCall(operation, kernel.isa, (case(operation, blocks),), kernel)
         for isa, rungs in selection.ladders.items():
-            edges = {
-                edge + step
-                for kernel, least in rungs
-                for edge in (least, kernel.lanes)
-                for step in (-1, 0, 1)
-            }
-            edges.add(rungs[0].kernel.lanes + sum(least for _, least in rungs))
-            for blocks in sorted(edges):
+            for blocks in _edges(rungs):
                 if operation is not Operation.CBC_ENCRYPT or blocks <= _LONGEST_CBC:
-                    yield Call(operation, isa, (case(operation, blocks),))
-            side_by_side = selection.plan.sliced and (isa.level or not selection.on_x86)
-            for count in (0, 2, *[isa.bits + 21] * bool(side_by_side)) if emitted.options.key is None else ():
-                yield Call(operation, isa, messages(operation, count), many=True)
+                    yield DriverCall(operation, isa, (case(operation, blocks),))
+            if emitted.options.key is None:
+                side_by_side = selection.plan.sliced and (isa.level or not selection.on_x86)
+                for count in (0, 2, isa.bits + _PART_BATCH) if side_by_side else (0, 2):
+                    yield DriverCall(operation, isa, messages(operation, count), many=True)
+
+
+def _edges(rungs: Sequence[Rung]) -> list[int]:
+    """The counts around those at which a kernel takes over or fills up, and one that leaves a remainder."""
+    edges = {edge + step for kernel, least in rungs for edge in (least, kernel.lanes) for step in (-1, 0, 1)}
+    return sorted({*edges, rungs[0].kernel.lanes + sum(least for _, least in rungs)})

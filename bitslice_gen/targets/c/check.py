@@ -11,11 +11,12 @@ from bitslice_gen.errors import CheckError
 from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.simulator.toolchain import run_tool
-from bitslice_gen.targets.c.calls import Call, calls
+from bitslice_gen.targets.c.calls import DriverCall, calls
 from bitslice_gen.targets.c.emit import Emitted
 
 COMPILERS = ("cc", "gcc", "clang")
 _SKEWS = 8
+"""The calls' buffers take this many alignments in turn."""
 
 
 def host_compiler() -> str | None:
@@ -54,7 +55,7 @@ def check(emitted: Emitted) -> str:
     return sentence
 
 
-def run_calls(emitted: Emitted, command: Sequence[str | Path], wanted: Sequence[Call]) -> int:
+def run_calls(emitted: Emitted, command: Sequence[str | Path], wanted: Sequence[DriverCall]) -> int:
     """The level of the best instruction set that the driver found. Calls up to it have been compared."""
     script = b"".join(_encoded(emitted, call, number % _SKEWS + 1) for number, call in enumerate(wanted))
     done = subprocess.run(command, input=script, capture_output=True)
@@ -73,7 +74,7 @@ def run_calls(emitted: Emitted, command: Sequence[str | Path], wanted: Sequence[
     return level
 
 
-def _encoded(emitted: Emitted, call: Call, skew: int) -> bytes:
+def _encoded(emitted: Emitted, call: DriverCall, skew: int) -> bytes:
     head = struct.pack(
         "<7I",
         emitted.api.operations.index(call.operation),

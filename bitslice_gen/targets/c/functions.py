@@ -3,13 +3,14 @@
 Only pointer parameters and counters become variables, so nothing else may go round a loop.
 """
 
+import struct
 from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
 from bitslice_gen.sbox.circuit import Circuit
 from bitslice_gen.sbox.gates import LUT3
-from bitslice_gen.targets.c.statements import Node, Role, indented, statements
+from bitslice_gen.targets.c.statements import Phrase, PhraseKind, indented, statements
 from bitslice_gen.targets.common.about import comment
 from bitslice_gen.words import ir
 from bitslice_gen.words.ir import Cell, Linkage, Pointer, Routine, Variable
@@ -26,14 +27,22 @@ _GATES = {
     "andn": "~{0:p} & {1:p}",
     "orn": "~{0:p} | {1:p}",
 }
-# The type that a pointer points at, and a load at an offset from it.
+
+
+class _Access(NamedTuple):
+    type: str
+    """What the pointer points at, unless that is a word."""
+    load: str
+    """At an offset from it."""
+
+
 _CELLS = {
-    Cell.WORD: ("", "{0:p}[%d]"),
-    Cell.BYTE: ("uint8_t", "{0:p}[%d]"),
-    Cell.LIMB: ("uint8_t", "load_limb({0} + %d)"),
-    Cell.NIBBLES: ("uint8_t", "ROUND_KEY({0} + %d)"),
-    Cell.MASK: ("int32_t", "BROADCAST({0:p}[%d])"),
-    Cell.PLACE: ("uint16_t", "{0:p}[%d]"),
+    Cell.WORD: _Access("", "{0:p}[%d]"),
+    Cell.BYTE: _Access("uint8_t", "{0:p}[%d]"),
+    Cell.LIMB: _Access("uint8_t", "load_limb({0} + %d)"),
+    Cell.NIBBLES: _Access("uint8_t", "ROUND_KEY({0} + %d)"),
+    Cell.MASK: _Access("int32_t", "BROADCAST({0:p}[%d])"),
+    Cell.PLACE: _Access("uint16_t", "{0:p}[%d]"),
 }
 
 
@@ -45,32 +54,34 @@ class Dialect(NamedTuple):
 
     def storage(self, linkage: Linkage) -> str:
         if linkage is Linkage.FOREIGN:
-            return "OUT_OF_LINE" + " TARGET" * self.vectors
+            return "OUT_OF_LINE TARGET" if self.vectors else "OUT_OF_LINE"
         return "INLINE TARGET" if self.vectors else "HELPER"
 
     def constant(self, value: int) -> str:
         if not self.vectors:
             return f"UINT64_C({value:#x})" if value else f"({self.word})0"
-        signed = (byte - 2 * (byte & 0x80) for byte in value.to_bytes(16, "little"))
+        signed = struct.unpack("16b", value.to_bytes(16, "little"))
         return f"BYTES({', '.join(map(str, signed))})" if value else "ZERO"
 
     def declaration(self, variable: Variable, is_parameter: bool = False) -> str:
         """Up to the name."""
         if not isinstance(variable, Pointer):
-            return f"{'const ' * (not is_parameter)}{self.word} "
+            return f"{self.word} " if is_parameter else f"const {self.word} "
+        cell = _CELLS[variable.cell].type or self.word
         qualifier = "restrict" if is_parameter else "const"
-        return f"{'const ' * (not variable.writes)}{_CELLS[variable.cell][0] or self.word} *{qualifier} "
+        return f"{cell} *{qualifier} " if variable.writes else f"const {cell} *{qualifier} "
 
 
 def function(routine: Routine, dialect: Dialect) -> str:
     """Results come back through a first parameter, `y`."""
     trace = _Trace(routine, dialect)
-    body = list(statements(trace.nodes))
-    head = [f"{dialect.word} *y"] * bool(routine.results)
+    body = list(statements(trace.phrases))
+    head = [f"{dialect.word} *y"] if routine.results else []
     head += (
-        dialect.declaration(each, is_parameter=True) + node.form for each, node in trace.parameters.items()
+        dialect.declaration(each, is_parameter=True) + phrase.form
+        for each, phrase in trace.parameters.items()
     )
-    unread = [f"(void){node.form};" for node in trace.parameters.values() if not node.reads]
+    unread = [f"(void){phrase.form};" for phrase in trace.parameters.values() if not phrase.reads]
     return "\n".join(
         [
             f"/* {comment(routine.title)} */",
@@ -87,10 +98,10 @@ class _Trace:
 
     def __init__(self, routine: Routine, dialect: Dialect) -> None:
         self._dialect = dialect
-        self.nodes: list[Node] = []
+        self.phrases: list[Phrase] = []
         words = map("x{}".format, count())
         self.parameters = {
-            each: self._add(Role.NAME, each.name if isinstance(each, Pointer) else next(words))
+            each: self._add(PhraseKind.NAME, each.name if isinstance(each, Pointer) else next(words))
             for each in routine.parameters
         }
         self._held = dict(self.parameters)
@@ -113,11 +124,11 @@ class _Trace:
             case ir.Repeat(counter, _, False):
                 self._do(f"}}}} while (--n{counter.number});")
             case ir.Reserve(Pointer(name=name) as pointer, words):
-                held[pointer] = self._add(Role.NAME, name)
+                held[pointer] = self._add(PhraseKind.NAME, name)
                 if words:
                     self._do(f"{dialect.word} {name}[{words}];")
             case ir.Advance(pointer, int(distance)) if pointer in self.parameters:
-                self._do(f"{{0}} {'+-'[distance < 0]}= {abs(distance)};", pointer)
+                self._do(f"{{0}} {'-' if distance < 0 else '+'}= {abs(distance)};", pointer)
             case ir.Advance(pointer, int(distance)):
                 self._let(pointer, f"{{0}} + {distance}", pointer)
             case ir.Store(Pointer(cell=Cell.LIMB) as pointer, source, 0, offset):
@@ -125,13 +136,13 @@ class _Trace:
             case ir.Store(pointer, source, 0, offset):
                 self._do(f"{{0:p}}[{offset}] = {{1}};", pointer, source)
             case ir.Load(target, Pointer(cell=cell) as pointer, 0, offset):
-                self._let(target, _CELLS[cell][1] % offset, pointer)
+                self._let(target, _CELLS[cell].load % offset, pointer)
             case ir.Page(pointer, table):
-                held[pointer] = self._add(Role.NAME, table)
+                held[pointer] = self._add(PhraseKind.NAME, table)
             case ir.Index(target, table, entry):
                 self._let(target, "{0}[{1}]", table, entry)
             case ir.Set(target, value):
-                held[target] = self._add(Role.NAME, dialect.constant(value))
+                held[target] = self._add(PhraseKind.NAME, dialect.constant(value))
             case ir.Move(targets, sources):
                 held |= zip(targets, [held[source] for source in sources])
             case ir.Not(target):
@@ -151,33 +162,42 @@ class _Trace:
             case ir.Shuffle(target, order):
                 self._let(target, "SHUFFLE({0}, {1})", target, order)
             case ir.Apply((results,), Circuit() as circuit, (arguments,)):
-                nodes = [held[each] for each in arguments]
-                for kind, operands in circuit.gates:
-                    read = [nodes[operand] for operand in operands]
-                    nodes.append(self._add(Role.GATE, _gate(kind), read, f"const {dialect.word} "))
-                held |= zip(results, (nodes[output] for output in circuit.outputs))
+                held |= zip(results, self._gates(circuit, [held[each] for each in arguments]))
             case ir.Call(results, name, arguments):
-                places = ["{name}"] * bool(results) + [f"{{{i}}}" for i in range(len(arguments))]
-                form = f"{name}{dialect.suffix}({', '.join(places)});"
-                if results:
-                    form = f"{dialect.word} {{name}}[{len(results)}]; {form}"
-                call = self._add(
-                    Role.RESULTS if results else Role.EFFECT, form, [held[each] for each in arguments]
-                )
-                held |= {each: self._add(Role.NAME, f"{{0}}[{i}]", [call]) for i, each in enumerate(results)}
+                held |= zip(results, self._call(name, [held[each] for each in arguments], len(results)))
             case _:
                 raise AssertionError(op)
 
+    def _gates(self, circuit: Circuit, inputs: Sequence[Phrase]) -> list[Phrase]:
+        wires = list(inputs)
+        for kind, operands in circuit.gates:
+            read = [wires[operand] for operand in operands]
+            wires.append(self._add(PhraseKind.GATE, _gate(kind), read, f"const {self._dialect.word} "))
+        return [wires[output] for output in circuit.outputs]
+
+    def _call(self, routine: str, arguments: Sequence[Phrase], results: int) -> list[Phrase]:
+        callee, places = routine + self._dialect.suffix, [f"{{{i}}}" for i in range(len(arguments))]
+        if not results:
+            self._add(PhraseKind.EFFECT, f"{callee}({', '.join(places)});", arguments)
+            return []
+        form = f"{self._dialect.word} {{name}}[{results}]; {callee}({', '.join(['{name}', *places])});"
+        array = self._add(PhraseKind.RESULTS, form, arguments)
+        return [self._add(PhraseKind.NAME, f"{{0}}[{i}]", [array]) for i in range(results)]
+
     def _let(self, target: Variable, form: str, *operands: Variable) -> None:
         declaration = self._dialect.declaration(target)
-        self._held[target] = self._add(Role.VALUE, form, [self._held[each] for each in operands], declaration)
+        self._held[target] = self._add(
+            PhraseKind.VALUE, form, [self._held[each] for each in operands], declaration
+        )
 
     def _do(self, form: str, *operands: Variable) -> None:
-        self._add(Role.EFFECT, form, [self._held[each] for each in operands])
+        self._add(PhraseKind.EFFECT, form, [self._held[each] for each in operands])
 
-    def _add(self, role: Role, form: str, operands: Sequence[Node] = (), declaration: str = "") -> Node:
-        self.nodes.append(Node(role, form, operands, declaration))
-        return self.nodes[-1]
+    def _add(
+        self, kind: PhraseKind, form: str, operands: Sequence[Phrase] = (), declaration: str = ""
+    ) -> Phrase:
+        self.phrases.append(Phrase(kind, form, operands, declaration))
+        return self.phrases[-1]
 
 
 def _gate(kind: str) -> str:

@@ -6,16 +6,27 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bitslice_gen.sbox.circuit import Circuit
-from bitslice_gen.strategies.host.plan import WidePlan
+from bitslice_gen.strategies.host.plan import HostPlan
 from bitslice_gen.strategies.host.shuffles import shuffles
 from bitslice_gen.strategies.host.write_nibbles import WAYS
-from bitslice_gen.strategies.host.write_programs import WidePrograms
-from bitslice_gen.targets.c.kernels import AVX2, AVX512, ISAS, PLAIN, SSSE3, Isa, Kernel, Rung, ladder
+from bitslice_gen.strategies.host.write_programs import HostPrograms
+from bitslice_gen.targets.c.kernels import (
+    AVX2,
+    AVX512,
+    ISAS,
+    PLAIN,
+    SSSE3,
+    BlockKernel,
+    InstructionSet,
+    Rung,
+    ladder,
+)
 from bitslice_gen.words import ir
 
 GATHER_CYCLES = 6
 """To fetch and return one block of a message that runs beside others."""
 
+# Guesses, in cycles or in operations. A wrong one only moves the count at which a kernel takes over.
 _OPERATIONS_PER_CYCLE = 3
 _STAGE_LATENCY = 4
 _TRANSPOSITION_OPERATIONS_PER_BIT = 30
@@ -37,21 +48,21 @@ class Prices(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    plan: WidePlan
-    words: WidePrograms
+    plan: HostPlan
+    words: HostPrograms
     on_x86: bool
 
     @property
-    def isas(self) -> tuple[Isa, ...]:
+    def isas(self) -> tuple[InstructionSet, ...]:
         return ISAS if self.on_x86 and (self.plan.nibbles or self.plan.sliced) else (PLAIN,)
 
     @cached_property
-    def ladders(self) -> dict[Isa, list[Rung]]:
+    def ladders(self) -> dict[InstructionSet, list[Rung]]:
         offers = list(self._offers())
         return {isa: ladder(offers, isa) for isa in self.isas}
 
     @cached_property
-    def kernels(self) -> list[Kernel]:
+    def kernels(self) -> list[BlockKernel]:
         """Those that some ladder uses, and every bitsliced one, which the calls for many keys need."""
         used = {rung.kernel for rungs in self.ladders.values() for rung in rungs}
         return [each for each in self._offers() if each in used or each.is_sliced]
@@ -62,7 +73,7 @@ class Selection:
         longest = max((each.tape.instructions for each in directions if each.tape), default=0)
         return _CYCLES_PER_TAPE_INSTRUCTION * longest
 
-    def prices(self, isa: Isa) -> Prices:
+    def prices(self, isa: InstructionSet) -> Prices:
         narrow = [kernel for kernel, _ in self.ladders[isa] if not kernel.is_sliced]
         (batch,) = (kernel.cycles for kernel in self.kernels if kernel.is_sliced and kernel.isa is isa)
         return Prices(
@@ -94,14 +105,14 @@ class Selection:
             )
         return {name: count // _OPERATIONS_PER_CYCLE for name, count in counts.items()}
 
-    def _offers(self) -> Iterator[Kernel]:
+    def _offers(self) -> Iterator[BlockKernel]:
         cycles = _CALL_CYCLES + max(self._limb_cycles[f"{name}_rounds"] for name in self.plan.directions)
         name, strategy = ("table", "table") if self.plan.secret_lookups else ("scalar", "bitslice")
-        yield Kernel(name, strategy, PLAIN, 1, cycles)
+        yield BlockKernel(name, strategy, PLAIN, 1, cycles)
         yield from self._shufflers()
         yield from self._slicers()
 
-    def _shufflers(self) -> Iterator[Kernel]:
+    def _shufflers(self) -> Iterator[BlockKernel]:
         if not self.plan.nibbles:
             return
         directions = [[shuffles(stage).cycles for stage, _ in each] for each in self.plan.nibbles.values()]
@@ -111,10 +122,10 @@ class Selection:
             lanes, ways = isa.bits // SSSE3.bits, max(WAYS)
             alone = _CALL_CYCLES + lanes + latency
             in_turns = max(alone * 5 // 4, _CALL_CYCLES + ways * busy)
-            yield Kernel(f"vperm{lanes}_{isa.name}", "vperm", isa, lanes, alone)
-            yield Kernel(f"vperm{ways * lanes}_{isa.name}", "vperm", isa, ways * lanes, in_turns - lanes)
+            yield BlockKernel(f"vperm{lanes}_{isa.name}", "vperm", isa, lanes, alone)
+            yield BlockKernel(f"vperm{ways * lanes}_{isa.name}", "vperm", isa, ways * lanes, in_turns - lanes)
 
-    def _slicers(self) -> Iterator[Kernel]:
+    def _slicers(self) -> Iterator[BlockKernel]:
         if not self.plan.sliced:
             return
         directions = self.plan.sliced.directions.values()
@@ -124,7 +135,7 @@ class Selection:
         cycles = work // _OPERATIONS_PER_CYCLE + masks
         if not self.on_x86:
             # Spreading masks and spilling words about double the work. The compiler picks the width.
-            yield Kernel("sliced", "bitslice", PLAIN, PLAIN.bits, 2 * cycles)
+            yield BlockKernel("sliced", "bitslice", PLAIN, PLAIN.bits, 2 * cycles)
         for isa in (SSSE3, AVX2, AVX512) if self.on_x86 else ():
             slower = cycles // 2 if isa is SSSE3 else 0
-            yield Kernel(f"sliced_{isa.name}", "bitslice", isa, isa.bits, cycles + slower)
+            yield BlockKernel(f"sliced_{isa.name}", "bitslice", isa, isa.bits, cycles + slower)

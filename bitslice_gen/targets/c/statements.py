@@ -1,6 +1,8 @@
 """Turns operations back into expressions and statements.
 
-A value that is read once stands where it is read, and one that is never read is dropped.
+A value that is read once stands where it is read, and one that is never read is dropped:
+
+    a = s[0]; b = a >> 4; c = ~a; d = b ^ a; s[0] = d     const word v0 = s[0]; s[0] = (v0 >> 4) ^ v0;
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,9 +11,10 @@ from enum import Enum, auto
 from itertools import count
 
 _LONGEST_INLINED = 60
+"""In characters, to keep the lines readable."""
 
 
-class Role(Enum):
+class PhraseKind(Enum):
     NAME = auto()
     """Costs nothing to repeat."""
     VALUE = auto()
@@ -23,13 +26,19 @@ class Role(Enum):
 
 
 @dataclass(eq=False)
-class Node:
-    role: Role
+class Phrase:
+    """An expression or a statement."""
+
+    kind: PhraseKind
     form: str
-    """For `str.format`, on the operands' texts and the node's own `name`."""
-    operands: Sequence["Node"] = ()
+    """For `str.format`, on the operands' texts and the phrase's own `name`."""
+    operands: Sequence["Phrase"] = ()
     declaration: str = ""
     reads: int = 0
+
+    @property
+    def is_needed(self) -> bool:
+        return self.reads > 0 or self.kind is PhraseKind.EFFECT
 
 
 class _Text(str):
@@ -41,35 +50,38 @@ class _Text(str):
         return f"({self!s})" if spec and 0 in depths else str(self)
 
 
-def statements(nodes: Sequence[Node]) -> Iterator[str]:
-    """It also counts the `reads` of each node."""
-    for node in reversed(nodes):
-        for operand in node.operands if node.reads or node.role is Role.EFFECT else ():
-            operand.reads += 1
+def statements(phrases: Sequence[Phrase]) -> Iterator[str]:
+    """It also counts the `reads` of each phrase."""
+    for phrase in reversed(phrases):
+        if phrase.is_needed:
+            for operand in phrase.operands:
+                operand.reads += 1
     names = map("v{}".format, count())
-    texts: dict[Node, _Text] = {}
-    waiting: dict[Node, None] = {}
+    texts: dict[Phrase, _Text] = {}
+    waiting: dict[Phrase, None] = {}  # Values whose one reader is still to come.
 
-    def declared(node: Node) -> str:
-        value, texts[node] = texts[node], _Text(next(names))
-        return f"{node.declaration}{texts[node]} = {value};"
+    def declared(phrase: Phrase) -> str:
+        value, texts[phrase] = texts[phrase], _Text(next(names))
+        return f"{phrase.declaration}{texts[phrase]} = {value};"
 
-    for node in nodes:
-        if not node.reads and node.role is not Role.EFFECT:
+    for phrase in phrases:
+        if not phrase.is_needed:
             continue
-        name = next(names) if node.role is Role.RESULTS else ""
-        text = texts[node] = _Text(node.form.format(*(texts[each] for each in node.operands), name=name))
-        for operand in node.operands:
+        name = next(names) if phrase.kind is PhraseKind.RESULTS else ""
+        text = texts[phrase] = _Text(
+            phrase.form.format(*(texts[each] for each in phrase.operands), name=name)
+        )
+        for operand in phrase.operands:
             waiting.pop(operand, None)
-        match node.role:
-            case Role.VALUE if node.reads == 1 and len(text) <= _LONGEST_INLINED:
-                waiting[node] = None
-            case Role.VALUE | Role.GATE:
-                yield declared(node)
-            case Role.RESULTS:
-                texts[node] = _Text(name)
+        match phrase.kind:
+            case PhraseKind.VALUE if phrase.reads == 1 and len(text) <= _LONGEST_INLINED:
+                waiting[phrase] = None
+            case PhraseKind.VALUE | PhraseKind.GATE:
+                yield declared(phrase)
+            case PhraseKind.RESULTS:
+                texts[phrase] = _Text(name)
                 yield text
-            case Role.EFFECT:
+            case PhraseKind.EFFECT:
                 # It may change what they load.
                 yield from map(declared, waiting)
                 waiting.clear()

@@ -6,10 +6,10 @@ from typing import ClassVar
 from bitslice_gen.contract.machine import Extension, Machine
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
-from bitslice_gen.strategies.host.check import check_wide
-from bitslice_gen.strategies.host.plan import WidePlan
+from bitslice_gen.strategies.host.check import check_host
+from bitslice_gen.strategies.host.plan import HostPlan
 from bitslice_gen.strategies.host.strategy import Host
-from bitslice_gen.strategies.host.write_programs import WidePrograms
+from bitslice_gen.strategies.host.write_programs import HostPrograms
 from bitslice_gen.strategies.protocol import Candidate, Job
 from bitslice_gen.targets.c.check import check
 from bitslice_gen.targets.c.emit import Emitted, emit, kernels_report
@@ -22,19 +22,19 @@ _TABLE_WARNING = (
 )
 
 
-class PortableC(Target[WidePrograms, Emitted]):
+class PortableC(Target[HostPrograms, Emitted]):
     suffix = "c"
     extensions: ClassVar[frozenset[Extension]] = frozenset()
 
     def __init__(self, options: Options) -> None:
         super().__init__(options, Machine(options.target, lanes=64, extensions=self.extensions))
 
-    def choose(self, job: Job) -> Candidate[WidePrograms]:
+    def choose(self, job: Job) -> Candidate[HostPrograms]:
         (only,) = Host(job).candidates(last_resort=False)
         return only
 
-    def lower(self, cipher: Cipher, chosen: Candidate[WidePrograms], words: WidePrograms) -> Emitted:
-        assert isinstance(chosen.plan, WidePlan)
+    def lower(self, cipher: Cipher, chosen: Candidate[HostPrograms], words: HostPrograms) -> Emitted:
+        assert isinstance(chosen.plan, HostPlan)
         selection = Selection(chosen.plan, words, on_x86=Extension.VECTORS in self.extensions)
         return emit(cipher, self.options, chosen.api, selection)
 
@@ -46,7 +46,7 @@ class PortableC(Target[WidePrograms, Emitted]):
 
     def validate(self, lowered: Emitted, texts: Texts) -> Verdict:
         plan = lowered.selection.plan
-        check_wide(plan, lowered.selection.words)
+        check_host(plan, lowered.selection.words)
         return Verdict(
             kernels_report(lowered), check(lowered), (_TABLE_WARNING,) if plan.secret_lookups else ()
         )

@@ -13,9 +13,9 @@ from bitslice_gen.description.load import load
 from bitslice_gen.driver.options import read_options
 from bitslice_gen.driver.pipeline import compile_cipher
 from bitslice_gen.errors import CheckError
-from bitslice_gen.targets.c.calls import Call, Cases
+from bitslice_gen.targets.c.calls import Cases, DriverCall
 from bitslice_gen.targets.c.check import check
-from bitslice_gen.targets.c.kernels import AVX2, AVX512, PLAIN, SSSE3, Kernel, ladder, shares
+from bitslice_gen.targets.c.kernels import AVX2, AVX512, PLAIN, SSSE3, BlockKernel, ladder, shares
 from tests.support.builds import command
 from tests.support.c import emitted, odd, run
 
@@ -92,7 +92,7 @@ def test_auto_climbs_from_vperm_to_bitslicing_and_never_to_tables():
 
 def test_a_ladder_hands_over_where_the_wider_kernel_is_quicker_and_drops_what_never_pays():
     one, slow, wide = (
-        Kernel(str(lanes), "", PLAIN, lanes, cycles) for lanes, cycles in ((1, 10), (4, 50), (64, 95))
+        BlockKernel(str(lanes), "", PLAIN, lanes, cycles) for lanes, cycles in ((1, 10), (4, 50), (64, 95))
     )
     rungs = ladder([wide, slow, one], PLAIN)
     assert rungs == [(wide, 10), (one, 1)]
@@ -108,7 +108,9 @@ def test_long_messages_cross_the_buffers_of_the_modes(target):
     run(
         code,
         "gcc",
-        wanted=[Call(operation, isa, (case,)) for operation, case in long for isa in code.selection.isas],
+        wanted=[
+            DriverCall(operation, isa, (case,)) for operation, case in long for isa in code.selection.isas
+        ],
     )
 
 
@@ -117,9 +119,9 @@ def test_many_long_cbc_streams_run_side_by_side_without_expanding_a_key_alone():
     cases = Cases(code)
     streams = tuple(cases.make(Operation.CBC_ENCRYPT, 40, any_key=True) for _ in range(64))
     trapped = replace(code, source=code.source.replace("it_init(&ctx, m->key);", "abort();"))
-    run(trapped, "gcc", wanted=[Call(Operation.CBC_ENCRYPT, PLAIN, streams, many=True)])
+    run(trapped, "gcc", wanted=[DriverCall(Operation.CBC_ENCRYPT, PLAIN, streams, many=True)])
     with pytest.raises(CheckError, match="stopped"):
-        run(trapped, "gcc", wanted=[Call(Operation.CBC_ENCRYPT, PLAIN, streams[:1], many=True)])
+        run(trapped, "gcc", wanted=[DriverCall(Operation.CBC_ENCRYPT, PLAIN, streams[:1], many=True)])
 
 
 @pytest.mark.parametrize(

@@ -23,11 +23,11 @@ from bitslice_gen.layers.ir import (
     Yield,
 )
 from bitslice_gen.sbox.catalogue import resolve_table
-from bitslice_gen.strategies.host.check import check_wide
-from bitslice_gen.strategies.host.plan import plan_wide
-from bitslice_gen.strategies.host.write_programs import write_wide
+from bitslice_gen.strategies.host.check import check_host
+from bitslice_gen.strategies.host.plan import plan_host
+from bitslice_gen.strategies.host.write_programs import write_host
 from bitslice_gen.support.gf2 import Matrix
-from bitslice_gen.targets.c.calls import Call
+from bitslice_gen.targets.c.calls import DriverCall
 from bitslice_gen.targets.c.emit import emit
 from bitslice_gen.targets.c.select import Selection
 from tests.support.c import BUILDS, WARNINGS, emitted, odd, run, standard_calls
@@ -48,9 +48,9 @@ def known_calls(code, cipher):
             before, after = reversed(blocks) if operation.decrypts else blocks
             cases.append(Case(operation, key, 1, b"", before, b"", after))
         for kernel in code.selection.kernels:
-            yield from (Call(operation, kernel.isa, (case,), kernel) for case in cases)
+            yield from (DriverCall(operation, kernel.isa, (case,), kernel) for case in cases)
         for isa in code.selection.isas:
-            yield Call(operation, isa, tuple(cases * (200 // len(cases))), many=True)
+            yield DriverCall(operation, isa, tuple(cases * (200 // len(cases))), many=True)
 
 
 @pytest.mark.parametrize(
@@ -160,9 +160,9 @@ def from_layers(layers: LayeredCipher, options: Options):
         encrypt=lambda key, block: layers.apply(layers.rounds, key, block),
     )
     options = replace(options, operations=ENCRYPTING)
-    plan = plan_wide(layers, options, lambda task, done: None)
-    words = write_wide(plan)
-    check_wide(plan, words)
+    plan = plan_host(layers, options, lambda task, done: None, options.target == "x86")
+    words = write_host(plan)
+    check_host(plan, words)
     api = Api("it", layers.block_bits // 8, layers.key_bits // 8, ENCRYPTING, plan.context_bytes)
     return emit(model, options, api, Selection(plan, words, options.target == "x86"))
 

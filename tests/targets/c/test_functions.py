@@ -1,6 +1,6 @@
 """Word routines as C text."""
 
-from bitslice_gen.strategies.host.values import Values
+from bitslice_gen.strategies.host.expressions import Expressions
 from bitslice_gen.targets.c.functions import Dialect, function
 from bitslice_gen.words.ir import Advance, And, Cell, Linkage, Not, Shift
 
@@ -11,7 +11,7 @@ def body(out, *parameters):
 
 
 def test_a_value_is_named_only_if_it_is_read_twice_and_dropped_if_never():
-    out = Values("f", "")
+    out = Expressions("f", "")
     s, unread = out.pointer("s", writes=True), out.pointer("k")
     twice = out.changed(out.load(s, 0), Shift, -3)
     out.changed(out.load(unread, 0), And, twice)
@@ -20,7 +20,7 @@ def test_a_value_is_named_only_if_it_is_read_twice_and_dropped_if_never():
 
 
 def test_a_load_never_moves_past_a_store_or_a_move_of_its_pointer():
-    out = Values("f", "")
+    out = Expressions("f", "")
     s, k = out.pointer("s", writes=True), out.pointer("k", Cell.BYTE)
     first, second = out.load(s, 0), out.load(s, 1)
     out.store(s, 0, second)

@@ -6,8 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from bitslice_gen.sbox.circuit import Circuit
 from bitslice_gen.sbox.tables import to_hex
-from bitslice_gen.strategies.host.circuits import Gates
 from bitslice_gen.strategies.host.steps import LIMB_BITS
+from bitslice_gen.strategies.memory.gates import Gates
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Advance,
@@ -51,13 +51,13 @@ class Invoke(NamedTuple):
     linkage: Linkage
 
 
-class Run(NamedTuple):
+class CallGroup(NamedTuple):
     calls: tuple[Invoke, ...]
     offset: int | None
     """Where they need the cursor, if they read keys."""
 
 
-class Values(Builder):
+class Expressions(Builder):
     def __init__(self, name: str, title: str) -> None:
         super().__init__(name, LIMB_BITS, 1)
         self._title = title
@@ -108,11 +108,11 @@ class Values(Builder):
         self.emit(Call(tuple(results), routine, tuple(inputs)))
         return results
 
-    def calls(self, cursor: Pointer, runs: Iterable[Run]) -> None:
-        """Each run after a move of the cursor, all rolled into loops."""
+    def calls(self, cursor: Pointer, groups: Iterable[CallGroup]) -> None:
+        """Each group after a move of the cursor, all rolled into loops."""
         steps: list[int | tuple[Invoke, ...]] = []
         at = 0
-        for invoked, offset in runs:
+        for invoked, offset in groups:
             if offset is not None and offset != at:
                 steps.append(offset - at)
                 at = offset
@@ -143,6 +143,7 @@ def circuit_routine(name: str, gates: Gates, instead: Circuit | None = None) -> 
     title = f"S-box {to_hex(table)}" if table else "Part of a layer"
     if own.input_mask or own.output_mask:
         title += f" with input ^ {own.input_mask:X} and output ^ {own.output_mask:X}"
-    out = Values(name, f"{title}, in {len(circuit.gates)} gate{'s' * (len(circuit.gates) != 1)}")
+    size = "1 gate" if len(circuit.gates) == 1 else f"{len(circuit.gates)} gates"
+    out = Expressions(name, f"{title}, in {size}")
     inputs = out.words(circuit.inputs)
     return out.finish(inputs, Linkage.STATE, out.apply(circuit, inputs))
