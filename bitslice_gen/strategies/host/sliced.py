@@ -13,7 +13,7 @@ from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.host.circuits import VECTOR_GATES, SboxCircuits, sboxes_in
 from bitslice_gen.strategies.host.context import LimbContext
 from bitslice_gen.strategies.host.steps import LIMB_BITS, from_memory, limb, limbs_for, to_steps
-from bitslice_gen.strategies.host.tape import Tape, tape_for
+from bitslice_gen.strategies.host.tape import KeyTape, tape_for
 from bitslice_gen.strategies.memory.gates import Gates
 from bitslice_gen.strategies.memory.pass_order import OrderedPass, ordered_passes
 from bitslice_gen.strategies.memory.passes import PIECE_BITS, KeyPiece, Pass, Visit
@@ -37,7 +37,7 @@ class SlicedDirection:
     visits: Sequence[Visit]
     passes: Mapping[Pass, OrderedPass]
     context: LimbContext
-    tape: Tape | None = None
+    tape: KeyTape | None = None
     """The key schedule for a key in each lane, unless the key is built in."""
 
     @property

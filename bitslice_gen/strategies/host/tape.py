@@ -33,7 +33,7 @@ class _Bit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tape:
+class KeyTape:
     runs: tuple[tuple[Gates, tuple[tuple[int, ...], ...]], ...]
     """Instructions of one kind at a time. Each lists the words that it reads, then those that it writes."""
     masks: tuple[int, ...]
@@ -95,7 +95,7 @@ class _Trace:
         ]
 
 
-def tape_for(cipher: LayeredCipher, pieces: Iterable[KeyPiece], sboxes: Mapping[Table, Gates]) -> Tape:
+def tape_for(cipher: LayeredCipher, pieces: Iterable[KeyPiece], sboxes: Mapping[Table, Gates]) -> KeyTape:
     # Keys are transposed a whole limb at a time.
     given = FIRST_KEY_WORD + LIMB_BITS * limbs_for(cipher.key_bits)
     trace = _Trace(sboxes, given)
@@ -131,7 +131,7 @@ def _round_keys(cipher: LayeredCipher, trace: _Trace) -> list[list[_Bit]]:
     return round_keys
 
 
-def _allocated(trace: _Trace, masks: Sequence[int], given: int) -> Tape:
+def _allocated(trace: _Trace, masks: Sequence[int], given: int) -> KeyTape:
     """Drops what no mask needs, and gives each result the lowest word that is free."""
     live = {ZERO, ONES, *masks}
     needed = []
@@ -153,7 +153,7 @@ def _allocated(trace: _Trace, masks: Sequence[int], given: int) -> Tape:
             heapq.heappush(free, word[node])
         instructions.append((kind, tuple(word[node] for node in (*reads, *writes))))
     runs = groupby(instructions, key=lambda instruction: instruction[0])
-    return Tape(
+    return KeyTape(
         tuple((kind, tuple(operands for _, operands in run)) for kind, run in runs),
         tuple(word[node] for node in masks),
         words,

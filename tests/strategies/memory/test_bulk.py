@@ -45,7 +45,7 @@ def assembled(layers, options, plan):
     operations = tuple(options.usual_blocks)
     api = Api("it", layers.block_bits // 8, layers.key_bits // 8, operations, plan.context_bytes)
     round_keys = layers.round_keys(options.key) if options.key else []
-    return api, assemble(write_bulk_program(plan, api, 8, round_keys), PART, 0.25)
+    return api, assemble(write_bulk_program(plan, api, MACHINE, round_keys), PART, 0.25)
 
 
 def validated(traced, layers=None, model=None, **given):
