@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,10 +11,11 @@ from dataclasses import dataclass
 from bitslice_gen.errors import InputError
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.reader import only_table
+from bitslice_gen.sbox.reader.grids import delimiter_of
 from bitslice_gen.sbox.reader.layout import Listing, find_listings
 from bitslice_gen.sbox.reader.numerals import is_numeral, values
-from bitslice_gen.sbox.reader.tokens import SIZES, Kind, tokenize
-from bitslice_gen.sbox.tables import Table
+from bitslice_gen.sbox.reader.tokens import Kind, tokenize
+from bitslice_gen.sbox.tables import SIZES, Table
 
 MAX_BYTES = 32 << 20
 MAX_LINE = 4096
@@ -21,7 +23,6 @@ MAX_LINE = 4096
 # Headings of columns, and keys of JSON objects. The earlier one wins.
 _TABLE_HEADINGS = ("table", "lut", "hex", "values", "sbox")
 _NAME_HEADINGS = ("name", "label", "id", "cipher", "sbox")
-_DELIMITERS = ",;\t|"
 _PUNCTUATION = " \t\u00a0,;|:=\"'`&"
 
 
@@ -53,6 +54,13 @@ def read_candidates(text: str) -> Iterator[Candidate | BadLine]:
     if items is not None:
         records = (_attempt(number, *_from_json(*item)) for number, item in enumerate(items, 1))
         return filter(None, records)
+    # A list of lines may look like JSON and be none, so broken JSON shows in how many lines are bad.
+    if broken := _broken_json(text):
+        kinds = Counter(map(type, _from_lines(text)))
+        if kinds[BadLine] >= kinds[Candidate]:
+            raise InputError(
+                f"The JSON is broken at line {broken.lineno}, column {broken.colno}: {_fault(broken)}"
+            )
     return _from_lines(text)
 
 
@@ -69,6 +77,8 @@ def _from_lines(text: str) -> Iterator[Candidate | BadLine]:
                 record = BadLine(
                     number, "It may head the columns. If it is the identity, put it in brackets."
                 )
+            if isinstance(record, BadLine) and (broken := _broken_json(line.rstrip(", "))):
+                record = BadLine(number, f"Its JSON is broken at column {broken.colno}: {_fault(broken)}")
             has_begun |= isinstance(record, Candidate)
             yield record
 
@@ -116,7 +126,7 @@ def _fields(line: str, header: _Header | None) -> tuple[str | None, str]:
 
 
 def _header(line: str) -> _Header | None:
-    delimiter = max(_DELIMITERS, key=line.count)
+    delimiter = delimiter_of(line)
     cells = _cells(line, delimiter)
     headings = [_heading(cell) for cell in cells]
     if cells and headings[0] in ("", "x", *_NAME_HEADINGS) and _are_inputs(cells[1:]):
@@ -130,7 +140,7 @@ def _header(line: str) -> _Header | None:
 
 def _may_be_heading(line: str) -> bool:
     """Whether it is the inputs in cells, after a word that is no known heading, such as `Design`."""
-    cells = _cells(line, max(_DELIMITERS, key=line.count))
+    cells = _cells(line, delimiter_of(line))
     return _are_inputs(cells[1:]) and not cells[1].startswith(tuple("[({"))
 
 
@@ -160,6 +170,22 @@ def _json_items(text: str) -> list[tuple[str, object]] | None:
     if isinstance(document, dict) and not any(_heading(key) in _TABLE_HEADINGS for key in document):
         return list(document.items())
     return [("", document)] if isinstance(document, list | dict) else None
+
+
+def _broken_json(text: str) -> json.JSONDecodeError | None:
+    """The fault in a text that begins like JSON. More text after a whole value is none."""
+    if start := re.match(r"""\s*(?=[\[{]\s*[\[{"'])""", text):
+        try:
+            json.JSONDecoder().raw_decode(text, start.end())
+        except (ValueError, RecursionError) as error:
+            return error if isinstance(error, json.JSONDecodeError) else None
+    return None
+
+
+def _fault(error: json.JSONDecodeError) -> str:
+    if re.search(r",\s*[\]}]$", error.doc[: error.pos + 1]):
+        return "a comma stands before the closing bracket. Delete it."
+    return f"{error.msg.lower().removesuffix(' at')}. Correct it."
 
 
 def _from_json(name: str, item: object) -> tuple[str, str]:

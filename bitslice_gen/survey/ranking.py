@@ -71,7 +71,7 @@ class Ranking:
         """Tells this set of tables from others."""
         digest = hashlib.sha256()
         for (table,) in self._database.execute("SELECT DISTINCT sbox FROM candidates ORDER BY sbox"):
-            digest.update(bytes([len(table)]) + table)
+            digest.update(bytes([len(table) % 256]) + table)
         return digest.hexdigest()
 
     def score(self, table: Table, solution: Solution) -> None:

@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 
 from bitslice_gen.errors import InputError
 from bitslice_gen.sbox.reader import MAX_BYTES, read_table, require_permutation
+from tests.support.sboxes import AES, random_permutation
 
 GIFT = (1, 10, 4, 12, 6, 15, 3, 9, 2, 13, 11, 7, 5, 0, 8, 14)
 INVERSE = tuple(GIFT.index(y) for y in range(16))
 INPUTS = tuple(range(16))
+SIXTEEN = sum(map(random_permutation, range(16)), ())
 
 
 def each(table, form="{y}", separator=", ", order=None):
@@ -38,6 +40,20 @@ def by_output(table):
     return sorted(INPUTS, key=table.__getitem__)
 
 
+def grid(table, width=16, form="{y:02x}", row="{:x}", column="{:x}", corner=" ", separator=" "):
+    lines = wrapped(table, width, form, separator=separator).split(NL)
+    heading = separator.join([corner, *map(column.format, range(width))])
+    return NL.join(
+        [heading, *(row.format(at, width * at) + separator + line for at, line in enumerate(lines))]
+    )
+
+
+def bit_columns(table, heading, separator=" "):
+    bits = len(table).bit_length() - 1
+    rows = (f"{x:0{bits}b}{y:0{bits}b}" for x, y in enumerate(table))
+    return NL.join(separator.join(row) for row in [heading.split(), *rows])
+
+
 NL = "\n"
 FORMS = {
     "digits": digits,
@@ -58,6 +74,7 @@ FORMS = {
     "c nested": lambda t: "int s[4][4] = {" + wrapped(t, 4, "{y}", "{", ",").replace(NL, "},") + "}};",
     "c designated": lambda t: f"int s[16] = {{{each(t, '[{x}] = {y}', order=by_output(t))}}};",
     "c assignments": lambda t: each(t, "s[{x}] = {y};", NL),
+    "page number": lambda t: "1\n" + each(t, "s[{x}] = {y};", NL),
     "c switch": lambda t: (
         f"switch (x & 15) {{\n{each(t, 'case {x}: return {y};', NL)}\ndefault: return 0;\n}}"
     ),
@@ -69,6 +86,16 @@ FORMS = {
     "kotlin": lambda t: f"val s = byteArrayOf({each(t, '{y}.toByte()')})",
     "numpy": lambda t: f"In [3]: s\nOut[3]: array([{each(t, 'np.int64({y})')}], dtype=uint8)",
     "python bytes": lambda t: 'S = b"' + digits(t, "\\x{y:02x}") + '"',
+    "printed bytes": lambda t: f">>> S\n{bytearray(t)}",
+    "wrapped bytes": lambda t: f"S = ({bytes(t[:9])}\n     {bytes(t[9:])})",
+    "c string": lambda t: 'const char *s = "' + digits(t, "\\{y:o}") + '";',
+    "data frame": lambda t: ",0\n" + each(t, "{x},{y}", NL),
+    "printed data frame": lambda t: "     0\n" + each(t, "{x:<2} {y:3}", NL),
+    "data frame of pairs": lambda t: ",0,1\n" + each(t, "{x},{x},{y}", NL),
+    "data frame without index": lambda t: "0,1\n" + each(t, "{x},{y}", NL),
+    "square data frame": lambda t: grid(t, 4, "{y}", "{}", "{}", "", ","),
+    "truth table": lambda t: bit_columns(t, "x3 x2 x1 x0 y3 y2 y1 y0"),
+    "truth table in csv": lambda t: bit_columns(t, "a3 a2 a1 a0 b3 b2 b1 b0", ","),
     "python pairs": lambda t: str(list(enumerate(t))),
     "sage": lambda t: f"sage: S = SBox({each(t)}, big_endian=False)\nsage: S.differential_uniformity()\n6",
     "json object": lambda t: json.dumps({"bits": 4, "sbox": t}, indent=2),
@@ -125,6 +152,29 @@ FORMS = {
 }
 
 
+WIDE_FORMS = {
+    name: FORMS[name]
+    for name in (
+        *("two digits an entry", "padded hex", "c", "rust", "numpy", "json map", "arrows", "column"),
+        *("two columns", "assembly", "printed bytes", "wrapped bytes", "data frame"),
+    )
+} | {
+    "bare grid": lambda t: wrapped(t, 16, "{y:02X}"),
+    "decimal grid": lambda t: wrapped(t, 16, separator="\t"),
+    "hex column": lambda t: each(t, "{x:02x} {y:02x}", NL),
+    "nested lists": lambda t: str([list(t[at : at + 16]) for at in range(0, len(t), 16)]),
+    "standard": lambda t: "y\n" + grid(t).replace("\n7 ", "\nx 7 ") + "\nFigure 7. Values for the byte xy",
+    "standard with x apart": lambda t: "Table 4\ny\n" + grid(t).replace("\n4 ", "\nx\n4 "),
+    "offsets around": lambda t: grid(t, row="{1:02x}", column="{:02x}", separator="\t"),
+    "nibbles around": lambda t: grid(t, row="{:x}x", column="x{:x}", separator=" | "),
+    "spreadsheet": lambda t: grid(t, form="{y}", row="{}", column="{}", corner="x\\y", separator=";"),
+    "rows with colons": lambda t: grid(t, row="{:X}:"),
+    "eight columns": lambda t: grid(t, 8, "0x{y:02X}", "{}"),
+    "binary": lambda t: each(t, "{x:08b} {y:08b}", NL),
+    "db": lambda t: wrapped(t, 8, "0{y:02X}h", "db ", ", "),
+}
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content, choice=""):
@@ -140,6 +190,36 @@ def test_each_form_is_read_right_whatever_the_permutation(read, form):
     rng = random.Random(form)
     for table in [GIFT, *(tuple(rng.sample(INPUTS, 16)) for _ in range(20))]:
         assert read(FORMS[form](table)) == table
+
+
+@pytest.mark.parametrize("form", WIDE_FORMS)
+def test_each_form_of_a_wide_table_is_read_right(read, form):
+    rng = random.Random(form)
+    begins_with_db = tuple(y ^ AES[0] ^ 0xDB for y in AES)
+    for table in [AES, begins_with_db, random_permutation(0, 7), tuple(rng.choices(range(256), k=256))]:
+        assert read(WIDE_FORMS[form](table)) == table
+
+
+def test_hex_strings_on_several_lines_are_one_table_only_as_a_permutation_of_bytes(read):
+    assert read("bytes.fromhex(\n" + wrapped(AES, 32, "{y:02x}", separator="") + "\n)") == AES
+    assert read(wrapped(SIXTEEN * 2, 64, "{y:x}", separator=""), ":2") == SIXTEEN[64:128]
+
+
+def test_one_of_two_grids_or_of_sixteen_rows_can_be_chosen(read):
+    text = f"Forward\n{grid(AES)}\nBackward\n{grid(AES[::-1])}"
+    assert (read(text, ":Forward"), read(text, ":2")) == (AES, AES[::-1])
+    assert read(grid(SIXTEEN, form="{y:x}"), ":3") == read(wrapped(SIXTEEN, 16), ":3") == SIXTEEN[32:48]
+
+
+def test_a_data_frame_of_one_row_is_read_unless_a_cell_is_empty(read):
+    text = grid(GIFT, 16, "{y}", "{}", "{}", "", ",")
+    assert read(text) == GIFT
+    with pytest.raises(InputError, match="Line 2 has an empty cell in column 15"):
+        read(text.replace("5,0,8", "5,,8"))
+
+
+def test_a_truth_table_of_eight_bits_is_read(read):
+    assert read(bit_columns(AES, " ".join(f"{name}{7 - bit}" for name in "xy" for bit in range(8)))) == AES
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -159,7 +239,10 @@ def test_any_encoding_and_line_ending_is_read(read, encoding, newline):
     assert read(f"Bo\u00eete 1\n{each(GIFT, separator=NL)}".replace(NL, newline).encode(encoding)) == GIFT
 
 
-@pytest.mark.parametrize(("inputs", "outputs"), [(3, 3), (4, 2), (5, 4), (5, 5), (6, 4), (6, 6)])
+@pytest.mark.parametrize(
+    ("inputs", "outputs"),
+    [(3, 3), (4, 2), (5, 4), (5, 5), (6, 4), (6, 6), (7, 4), (7, 5), (7, 7), (8, 4), (8, 8)],
+)
 def test_other_sizes_are_read_in_place(inputs, outputs):
     table = tuple(y % (1 << outputs) for y in random.Random(1).sample(range(1 << inputs), 1 << inputs))
     assert read_table(each(table)) == read_table(str(list(table))) == table
@@ -207,7 +290,29 @@ def test_one_of_several_tables_is_chosen_by_name_or_number(read):
         (f"[{each(GIFT).replace('6', '6.5')}]", "Entry 4 is '6.5'"),
         (each(GIFT, "{y:X}").replace("2", "Z"), "Entry 8 is 'Z'"),
         (each([y + 1 for y in GIFT]), r"run 1\.\.16.*1-based"),
-        (str([a << 4 | b for a in GIFT for b in GIFT]), f"256 entries: an 8-bit table.*{digits(GIFT)}"),
+        (str(list(range(512))), "512 entries: a 9-bit S-box. The limit is 8"),
+        (digits(AES * 2, "{y:02x}"), "512 entries: a 9-bit S-box"),
+        (grid(AES).replace(" ed", ""), "255 entries; 256 are needed.* 237 is unused"),
+        (grid(AES).replace(" d0", " dO"), "Entry 96 is 'dO'"),
+        (digits([y & 7 for y in AES]), "ambiguous.*with one digit.*with two digits"),
+        (wrapped(SIXTEEN, 16), "16 tables"),
+        (grid(SIXTEEN, form="{y:x}"), "16 tables"),
+        (wrapped(SIXTEEN, 16, "{y:x}", separator=""), "16 tables"),
+        (each(SIXTEEN, separator=NL), "may be several tables"),
+        (grid(SIXTEEN[:64], form="{y:x}"), "4 tables"),
+        (f"x {each(INPUTS)}\nS {each((*GIFT, 3))}", "17 entries"),
+        ("0\n" + each(GIFT, separator=NL), "first 0 only heads the column"),
+        ("x,y\n" + each(GIFT, "{x},{y}", NL).replace("3,12", ",12"), "Line 5 has an empty cell in column 1"),
+        ("x;y\n" + each(GIFT, "{x};{y}", NL).replace("3;12", "3;"), "Line 5 has an empty cell in column 2"),
+        (",0\n" + each(GIFT, "{x},{y}", NL).replace("3,12", "3,"), "Line 5 has an empty cell in column 2"),
+        (
+            f"|{each(INPUTS, separator='|')}|\n|{each(GIFT, separator='|').replace('12', ' ')}|",
+            "Line 2 has an e",
+        ),
+        (each(GIFT, separator="\t").replace("12", ""), "Line 1 has an empty cell in column 4"),
+        (bit_columns(GIFT, ""), f"truth table.*Give {digits(GIFT)} if the leftmost.*most significant"),
+        (bit_columns(GIFT, "x0 x1 x2 x3 y0 y1 y2 y3"), "bit order is ambiguous"),
+        ("def sbox(a, b, c):\n    return a, b, c", "use `bsgen sbox --start`"),
         (f"0x{digits(GIFT)}ULL", f"nibble order.*{digits(GIFT)}.*{digits(GIFT)[::-1]}"),
         (digits(GIFT).replace("0", "O"), "'O' at position 14 is not a hex digit"),
         (digits(GIFT, "{y}"), "22 digits.*separators lost"),
@@ -251,6 +356,8 @@ def test_a_cipher_needs_a_permutation_of_its_own_size():
     require_permutation(tuple(range(32)), bits=5)
     with pytest.raises(InputError, match="32 entries: a 5-bit S-box"):
         require_permutation(tuple(range(32)))
+    with pytest.raises(InputError, match=f"256 entries: an 8-bit table.*{digits(GIFT)} on both halves"):
+        require_permutation(tuple(a << 4 | b for a in GIFT for b in GIFT))
     with pytest.raises(InputError, match="not a permutation: 4 is at inputs 2 and 15, and 14 is missing"):
         require_permutation((*GIFT[:15], 4))
 
@@ -274,5 +381,5 @@ def test_any_text_gives_a_sound_table_or_a_message(text):
         table = read_table(f" {text}")
     except InputError:
         return
-    assert len(table) in (8, 16, 32, 64)
+    assert len(table) in (8, 16, 32, 64, 128, 256)
     assert all(0 <= y < len(table) for y in table)

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from bitslice_gen.errors import InputError
 from bitslice_gen.survey.candidates import MAX_LINE, BadLine, Candidate, read_candidates
+from tests.support.sboxes import AES
 
 ONE, TWO = "1A4C6F392DB7508E", "E4B238091A7F6C5D"
 FIRST, SECOND = ([int(digit, 16) for digit in digits] for digits in (ONE, TWO))
@@ -62,6 +64,32 @@ def test_headings_and_keys_say_which_is_the_name_and_which_the_table(text):
 def test_a_json_list_is_of_tables_unless_it_is_one():
     assert named_tables(json.dumps([FIRST, TWO], indent=1)) == [("", FIRST), ("", SECOND)]
     assert named_tables(json.dumps(FIRST, indent=1)) == [("", FIRST)]
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        (f'[["{ONE}"],["{TWO}"],]', "line 1, column 4[34]: a comma stands before the closing bracket"),
+        (f'[{{"table": "{ONE}"}} {{"table": "{TWO}"}}]', "line 1, column 32: expecting ',' delimiter"),
+        (str({"a": FIRST, "b": SECOND}), "line 1, column 2: expecting property name"),
+        (json.dumps([{"name": "a", "table": ONE}] * 2, indent=1)[:-2], "line 9, column 3"),
+    ],
+)
+def test_broken_json_is_refused_with_its_place(text, fault):
+    with pytest.raises(InputError, match=f"The JSON is broken at {fault}"):
+        read_candidates(text)
+
+
+def test_lines_that_only_look_like_json_are_read_as_lines():
+    assert named_tables(f"[\n {FIRST},\n {SECOND},\n]") == [("", FIRST), ("", SECOND)]
+    line = json.dumps({"table": ONE})
+    *good, bad = read_candidates(f"{line}\n{line}\n{line[:-9]}")
+    assert len(good) == 2 and "JSON is broken at column 11: unterminated string" in bad.cause
+
+
+def test_a_line_may_have_eight_bits():
+    lines = [f"a,{bytes(AES).hex()}", f"b: {joined(map(hex, AES), ', ')}", f"box = {bytes(AES)}"]
+    assert named_tables("\n".join(lines)) == [(name, list(AES)) for name in ("a", "b", "box")]
 
 
 def test_a_catalogue_name_stands_for_its_table():

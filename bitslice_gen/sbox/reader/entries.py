@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from textwrap import shorten
 
 from bitslice_gen.errors import InputError
 from bitslice_gen.sbox.reader.layout import Listing
 from bitslice_gen.sbox.reader.numerals import hex_digits, is_numeral, values
-from bitslice_gen.sbox.reader.tokens import SIZES
-from bitslice_gen.sbox.tables import Table, input_bits, is_permutation, output_bits, to_hex
+from bitslice_gen.sbox.tables import INPUT_BITS, SIZES, Table, input_bits, is_permutation, output_bits, to_hex
 
 
 def to_table(listing: Listing) -> Table:
@@ -28,9 +28,11 @@ def require_permutation(table: Table, bits: int = 4) -> None:
     """Raises InputError unless the table can be the S-box of a cipher that works on `bits` bits at a time."""
     size = 1 << bits
     if len(table) != size:
+        low = tuple(y % size for y in table[:size])
+        is_doubled = table == tuple(high << bits | y for high in low for y in low)
         raise InputError(
-            f"The table has {len(table)} entries: a {input_bits(table)}-bit S-box. "
-            f"The cipher needs a {bits}-bit one, with {size} entries."
+            f"The table has {len(table)} entries: {_kind(table)}. The cipher needs {size}, for {bits} bits."
+            + (f" It is {to_hex(low)} on both halves: give that." if is_doubled else "")
         )
     if not is_permutation(table):
         repeated = Counter(table).most_common(1)[0][0]
@@ -58,17 +60,16 @@ def _checked(table: Table, spelled: Sequence[str]) -> Table:
 
 def _wrong_size(table: Table) -> str:
     size = len(table)
-    if size == 256:
-        low = tuple(y & 15 for y in table[:16])
-        doubled = all(y == low[x >> 4] << 4 | low[x & 15] for x, y in enumerate(table))
-        remedy = f"It is {to_hex(low)} on both nibbles: give that." if doubled else "Give one of 3 to 6 bits."
-        return f"The table has 256 entries: an 8-bit table. {remedy}"
+    if size > SIZES[-1] and size.bit_count() == 1:
+        return f"The table has {size} entries: {_kind(table)}. The limit is {INPUT_BITS[-1]} input bits."
     nearest = min(SIZES, key=lambda each: abs(each - size))
     if abs(nearest - size) > nearest // 4:
-        return f"The table has {size} entries. Give 8, 16, 32 or 64, for an S-box of 3 to 6 bits."
+        return f"The table has {size} entries. Give a power of two from 8 to 256, for 3 to 8 bits."
     hint = "Look for a lost or stray entry."
     if len(set(table)) == size < nearest > max(table):
         hint = f"{_unused(table, nearest)} unused: look for a lost entry."
+    if table[0] == 0 and is_permutation(table[1:]):
+        hint = "If the first 0 only heads the column, delete it."
     return f"The table has {size} entries; {nearest} are needed for {nearest.bit_length() - 1} bits. {hint}"
 
 
@@ -85,23 +86,25 @@ def _from_digits(text: str) -> Table:
         raise InputError(
             f"Found {len(digits)} digits in a row: separators lost? Put commas between the entries."
         )
+    singles = tuple(int(digit, 16) for digit in digits)
+    pairs = () if len(digits) % 2 else tuple(bytes.fromhex(digits))
     readings = {
-        "one digit an entry": tuple(int(digit, 16) for digit in digits),
-        "two digits an entry": tuple(int(digits[at : at + 2], 16) for at in range(0, len(digits), 2)),
+        "one digit an entry": singles,
+        "two digits an entry": pairs,
         "one truth table an output bit": _from_truth_tables(text.split("_")),
     }
-    if len(digits) % 2:
-        del readings["two digits an entry"]
     sound = {how: table for how, table in readings.items() if len(table) in SIZES and max(table) < len(table)}
     if not sound:
-        width = 2 if len(digits) > 24 and len(digits) % 2 == 0 and set(digits[::2]) <= set("0123") else 1
-        spelled = [digits[at : at + width] for at in range(0, len(digits), width)]
-        return _checked(tuple(int(entry, 16) for entry in spelled), spelled)
+        is_paired = len(pairs) > SIZES[-1] // 2 or (len(pairs) > 12 and set(digits[::2]) <= set("0123"))
+        return _checked(pairs if is_paired else singles, re.findall(".." if is_paired else ".", digits))
+    # Of 128 or 256 single digits, every second one would hardly be small, unless they all are.
+    if pairs in sound.values() and (len(pairs) == 64 or (len(pairs) == 128 and max(singles) > 7)):
+        return pairs
     # Digits that are read in the wrong way make no permutation, and mostly leave the top output bit unused.
-    for is_plausible in (bool, is_permutation, _uses_top_bit):
+    for is_plausible in (bool, is_permutation, _uses_top_bit if len(pairs) < 64 else bool):
         if len(tables := set(filter(is_plausible, sound.values()))) == 1:
             return tables.pop()
-    choices = " or ".join(f"{list(table)} with {how}" for how, table in sound.items())
+    choices = " or ".join(f"{shorten(str(list(table)), 260)} with {how}" for how, table in sound.items())
     raise InputError(f"The digits are ambiguous: they are {choices}. Give the list that you mean.")
 
 
@@ -116,6 +119,10 @@ def _from_truth_tables(groups: list[str]) -> Table:
 
 def _uses_top_bit(table: Table) -> bool:
     return output_bits(table) == input_bits(table)
+
+
+def _kind(table: Table) -> str:
+    return "an 8-bit table" if len(table) == 256 else f"a {input_bits(table)}-bit S-box"
 
 
 def _unused(table: Table, size: int) -> str:

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
-from bitslice_gen.sbox.reader.numerals import is_numeral, values
-from bitslice_gen.sbox.reader.tokens import SIZES, Kind, Token, spell
+from bitslice_gen.sbox.reader.grids import without_margins
+from bitslice_gen.sbox.reader.numerals import counts, numbers
+from bitslice_gen.sbox.reader.tokens import FEWEST, Kind, Token, spell
+from bitslice_gen.sbox.tables import SIZES, to_hex
 
-# The smallest table, less one entry: a damaged table must be seen, or a sound one beside it would be taken.
-FEWEST = SIZES[0] - 1
 # A line with fewer entries than this among words is prose, unless its like is repeated.
 _FEWEST_IN_ROW = 4
 _line = attrgetter("line")
@@ -32,6 +32,8 @@ class Listing:
     """The whole table as one string, in place of `entries`."""
     fault: str = ""
     """Why the entries cannot be put in order."""
+    part_of: "Listing | None" = None
+    """The one table that it makes with the listings beside it, unless it is chosen alone."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,12 @@ class _Block:
 
 def find_listings(tokens: list[Token]) -> list[Listing]:
     """Everything that may be a table, in the order of the text; failing that, the nearest thing to one."""
-    blocks, loose = _enclosed_blocks(tokens)
-    lists = sorted((each for block in blocks + _loose_blocks(loose) for each in _split(block)), key=_line)
+    blocks, loose = _enclosed_blocks(without_margins(tokens))
+    lists: list[Listing] = []
+    for block in blocks + _loose_blocks(loose):
+        whole = _truth_table(block)
+        lists += [replace(each, part_of=whole) for each in _split(block)]
+    lists.sort(key=_line)
     strings = [
         Listing(_name(loose, at), token.line, digits=token.text)
         for at, token in enumerate(loose)
@@ -65,6 +71,10 @@ def find_listings(tokens: list[Token]) -> list[Listing]:
     ]
     if len(strings) > 1 and _is_only_inputs(replace(strings[0], entries=tuple(strings[0].digits))):
         del strings[0]
+    # An 8-bit permutation is too long for one line.
+    joined = "".join(each.digits for each in strings).replace(" ", "")
+    if len(joined) == 512 and len(set(re.findall("..", joined.lower()))) == 256:
+        strings = [replace(each, part_of=Listing("", 0, digits=joined)) for each in strings]
     found = _without_inputs([each for each in lists if len(each.entries) >= FEWEST])
     if len(found) == 1 and _is_only_inputs(found[0]):
         found = [replace(found[0], fault="The inputs are there, but no outputs. Give one for each input.")]
@@ -167,35 +177,64 @@ def _split(block: _Block) -> list[Listing]:
     whole = Listing(block.name, rows[0].line if rows else 0, tuple(e for row in rows for e in row.entries))
     if any(row.key for row in rows):
         return _keyed(whole, rows)
-    numbers = _numbers(whole.entries)
-    if len(numbers) < FEWEST or (block.enclosed and len(rows) == 1):
+    values = numbers(whole.entries)
+    if len(values) < FEWEST or (block.enclosed and len(rows) == 1):
         return [whole]
-    if block.cycles and len(rows) > 1 and len(numbers) == len(set(numbers)):
+    if block.cycles and len(rows) > 1 and len(values) == len(set(values)):
         return [replace(whole, fault="This looks like cycle notation. List the outputs in order instead.")]
-    if sorted(numbers) == list(range(len(numbers))):
+    if sorted(values) == list(range(len(values))):
         return [whole]
 
     across = [Listing("" if at else row.label, row.line, row.entries) for at, row in enumerate(rows)]
     down = _columns(block)
     # Copying from a PDF moves the line breaks: the inputs then come first, or alternate with the outputs.
-    half = len(numbers) // 2
+    half = len(values) // 2
     halves = [Listing("", whole.line, whole.entries[start : start + half]) for start in (0, half)]
     pairs = [Listing("", whole.line, whole.entries[start::2]) for start in (0, 1)]
-    for parts in (down, across) if len(numbers) % 2 or len(down) == 2 else (down, halves, across, pairs):
+    for parts in (down, across) if len(values) % 2 or len(down) == 2 else (down, halves, across, pairs):
         if len(parts) > 1 and len(parts[0].entries) >= FEWEST and _without_inputs(parts) != parts:
             return parts
     # Small entries in several rows fit several tables as well as they fit one with a narrow output.
-    if len(rows) > 1 and len(numbers) > SIZES[0] and max(numbers) < half:
+    if len(rows) > 1 and len(values) > SIZES[0] and max(values) < half:
         for parts in (across, down):
-            if len(parts) > 1 and all(len(part.entries) > max(*numbers, FEWEST) for part in parts):
+            if len(parts) > 1 and all(len(part.entries) > max(*values, FEWEST) for part in parts):
                 return parts
-        if len(numbers) in SIZES:
+        if len(values) in SIZES:
             fault = (
-                f"These {len(numbers)} entries are all below {half}, so they may be several tables. "
+                f"These {len(values)} entries are all below {half}, so they may be several tables. "
                 "Give one alone, as a single list in brackets."
             )
             return [replace(whole, fault=fault)]
     return [whole]
+
+
+def _truth_table(block: _Block) -> Listing | None:
+    """The table in a block that has a row for each input, and a column for each input and output bit."""
+    rows, headings = ["".join(row.entries) for row in block.rows], block.headings
+    if len(rows) - 1 in SIZES:  # Headings such as a3 and b0 pass for entries.
+        headings = list(block.rows[0].entries)
+        del rows[0]
+    bits = len(rows).bit_length() - 1
+    if len(rows) not in SIZES or len({*map(len, rows)}) > 1 or len(rows[0]) != len(block.rows[-1].entries):
+        return None
+    if (
+        len(rows[0]) <= bits
+        or set("".join(rows)) != {"0", "1"}
+        or len({row[:bits] for row in rows}) < len(rows)
+    ):
+        return None
+
+    def read(step: int) -> list[int]:
+        return [y for _, y in sorted((row[:bits][::step], int(row[bits:][::step], 2)) for row in rows)]
+
+    downward = [*reversed(range(bits)), *reversed(range(len(rows[0]) - bits))]
+    if [heading[-1] for heading in headings] == list(map(str, downward)):
+        return Listing(block.name, 0, tuple(map(hex, read(1))))
+    fault = (
+        f"This is a truth table, whose bit order is ambiguous. Give {to_hex(tuple(read(1)))} if the leftmost "
+        f"input and output are the most significant, or {to_hex(tuple(read(-1)))} if they are the least."
+    )
+    return Listing(block.name, 0, fault=fault)
 
 
 def _columns(block: _Block) -> list[Listing]:
@@ -210,10 +249,10 @@ def _columns(block: _Block) -> list[Listing]:
 
 def _keyed(whole: Listing, rows: list[_Row]) -> list[Listing]:
     """Puts each row at its key. Keys that are no inputs, as in `S-box 1: ...`, only name their rows."""
-    keys = _numbers(tuple(row.key for row in rows))
+    keys = numbers(tuple(row.key for row in rows))
     placed = {key + at: entry for key, row in zip(keys, rows) for at, entry in enumerate(row.entries)}
     inputs = sorted(placed)
-    if len(placed) == len(whole.entries) and _counts(inputs):
+    if len(placed) == len(whole.entries) and counts(inputs):
         return [replace(whole, entries=tuple(placed[x] for x in inputs))]
     if len(rows) < FEWEST or len(rows[0].entries) > 1:
         return [Listing(f"{row.label} {row.key}".strip(), row.line, row.entries) for row in rows]
@@ -227,42 +266,26 @@ def _without_inputs(listings: list[Listing]) -> list[Listing]:
     A list gives the inputs if it is named so, or if it counts upward and comes first.
     """
     named = [each for each in listings if each.name.lower() in _INPUT_NAMES]
-    inputs = next((each for each in named if _counts(sorted(_numbers(each.entries)))), None)
+    inputs = next((each for each in named if counts(sorted(numbers(each.entries)))), None)
     others = [each for each in listings if each is not inputs]
     while (
-        len(others) > 1
-        and others[0].name.lower() not in _OUTPUT_NAMES
-        and _counts(_numbers(others[0].entries))
+        len(others) > 1 and others[0].name.lower() not in _OUTPUT_NAMES and counts(numbers(others[0].entries))
     ):
         first = others.pop(0)
         inputs = inputs or first
     if not inputs or not others:
         return listings
-    return [_in_order(each, _numbers(inputs.entries)) for each in others]
+    return [_in_order(each, numbers(inputs.entries)) for each in others]
 
 
 def _is_only_inputs(listing: Listing) -> bool:
-    return listing.name.lower().partition(" ")[0] in _INPUT_NAMES and _counts(_numbers(listing.entries))
+    return listing.name.lower().partition(" ")[0] in _INPUT_NAMES and counts(numbers(listing.entries))
 
 
 def _in_order(outputs: Listing, inputs: list[int]) -> Listing:
     if len(outputs.entries) == len(inputs):
         return replace(outputs, entries=tuple(entry for _, entry in sorted(zip(inputs, outputs.entries))))
-    if outputs.fault or not _numbers(outputs.entries):
+    if outputs.fault or not numbers(outputs.entries):
         return outputs
     fault = f"The table has {len(outputs.entries)} entries for {len(inputs)} inputs. Give one for each."
     return replace(outputs, fault=fault)
-
-
-def _numbers(entries: tuple[str, ...]) -> list[int]:
-    """Nothing if an entry is misprinted; that is reported when the list is read."""
-    return values(entries) if all(map(is_numeral, entries)) else []
-
-
-def _counts(numbers: list[int]) -> bool:
-    """Whether these are the inputs in order, or row numbers from 1."""
-    return (
-        bool(numbers)
-        and numbers[0] in (0, 1)
-        and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    )

@@ -41,6 +41,16 @@ def values(numerals: Sequence[str]) -> list[int]:
     return [int(text, radix) if (value := _explicit(text)) is None else value for text in numerals]
 
 
+def numbers(entries: Sequence[str]) -> list[int]:
+    """Their values, or nothing if one is misprinted; that is reported when the list is read."""
+    return values(entries) if all(map(is_numeral, entries)) else []
+
+
+def counts(sequence: list[int]) -> bool:
+    """Whether these are the inputs in order, or row numbers from 1."""
+    return sequence[:1] in ([0], [1]) and sequence == list(range(sequence[0], sequence[0] + len(sequence)))
+
+
 def hex_digits(numeral: str) -> str | None:
     """The digits of a numeral that is marked as hex, such as 0xC56BULL."""
     radix, digits = _split(numeral) or (None, None)

@@ -1,5 +1,6 @@
 """Splits text into the few kinds of token that give a table its shape, leaving out comments and markup."""
 
+import ast
 import html
 import re
 import unicodedata
@@ -9,8 +10,10 @@ from enum import StrEnum
 from itertools import groupby
 
 from bitslice_gen.sbox.reader.numerals import hex_digits, is_numeral
+from bitslice_gen.sbox.tables import SIZES
 
-SIZES = (8, 16, 32, 64)
+# The smallest table, less one entry: a damaged table must be seen, or a sound one beside it would be taken.
+FEWEST = SIZES[0] - 1
 
 
 class Kind(StrEnum):
@@ -63,6 +66,9 @@ _NOISE = [
         (rf"\b{_INTEGER_TYPE}\((\w+)\)", r"\1"),
     ]
 ]
+# Strings as Python and C write them, side by side.
+_ESCAPE = r"""\\(?:x[\da-fA-F]{2}|[0-3]?[0-7]{1,2}|[abfnrtv\\'"])"""
+_STRINGS = re.compile(rf"""(?:(?:\bb)?(['"])(?:{_ESCAPE}|(?!\1)[ -\[\]-~])*+\1\s*)+""")
 # Dashes separate digits only where there are too many for a date or a range.
 _DASHED = re.compile(r"(?<![\w-])[\da-f]++(?:-[\da-f]++){3,}(?![\w-])", re.IGNORECASE)
 
@@ -87,11 +93,28 @@ def spell(tokens: list[Token]) -> str:
 
 
 def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKC", html.unescape(text)).replace("\u2212", "-")
+    text = html.unescape(_STRINGS.sub(_spell_out, text))
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    # Among many bytes in bare hex, `db` is one of them and no directive.
+    if len(set(re.findall(r"\b[a-f][\da-f]\b", text.lower()))) > 16:
+        text = re.sub(r"(?i)(?<![\w.])db\b", ",db", text)
     text = "".join(character for character in text if unicodedata.category(character) != "Cf")
     for pattern, replacement in _NOISE:
         text = pattern.sub(replacement, text)
     return _DASHED.sub(lambda match: match[0].replace("-", " "), text)
+
+
+def _spell_out(strings: re.Match[str]) -> str:
+    """A string of bytes as a list. Python prints some bytes as letters, and others as `\\t` and the like."""
+    text = strings[0].rstrip()
+    if not re.search(r"\\x|(\\\d+){4}", text) or re.search(r"(\\x..[ ,]+){4}", text):
+        return strings[0]
+    try:
+        data = ast.literal_eval(f"({text})")
+    except SyntaxError:
+        return strings[0]
+    entries = data if isinstance(data, bytes) else map(ord, data)
+    return f" {' '.join(map(hex, entries))}{strings[0][len(text) :]} "
 
 
 def _scan(text: str) -> Iterator[Token]:
