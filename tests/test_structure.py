@@ -2,9 +2,11 @@
 
 import ast
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import networkx as nx
+import pytest
 
 from bitslice_gen.description.load import built_in
 from bitslice_gen.targets.avr.parts import PARTS
@@ -12,7 +14,13 @@ from bitslice_gen.targets.avr.simulator.isa import instruction_set
 from tests.support.outputs import ROOT
 
 PACKAGE = ROOT / "bitslice_gen"
-STAGES = ("description", "layers")
+FOLDERS = (
+    "_native", "errors", "support", "sbox", "linear", "description", "ciphers", "layers", "contract", "words",
+    "strategies", "backend", "tune", "validate", "targets", "driver", "exports", "bench", "survey", "api", "cli",
+)  # fmt: skip
+"""Each imports only those before it."""
+SHARED = ("linear", "description", "ciphers", "layers", "words", "strategies", "backend", "tune", "validate")
+"""These serve every processor."""
 MNEMONICS = set(instruction_set(PARTS["atmega128"]))
 
 
@@ -20,9 +28,8 @@ def module_name(path: Path) -> str:
     return ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__")
 
 
-# The top module only re-exports the public names.
-TREES = {module_name(path): ast.parse(path.read_text()) for path in sorted(PACKAGE.rglob("*.py"))}
-del TREES["__init__"]
+SOURCES = {module_name(path): path.read_text() for path in sorted(PACKAGE.rglob("*.py"))}
+TREES = {module: ast.parse(text) for module, text in SOURCES.items() if module.split(".")[0] in FOLDERS}
 TEMPLATES = {path: path.read_text() for path in (PACKAGE / "templates").rglob("*") if path.is_file()}
 
 
@@ -57,11 +64,57 @@ def code_words(module: str) -> str:
 
 
 MODULES = nx.DiGraph((module, used) for module in TREES for used in imports(module))
-FOLDERS = nx.DiGraph((top(a), top(b)) for a, b in MODULES.edges if top(a) != top(b))
 
 
 def test_imports_have_no_cycle():
     assert next(nx.simple_cycles(MODULES), None) is None
+
+
+def test_every_module_lies_in_a_known_folder():
+    # The top module only re-exports the public names, and the catalogue's functions are data.
+    assert {top(module) for module in SOURCES.keys() - TREES.keys()} <= {"__init__", "sboxes"}
+
+
+def test_a_folder_imports_only_those_before_it():
+    assert not [(a, b) for a, b in MODULES.edges if FOLDERS.index(top(a)) < FOLDERS.index(top(b))]
+
+
+@pytest.mark.parametrize(
+    ("folder", "allowed"),
+    [("strategies", {("memory", "registers"), ("host", "memory")}), ("targets", set())],
+)
+def test_strategies_and_targets_keep_to_their_own_folders(folder, allowed):
+    own = {path.name for path in (PACKAGE / folder).iterdir() if path.is_dir()} - {"common"}
+    inner = (each for each in MODULES.edges if top(each[0]) == top(each[1]) == folder)
+    crossings = {(a.split(".")[1], b.split(".")[1]) for a, b in inner}
+    assert {(a, b) for a, b in crossings if a != b and b in own} <= allowed
+
+
+def test_the_simulators_share_only_the_table_of_parts_with_the_compiler():
+    simulator = "targets.avr.simulator"
+    used = {
+        each for module in MODULES if module.startswith(simulator) for each in nx.descendants(MODULES, module)
+    }
+    compiler = {each for each in used if top(each) in ("layers", "words", "strategies", "backend", "targets")}
+    assert {each for each in compiler if not each.startswith(simulator)} == {"targets.avr.parts"}
+
+
+def test_no_shared_stage_names_a_processor():
+    named = re.compile(r"\b(avr|atmega|attiny|simavr|x86|sse|ssse3|avx|msp430|cortex|movw|lpm|pshufb)", re.I)
+    shared = (module for module in TREES if top(module) in SHARED)
+    assert not {module: found[0] for module in shared if (found := named.search(SOURCES[module]))}
+
+
+def test_each_public_type_has_a_name_of_its_own():
+    homes = defaultdict(list)
+    for module, tree in TREES.items():
+        for node in tree.body:
+            is_alias = isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
+            name = node.targets[0].id if is_alias else node.name if isinstance(node, ast.ClassDef) else ""
+            if name[:1].isupper() and not name.isupper():
+                homes[name].append(module)
+    homes["Circuit"].remove("api.searching")  # Users know it by that name.
+    assert not {name: modules for name, modules in homes.items() if len(modules) > 1}
 
 
 def test_no_cipher_is_named_outside_its_description_and_the_published_figures():
@@ -81,9 +134,7 @@ def test_no_mnemonic_stands_in_a_template():
     assert not {path: found[0] for path, text in TEMPLATES.items() if (found := instruction.search(text))}
 
 
-def test_no_stage_before_selection_knows_an_avr_instruction():
+def test_no_shared_stage_knows_an_avr_instruction():
     own = {"eor", "movw", "ldi", "lpm", "andi", "adiw", "sbiw", "bst", "bld", "rcall", "rjmp", "brne"}
-    neutral = (
-        module for module in TREES if top(module) in ("ciphers", "linear", *STAGES, "words", "strategies")
-    )
+    neutral = (module for module in TREES if top(module) in SHARED)
     assert not {module: found for module in neutral if (found := own & set(code_words(module).split()))}
