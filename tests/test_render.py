@@ -7,6 +7,7 @@ import pytest
 from bitslice_gen.errors import InputError
 from bitslice_gen.support.render import overridable, overridden_by, render
 from bitslice_gen.targets.avr import emit as avr
+from bitslice_gen.targets.common.seal import seal_of
 from tests.support.builds import MINI, avr_build, command, write
 
 SOURCE = "avr/cipher.S.j2"
@@ -20,10 +21,11 @@ def build():
 
 def test_a_template_can_extend_the_shipped_one_and_only_within_the_block(build, tmp_path):
     example = re.search(r"```jinja\n(.*?)```", MANUAL, re.DOTALL)[1]
+    seal = seal_of(build.compiled.cipher, build.api)
     with overridden_by(write({SOURCE: example}, tmp_path)):
-        first, rest = avr.render_source(build.compiled).split("\n", 1)
+        first, rest = avr.render_source(build.compiled, seal).split("\n", 1)
     assert first.startswith("/* Copyright") and "mini" in first
-    assert rest == build.source == avr.render_source(build.compiled)
+    assert rest == build.source == avr.render_source(build.compiled, seal)
 
 
 def test_an_included_template_can_be_overridden_alone(build, tmp_path):

@@ -16,7 +16,8 @@ from tests.support.outputs import ROOT
 PACKAGE = ROOT / "bitslice_gen"
 FOLDERS = (
     "_native", "errors", "support", "sbox", "linear", "description", "ciphers", "layers", "contract", "words",
-    "strategies", "backend", "tune", "validate", "targets", "driver", "exports", "bench", "survey", "api", "cli",
+    "strategies", "backend", "tune", "validate", "targets", "driver", "exports", "bench", "survey", "api",
+    "cli",
 )  # fmt: skip
 """Each imports only those before it."""
 SHARED = ("linear", "description", "ciphers", "layers", "words", "strategies", "backend", "tune", "validate")

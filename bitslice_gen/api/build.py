@@ -39,6 +39,7 @@ def make_build(
     progress: Progress = unheeded,
     dump: Dump = unheeded,
 ) -> Build:
+    options = replace(options, own_templates=templates is not None)
     with overridden_by(templates):
         try:
             code = compile_cipher(cipher, options, progress, dump)
@@ -65,7 +66,7 @@ def _exported(code: Code[Any], progress: Progress) -> Build:
         )
 
     wanted = read_options(options.name, target="c", ops=options.operations, key=options.key)
-    portable = compile_cipher(cipher, wanted, progress)
+    portable = compile_cipher(cipher, replace(wanted, own_templates=options.own_templates), progress)
     if options.export == "arduino":
         files, warnings = arduino_files(code, portable), list[str]()
     else:

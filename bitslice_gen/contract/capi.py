@@ -45,6 +45,11 @@ class Api:
     def symbol(self, operation: Operation) -> str:
         return f"{self.name}_{operation.replace('-', '_')}"
 
+    @property
+    def symbols(self) -> list[str]:
+        init = [] if self.context_bytes is None else [self.init_symbol]
+        return [*init, *map(self.symbol, self.operations)]
+
     def parameters(self, operation: Operation) -> tuple[str, ...]:
         """The parameters' names, in order. Each is a pointer but the last, which is a `size_t`."""
         context = () if self.context_bytes is None else ("ctx",)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from bitslice_gen.contract.capi import Operation
+from bitslice_gen.contract.names import hides_a_system_header
 from bitslice_gen.errors import InputError
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table
@@ -35,6 +36,7 @@ class Options:
     circuits: Mapping[Table, Kernel] = field(default_factory=dict)
     require_simavr: bool = False
     export: str | None = None
+    own_templates: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(rf"[A-Za-z_][A-Za-z0-9_]{{0,{MAX_NAME - 1}}}", self.name):
@@ -44,6 +46,8 @@ class Options:
             )
         if f"{self.name}_".startswith("__"):
             raise InputError(f"C reserves symbols such as {self.name}_init for itself. Give another --name.")
+        if hides_a_system_header(self.name):
+            raise InputError(f"{self.name}.h would hide the system's header. Give another --name.")
         if self.blocks is not None and not (isinstance(self.blocks, int) and 1 <= self.blocks <= MAX_BLOCKS):
             raise InputError(f"--blocks is {self.blocks!r}. Give a count from 1 to {MAX_BLOCKS}.")
         if self.circuits and self.strategy in ("table", "tiny"):

@@ -29,6 +29,9 @@ class Cipher:
     block: Node
     key: Node
     output: Node
+    built_in: bool = False
+    replaced: tuple[str, ...] = ()
+    """The names of the S-boxes that are no longer the description's."""
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -75,7 +78,7 @@ class Cipher:
             copies[node] = replace(
                 node, operation=operation, sources=tuple(map(copies.__getitem__, node.sources))
             )
-        return replace(self, output=copies[self.output])
+        return replace(self, output=copies[self.output], replaced=tuple(sorted({*self.replaced, name})))
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,8 @@ class Description:
         block = Node(Input(), (), self.block_bits, on_data=True)
         key = Node(Input(), (), self.key_bits, on_data=False)
         output = node_of(self.function(Bits(block), Bits(key)), "The cipher's result")
-        traced = Cipher(self.name, self.title, block, key, output)
+        built_in = self.function.__module__.startswith("bitslice_gen.ciphers.")
+        traced = Cipher(self.name, self.title, block, key, output, built_in)
         self._check(traced)
         return traced
 

@@ -1,14 +1,13 @@
 """A library folder for the Arduino IDE and PlatformIO, with a sketch that tests it on the board."""
 
-from importlib.metadata import version
-
 from bitslice_gen.contract.cases import make_case
 from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.emit import Compiled, context
 from bitslice_gen.targets.c.emit import Emitted
-from bitslice_gen.targets.common.about import vectors
+from bitslice_gen.targets.common.about import plain_summary, vectors
+from bitslice_gen.targets.common.origin import version
 
 
 def arduino_files(build: Code[Compiled], portable: Code[Emitted]) -> dict[str, str]:
@@ -20,12 +19,16 @@ def arduino_files(build: Code[Compiled], portable: Code[Emitted]) -> dict[str, s
         make_case(operation, compiled.cipher.encrypt, key, third.plaintext, message, api.block_bytes)
         for operation in api.operations
     ]
-    shared = context(compiled) | {"version": version("bitslice-gen")}
+    shared = context(compiled) | {
+        "version": version(),
+        "plain_title": compiled.cipher.title,
+        "plain_summary": plain_summary(compiled.cipher),
+    }
     sketch = render("arduino/example.ino.j2", **shared, key=first.key, cases=cases)
     return {
         "library.properties": render("arduino/library.properties.j2", **shared),
         "library.json": render("arduino/library.json.j2", **shared),
-        f"src/{name}_avr.S": build.source,
+        f"src/{name}_avr.S": render("either/assembly.S.j2", **shared, source=build.source),
         **{f"src/{path}": text for path, text in either_files(build, portable).items()},
         f"examples/{name}_example/{name}_example.ino": sketch,
         f"extras/{name}.json": build.files[f"{name}.json"],

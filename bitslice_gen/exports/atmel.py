@@ -8,11 +8,14 @@ from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.emit import Compiled, context
 from bitslice_gen.targets.avr.isa import SymbolByte
 from bitslice_gen.targets.avr.syntax import text
+from bitslice_gen.targets.common.header import render_header
 
 
 def atmel_files(build: Code[Compiled]) -> dict[str, str]:
     name, files = build.api.name, dict(build.files)
     del files[f"{name}.S"]
+    # Nothing in this syntax is linked, so the header has no seal.
+    files[f"{name}.h"] = render_header(build.compiled.cipher, build.api, build.compiled.options)
     return {f"{name}.asm": render("atmel/cipher.asm.j2", **context(build.compiled, _spell)), **files}
 
 

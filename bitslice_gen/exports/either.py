@@ -1,4 +1,4 @@
-"""One API over two builds: the assembly on AVR, and the portable C on every other machine."""
+"""One API over two builds: the assembly on an AVR that can run it, and the portable C everywhere else."""
 
 from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.support.render import render

@@ -5,7 +5,7 @@ section and table goes into the file of just those functions that need it.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
@@ -16,9 +16,11 @@ from bitslice_gen.exports.either import either_files
 from bitslice_gen.exports.flash_context import with_context_in_flash
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.emit import Compiled, Section, Table, context, sections, tables
+from bitslice_gen.targets.avr.guards import needs
 from bitslice_gen.targets.avr.isa import SymbolByte
 from bitslice_gen.targets.c.emit import Emitted
 from bitslice_gen.targets.common.about import vectors
+from bitslice_gen.targets.common.header import render_header
 
 SCHEDULE, ENCRYPT, DECRYPT = "encryption_key_schedule", "encrypt", "decrypt"
 
@@ -61,13 +63,17 @@ def felics_files(build: Code[Compiled], portable: Code[Emitted]) -> tuple[dict[s
     _distribute(in_flash or compiled, encrypt, units, second=True)
 
     shared = context(compiled) | {
+        "needs": needs(compiled.assembly, (in_flash or compiled).assembly),
         "units": dict(units),
         "vector": vectors(compiled.cipher, 1)[0],
         "reads_flash": in_flash is not None,
     }
     source = {name: render(f"felics/{name}.j2", **shared) for name in _PLAIN_FILES}
     source |= {f"{name}.c": render("felics/unit.c.j2", **shared, name=name) for name in units}
-    source |= either_files(build, portable)
+    # The units have only the plain names, and FELICS always builds them with the header beside them.
+    source |= either_files(
+        replace(build, header=render_header(compiled.cipher, api, compiled.options)), portable
+    )
     files = {f"source/{name}": text for name, text in source.items()}
     # FELICS builds in this folder, and does not make it.
     files |= {"build/.gitignore": "*\n!.gitignore\n", f"{api.name}.json": build.files[f"{api.name}.json"]}

@@ -11,7 +11,7 @@ import networkx as nx
 
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.driver.pipeline import Code
-from bitslice_gen.errors import BsgenError
+from bitslice_gen.errors import CheckError, LimitError
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.assemble import assemble
 from bitslice_gen.targets.avr.emit import Compiled, Table
@@ -30,7 +30,8 @@ _Place = tuple[str, ir.Variable]
 
 
 def with_context_in_flash(build: Code[Compiled]) -> Compiled | None:
-    """Encryption alone, checked against the model. None if the plan reads in a way that `lpm` cannot."""
+    """Encryption alone, checked against the model. None if the plan reads in a way that `lpm` cannot, or
+    the result does not fit the part. Wrong code is a CheckError."""
     compiled = build.compiled
     program, entry = compiled.assembly.program, build.api.symbol(Operation.ENCRYPT)
     routines = _reached(program, entry)
@@ -41,9 +42,14 @@ def with_context_in_flash(build: Code[Compiled]) -> Compiled | None:
     try:
         assembly = assemble(replace(program, routines=tuple(moved)), compiled.part, compiled.byte_price)
         changed = replace(compiled, assembly=assembly)
-        return changed if _agrees_with_model(changed, build) else None
-    except BsgenError:
+        agrees = _agrees_with_model(changed, build)
+    except LimitError:
         return None
+    if not agrees:
+        raise CheckError(
+            f"With its round keys in flash, {entry} disagrees with the model. Please report this."
+        )
+    return changed
 
 
 def _reached(program: ir.Program, entry: str) -> dict[str, ir.Routine]:
@@ -85,7 +91,14 @@ def _moved(routine: ir.Routine, pointers: set[_Place]) -> ir.Routine:
 
 
 def _can_be_selected(routine: ir.Routine) -> bool:
-    """`lpm` only goes up and takes no offset, and a subroutine has one register for a pointer into flash."""
+    """`lpm` only goes up and takes no offset, and a subroutine has one register for a pointer into flash.
+
+    Nothing writes through such a pointer, and the registers that routines share hold pointers into RAM.
+    """
+    written = [op.pointer for op in routine.ops if isinstance(op, ir.Store)]
+    shared = [pointer for op in routine.ops if isinstance(op, ir.Call) for pointer in op.shared]
+    if any(pointer.in_table for pointer in written + shared):
+        return False
     cursors = [each for each in routine.parameters if isinstance(each, ir.Wide) and each.in_table]
     loads = (op for op in routine.ops if isinstance(op, ir.Load) and op.pointer.in_table)
     return len(cursors) <= 1 and all(load.step >= 0 and not load.offset for load in loads)

@@ -2,12 +2,15 @@ import json
 import re
 import subprocess
 import threading
+from dataclasses import replace
 from itertools import islice
 
 import pytest
 
 from bitslice_gen.exports.arduino import arduino_files
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.targets.avr.parts import PARTS
+from bitslice_gen.targets.avr.simulator.simavr import simulate
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, object_sizes, run_tool
 from bitslice_gen.targets.common.about import vectors
 from tests.support.builds import MINI, MINI_KEY, avr_build, command, portable_twin, write
 
@@ -36,6 +39,13 @@ struct {
 #include "sketch.ino"
 int main() { setup(); }
 """
+KNOWN_ANSWER = """
+#include "mini.h"
+mini_ctx ctx;
+uint8_t key[] = {THE_KEY}, block[] = {THE_PLAINTEXT};
+__attribute__((noinline)) void done(void) { __asm__ volatile(""); }
+int main(void) { mini_init(&ctx, key); mini_encrypt(&ctx, block, 1); done(); }
+"""
 
 
 def export(build, libraries):
@@ -50,6 +60,13 @@ def build():
 @pytest.fixture(scope="module")
 def library(build, tmp_path_factory):
     return export(build, tmp_path_factory.mktemp("libraries"))
+
+
+@pytest.fixture(scope="module")
+def framed(tmp_path_factory):
+    """A build that moves the stack pointer, and its library's sources."""
+    build = avr_build(export="arduino", strategy="bulk", ops="encrypt,ctr", optimize="speed")
+    return build, export(build, tmp_path_factory.mktemp("libraries")) / "src"
 
 
 def serial_lines(library, mcu, count, folder):
@@ -97,7 +114,30 @@ def test_both_manifests_name_the_library_and_its_header(library):
     assert properties["name"] == manifest["name"] == "mini"
     assert properties["version"] == manifest["version"]
     assert properties["includes"] == manifest["headers"] == "mini.h"
-    assert '"\\' in manifest["description"]
+    assert all(properties.values())
+    assert 'Mini */ "\\ ??/' in manifest["description"] and 'Mini */ "\\ ??/' in properties["sentence"]
+
+
+@pytest.mark.parametrize(
+    ("mcu", "assembly"),
+    [("atmega328p", True), ("atmega8", False), ("attiny1614", False), ("atxmega128a1", False)],
+)
+def test_an_avr_that_cannot_run_the_assembly_gets_the_portable_c(framed, mcu, assembly):
+    build, source = framed
+    write({"main.c": KNOWN_ANSWER}, source)
+    first = vectors(build.compiled.cipher, 1)[0]
+    defines = [f"-DTHE_{name.upper()}={','.join(map(str, value))}" for name, value in first._asdict().items()]
+    part = PARTS.get(mcu) or replace(PARTS["atmega1284p"], name=mcu)
+    objects = [compile_object(path, part, "-Os", *defines) for path in sorted(source.glob("*.[cS]"))]
+    flash = {path.name: object_sizes(path)[0] > 0 for path in objects}
+    assert flash == {"main.c.o": True, "mini_avr.S.o": assembly, "mini_portable.c.o": not assembly}
+    run_tool("avr-gcc", f"-mmcu={mcu}", "-r", "-nostdlib", *objects, "-o", source / "all.o")
+    assert "mini" not in run_tool("avr-nm", "-u", source / "all.o")
+    if mcu in PARTS:
+        image = link(objects, part)
+        with simulate(image, part) as board:
+            ram = board.run(image.symbols["main"], image.symbols["done"], board.boot(), 10**7).state.ram
+        assert ram[image.symbols["block"] - part.ram_start :].startswith(first.ciphertext)
 
 
 @pytest.mark.slow

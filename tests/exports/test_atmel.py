@@ -38,6 +38,14 @@ def test_a_table_beyond_the_reach_of_lpm_does_not_assemble(tmp_path):
     assert done.returncode and "must lie in the first 64 KiB" in done.stderr
 
 
+def test_a_part_with_another_stack_pointer_does_not_assemble(tmp_path):
+    write(atmel_files(avr_build(mcu="attiny25", strategy="tiny", ops="encrypt")), tmp_path)
+    for definitions, refused in ("tn25def.inc", False), ("tn85def.inc", True):
+        write({"main.asm": f'.include "{definitions}"\n.include "mini.asm"\n'}, tmp_path)
+        done = subprocess.run(["avra", "main.asm"], cwd=tmp_path, capture_output=True, errors="replace")
+        assert (done.returncode != 0, "a stack pointer of 8 bits" in done.stderr) == (refused, refused)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("cipher", "given"),

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from bitslice_gen.exports import felics
+from bitslice_gen.errors import CheckError
+from bitslice_gen.exports import felics, flash_context
 from bitslice_gen.exports.felics import felics_files
 from bitslice_gen.targets.avr.parts import PARTS
 from bitslice_gen.targets.avr.simulator.simavr import simulate
@@ -97,6 +98,24 @@ def test_code_that_cannot_read_flash_copies_its_round_keys_and_says_so(build, tm
     source, (warning,) = export(build, tmp_path)
     assert "copies them to RAM" in warning
     check_all_scenarios(build, source)
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("eor ", "or "), ("lpm ", "elpm ")])
+def test_wrong_code_for_round_keys_in_flash_is_an_error(build, monkeypatch, right, wrong):
+    render = flash_context.render
+    monkeypatch.setattr(flash_context, "render", lambda *a, **k: render(*a, **k).replace(right, wrong))
+    with pytest.raises(CheckError):
+        flash_context.with_context_in_flash(build)
+
+
+def test_a_context_that_subroutines_share_is_left_in_ram():
+    assert flash_context.with_context_in_flash(avr_build(export="felics", strategy="tiny")) is None
+
+
+def test_a_part_that_cannot_run_the_assembly_is_refused(build, tmp_path):
+    source, _ = export(build, tmp_path)
+    with pytest.raises(CheckError, match="needs the instruction CALL"):
+        compile_object(source / "encrypt.c", PARTS["atmega8"], "-DSCENARIO=1")
 
 
 def test_the_folder_passes_its_vector_on_the_host(build, tmp_path):

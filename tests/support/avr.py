@@ -134,7 +134,8 @@ def check_unused_functions_are_dropped(build: Build) -> None:
     padding = 1 + sum(int(alignment) - 1 for alignment in re.findall(r"\.balign\s+(\d+)", build.source))
     with build.written() as path:
         assembled = compile_object(path, build.part)
-        homes = re.findall(r"^\w+ g.{6} (\.text\S*)", run_tool("avr-objdump", "-t", assembled), re.MULTILINE)
+        symbols = run_tool("avr-objdump", "-t", assembled)
+        homes = re.findall(r"^\w+ g.{6} (\.text\S*)(?!.*_as_its_header_)", symbols, re.MULTILINE)
         assert len(set(homes)) == len(homes) >= len(build.api.operations), "functions share a section"
         for symbol, reached in program.flash_reached.items():
             image = link([assembled], build.part, "-nostdlib", "-Wl,--gc-sections", f"-Wl,--entry={symbol}")

@@ -13,6 +13,7 @@ from bitslice_gen.words.ir import Program
 @dataclass(frozen=True)
 class Assembly(MachineProgram):
     program: Program
+    part: Part
     selected: tuple[MachineRoutine, ...]
 
     @property
@@ -28,4 +29,4 @@ def assemble(program: Program, part: Part, byte_price: float) -> Assembly:
     code = assemble_routines(
         selected, public, AvrProcessor(part), byte_price=byte_price, compact=program.compact
     )
-    return Assembly(code.sections, code.stack, code.cycles, program, selected)
+    return Assembly(code.sections, code.stack, code.cycles, program, part, selected)

@@ -12,18 +12,16 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.strategies.protocol import Plan
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.assemble import Assembly
+from bitslice_gen.targets.avr.guards import Reach, needs, reach
+from bitslice_gen.targets.avr.isa import BRANCH_OPCODES
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.syntax import text
 from bitslice_gen.targets.avr.timing import timing
 from bitslice_gen.targets.common.about import comment, summary
+from bitslice_gen.targets.common.origin import origin
+from bitslice_gen.targets.common.seal import Seal
 
 _TABLE_REACH = 1 << 16
-_FEATURES = {
-    "lpm": "__AVR_HAVE_LPMX__",
-    "mul": "__AVR_HAVE_MUL__",
-    "call": "__AVR_HAVE_JMP_CALL__",
-    "jmp": "__AVR_HAVE_JMP_CALL__",
-}
 
 Spelling = Callable[[Item], str]
 
@@ -54,6 +52,8 @@ class Function:
     name: str
     exported: bool
     paragraphs: list[Paragraph]
+    alias: str | None = None
+    """The name by which the header calls it."""
 
 
 @dataclass(frozen=True)
@@ -68,19 +68,24 @@ class Table:
     rows: tuple[tuple[int, ...], ...]
     alignment: int
     guard: str | None
-    """An instruction that cannot be linked if the table lies beyond the reach of `lpm`."""
+    """For users' templates: `reach.jump`, if the part has flash beyond the reach of `lpm`."""
+
+    @property
+    def reach(self) -> Reach:
+        return reach(self.name, sum(map(len, self.rows)))
 
 
-def render_source(compiled: Compiled) -> str:
-    return render("avr/cipher.S.j2", **context(compiled))
+def render_source(compiled: Compiled, seal: Seal | None = None) -> str:
+    return render("avr/cipher.S.j2", **context(compiled, seal=seal))
 
 
-def context(compiled: Compiled, spell: Spelling = text) -> dict[str, object]:
+def context(compiled: Compiled, spell: Spelling = text, seal: Seal | None = None) -> dict[str, object]:
     """Users' templates rely on these names, as docs/templates.md lists them."""
-    assembly, part = compiled.assembly, compiled.part
+    assembly, part, api = compiled.assembly, compiled.part, compiled.api
+    needed = needs(assembly)
     mnemonics = {instruction.mnemonic for _, instruction in instructions(assembly)}
     return {
-        "api": compiled.api,
+        "api": api,
         "part": part,
         "title": comment(compiled.cipher.title),
         "summary": summary(compiled.cipher),
@@ -88,26 +93,30 @@ def context(compiled: Compiled, spell: Spelling = text) -> dict[str, object]:
         "strategy": compiled.plan.strategy,
         "secret_lookups": compiled.plan.secret_lookups,
         "flash": assembly.flash,
-        "features": ["__AVR_HAVE_MOVW__", *sorted({_FEATURES[each] for each in mnemonics & set(_FEATURES)})],
+        "origin": origin(compiled.cipher, compiled.options),
+        "features": [need.feature for need in needed if need.feature],
+        "needs": needed,
+        "least_ram": (api.context_bytes or 0) + assembly.stack + api.block_bytes,
+        "branches": {name: opcode for name, opcode in BRANCH_OPCODES.items() if name in mnemonics},
         "layouts": assembly.program.layouts,
-        "sections": sections(compiled, spell),
+        "sections": sections(compiled, spell, seal),
         "tables": tables(compiled),
     }
 
 
-def sections(compiled: Compiled, spell: Spelling = text) -> list[Section]:
+def sections(compiled: Compiled, spell: Spelling = text, seal: Seal | None = None) -> list[Section]:
     def function(routine: MachineRoutine) -> Function:
         paragraphs = [_paragraph(block, compiled.part, spell) for block in _joined(routine.blocks)]
-        return Function(routine.name, routine.exported, paragraphs)
+        alias = seal.symbol(routine.name) if seal and routine.exported else None
+        return Function(routine.name, routine.exported, paragraphs, alias)
 
     return [Section(name, list(map(function, each))) for name, each in compiled.assembly.sections.items()]
 
 
 def tables(compiled: Compiled) -> list[Table]:
-    # No relocation checks for 64 KiB, but this one fails unless its symbol is in the first 8.
     program, guarded = compiled.assembly.program, compiled.part.flash > _TABLE_REACH
     return [
-        Table(name, rows, program.alignment(name), f"rjmp {name}-4094" if guarded else None)
+        Table(name, rows, program.alignment(name), reach(name, sum(map(len, rows))).jump if guarded else None)
         for name, rows in program.tables.items()
     ]
 

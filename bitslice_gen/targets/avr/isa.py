@@ -37,6 +37,17 @@ SPL, SPH, SREG = 0x3D, 0x3E, 0x3F
 OPPOSITE = {"breq": "brne", "brne": "breq", "brcs": "brcc", "brcc": "brcs", "brts": "brtc", "brtc": "brts"}
 """Each conditional branch, and the one that is taken when it is not."""
 
+BRANCH_OPCODES = {
+    "brcs": 0xF000,
+    "breq": 0xF001,
+    "brts": 0xF006,
+    "brcc": 0xF400,
+    "brne": 0xF401,
+    "brtc": 0xF406,
+}
+"""The distance in words goes in bits 9 to 3."""
+RELATIVE_REACH = 4096
+
 
 @dataclass(frozen=True)
 class SymbolByte(Relocation):
@@ -80,7 +91,8 @@ _BIT, _SIX_BITS, _BYTE = Immediate(range(8)), Immediate(range(64)), Immediate(ra
 _INDIRECT = MemoryOperand(read(frozenset({X, Y, Z})), steps=(-1, 0, 1))
 _DISPLACED = MemoryOperand(read(frozenset({Y, Z})), offsets=range(64))
 _IN_FLASH = MemoryOperand(read(frozenset({Z})), steps=(0, 1))
-_NEAR, _RELATIVE, _ABSOLUTE = Destination(range(-128, 128)), Destination(range(-4096, 4096)), Destination()
+_NEAR, _ABSOLUTE = Destination(range(-128, 128)), Destination()
+_RELATIVE = Destination(range(-RELATIVE_REACH, RELATIVE_REACH))
 
 
 def _rows(mnemonics: str, *constraints: Constraint, size: int = 2, **facts: Any) -> list[Opcode]:

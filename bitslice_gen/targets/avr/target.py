@@ -1,6 +1,7 @@
 """The target `avr`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from bitslice_gen.contract.options import Options
@@ -18,6 +19,7 @@ from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
 from bitslice_gen.targets.common.header import render_header
 from bitslice_gen.targets.common.report import measured
+from bitslice_gen.targets.common.seal import seal_of, sealed
 from bitslice_gen.targets.microcontroller import Microcontroller
 from bitslice_gen.targets.protocol import Texts, Verdict
 from bitslice_gen.validate import Trial
@@ -54,7 +56,9 @@ class Avr(Microcontroller[Compiled]):
         }
 
     def render(self, lowered: Compiled) -> Texts:
-        return Texts(render_source(lowered), render_header(lowered.cipher, lowered.api, self.options))
+        cipher, api = lowered.cipher, lowered.api
+        source, header = partial(render_source, lowered), partial(render_header, cipher, api, self.options)
+        return Texts(*sealed(seal_of(cipher, api), source, header))
 
     def validate(self, lowered: Compiled, texts: Texts) -> Verdict:
         cipher, api, options = lowered.cipher, lowered.api, self.options

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.options import Options
@@ -11,7 +12,9 @@ from bitslice_gen.targets.c.functions import Dialect, function
 from bitslice_gen.targets.c.select import GATHER_CYCLES, Selection
 from bitslice_gen.targets.common.about import comment, summary
 from bitslice_gen.targets.common.header import render_header
+from bitslice_gen.targets.common.origin import origin
 from bitslice_gen.targets.common.report import Report
+from bitslice_gen.targets.common.seal import seal_of, sealed
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +33,12 @@ class Emitted:
 
 def emit(cipher: Cipher, options: Options, api: Api, selection: Selection) -> Emitted:
     plan, many = selection.plan, options.key is None
-    source = render(
+    many_symbols = [f"{api.symbol(operation)}_many" for operation in api.operations if many]
+    render_source = partial(
+        render,
         "c/cipher.c.j2",
+        origin=origin(cipher, options),
+        many_symbols=many_symbols,
         api=api,
         options=options,
         selection=selection,
@@ -47,7 +54,13 @@ def emit(cipher: Cipher, options: Options, api: Api, selection: Selection) -> Em
         Dialect=Dialect,
         hexadecimal=_hexadecimal,
     )
-    header = render_header(cipher, api, options) + (render("c/many.h.j2", api=api) if many else "")
+    seal = seal_of(cipher, api)
+    source, header = sealed(
+        seal, lambda seal: render_source(seal=seal), partial(render_header, cipher, api, options)
+    )
+    if many:
+        kept = seal if seal.digest in header else None
+        header += render("c/many.h.j2", api=api, seal=kept, many_symbols=many_symbols)
     return Emitted(cipher, options, selection, api, source, header)
 
 

@@ -18,8 +18,12 @@ def vectors(cipher: Cipher, count: int) -> list[Vector]:
 
 
 def summary(cipher: Cipher) -> str:
+    return comment(plain_summary(cipher))
+
+
+def plain_summary(cipher: Cipher) -> str:
     sboxes = "".join(f", {name} = {to_hex(table)}" for name, table in cipher.sboxes.items())
-    return comment(f"{cipher.block.width}-bit block, {cipher.key.width}-bit key{sboxes}")
+    return f"{cipher.block.width}-bit block, {cipher.key.width}-bit key{sboxes}"
 
 
 def comment(text: str) -> str:

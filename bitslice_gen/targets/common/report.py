@@ -9,6 +9,7 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.strategies.protocol import Plan
 from bitslice_gen.targets.common.about import vectors
+from bitslice_gen.targets.common.origin import origin
 from bitslice_gen.validate import Validation
 
 Report = dict[str, Any]
@@ -43,8 +44,11 @@ def measured(api: Api, options: Options, validation: Validation) -> Report:
 
 def make_report(cipher: Cipher, api: Api, options: Options, plan: Plan, own: Report) -> Report:
     """The keys of every target, around the target's `own`."""
+    made = origin(cipher, options)
     return {
         "format": _FORMAT,
+        "version": made.version,
+        "command": made.command,
         "cipher": cipher.name,
         "block_bits": cipher.block.width,
         "key_bits": cipher.key.width,

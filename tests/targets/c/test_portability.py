@@ -39,7 +39,9 @@ def test_one_operation_alone_leaves_nothing_unused_and_nothing_else(operation, t
     code = emitted(odd("narrow"), target, strategy, operations=(operation,))
     run_tool("clang", *WARNINGS, "-DIT_MAX_ISA=1", "-c", write(code, tmp_path), folder=tmp_path)
     exported = run_tool("nm", "--defined-only", "--extern-only", "--just-symbols", tmp_path / "it.o").split()
-    assert set(exported) == {"it_init", code.api.symbol(operation), code.api.symbol(operation) + "_many"}
+    plain = {name.partition("_from_the_same_build")[0] for name in exported}
+    assert plain <= set(exported)
+    assert plain == {"it_init", code.api.symbol(operation), code.api.symbol(operation) + "_many"}
 
 
 def test_many_messages_still_work_with_side_by_side_turned_off():

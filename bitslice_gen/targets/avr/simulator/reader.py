@@ -20,8 +20,8 @@ _ORIGIN = 0xFC
 _GAP = 2
 
 _STATEMENT = re.compile(rf"(?:({SYMBOL}):)?\s*(\S*)\s*(.*)")
-_SECTION = re.compile(r'(\.text[\w.]*),"ax",@progbits|(\.progmem[\w.]*),"a",@progbits')
-_UNLOADED_SECTION = re.compile(r'\.(?!text|progmem|data|bss)[\w.-]+,"",@progbits')
+_SECTION = re.compile(r'(\.text[\w.]*),"ax",@progbits|(\.progmem[\w.]*),"(?:a",@progbits|aG",@progbits,\w+)')
+_UNLOADED_SECTION = re.compile(r'\.(?!text|progmem|data|bss)[\w.-]+,"(?:",@progbits|G",@progbits,\w+)')
 
 
 @dataclass(frozen=True)
@@ -141,6 +141,8 @@ class _Reader:
                 self._section.alignment = max(self._section.alignment, int(text))
                 self._section.size = _round_up(self._section.size, int(text))
             case (".type" | ".size", (_, _)) | (".reloc", (_, "R_AVR_NONE", _)):
+                pass
+            case (".set", (_, _)) | (".word", (_,)) if not self._section.loaded:
                 pass
             case _:
                 raise SourceError(f"this form of {directive} is not accepted")
