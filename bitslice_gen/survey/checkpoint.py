@@ -1,6 +1,6 @@
 """Keeps each finished search, so that a survey can be killed at any moment and resumed.
 
-A checkpoint is an SQLite file in the cache folder, named by a digest of all that decides a result. It is
+A checkpoint is an SQLite file in the cache folder, named by a digest of the goal and the budget. It is
 keyed by table, so the list may be edited between runs, and several surveys may share it at once.
 """
 
@@ -9,17 +9,24 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from bitslice_gen.errors import BsgenError, CheckError
 from bitslice_gen.sbox.circuit import Solution
+from bitslice_gen.sbox.goal import Goal
 from bitslice_gen.sbox.records import decode, encode
+from bitslice_gen.sbox.search import Budget
 from bitslice_gen.sbox.tables import Table
 
 FORMAT = 1
+# What names a file of format 1, in every release. To change one character would orphan users' checkpoints.
+_KEY = (
+    "(1, '0.1.0', (Goal(cost={goal.cost!r}, free_nots={goal.free_nots}, in_place={goal.in_place}, "
+    "registers={goal.registers}, gates={goal.gates}), "
+    "Budget(seconds={budget.seconds}, moves={budget.moves}, seed={budget.seed}, walks=1), {only_for!r}))"
+)
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS finished (sbox BLOB PRIMARY KEY, solution TEXT) WITHOUT ROWID;
@@ -53,10 +60,10 @@ class Checkpoint:
         self._database.executescript("DELETE FROM finished; VACUUM;")
 
 
-def checkpoint_path(*settings: object) -> Path:
-    """The settings are told apart by their `repr`."""
-    digest = hashlib.sha256(repr((FORMAT, version("bitslice-gen"), settings)).encode()).hexdigest()
-    return user_cache_path("bsgen") / "surveys" / f"{digest[:20]}.sqlite"
+def checkpoint_path(goal: Goal, budget: Budget, only_for: str | None) -> Path:
+    """`only_for` is the digest of the one list that it serves, if it does not serve all."""
+    key = _KEY.format(goal=goal, budget=budget, only_for=only_for or False)
+    return user_cache_path("bsgen") / "surveys" / f"{hashlib.sha256(key.encode()).hexdigest()[:20]}.sqlite"
 
 
 @contextmanager

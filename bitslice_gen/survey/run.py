@@ -66,7 +66,7 @@ def score_all(
     """Scores the ranking's tables. Each result is in the checkpoint before it is counted as done."""
     goal = survey.goal
     # A fresh survey resumes only itself: its checkpoint is for this list alone, and is cleared at the end.
-    path = checkpoint_path(goal, survey.budget, survey.fresh and ranking.digest())
+    path = checkpoint_path(goal, survey.budget, ranking.digest() if survey.fresh else None)
 
     def known(table: Table) -> list[Solution]:
         return [] if survey.fresh else catalogue.shipped(table) + cache.load(table, warn).solutions
