@@ -15,6 +15,7 @@ from bitslice_gen.sbox.function import BitFunction, trace
 from bitslice_gen.sbox.goal import Goal, read_goal
 from bitslice_gen.sbox.optimise import Request, optimise
 from bitslice_gen.sbox.printing import show
+from bitslice_gen.sbox.proof.bounds import MAX_PROOF_BITS
 from bitslice_gen.sbox.search import Budget, cores
 
 
@@ -74,6 +75,8 @@ def read_request(
         )
     table = tables.inverse(table) if inverse else table
     goal.check(table)
+    if prove and tables.input_bits(table) > MAX_PROOF_BITS:
+        raise InputError(f"Proofs are limited to {MAX_PROOF_BITS} input bits. Leave out --prove and --proof.")
     if seed is None:
         # A second search that repeated the first could not add to what the first has stored.
         seed = 0 if fresh or moves is not None else secrets.randbits(64)

@@ -5,7 +5,7 @@ The output is as wide as the largest entry, so a DES S-box has six input bits an
 
 from dataclasses import dataclass
 
-from bitslice_gen.sbox.tables import Table, output_bits
+from bitslice_gen.sbox.tables import Table, columns, input_bits, output_bits, variables
 
 Matrix = tuple[tuple[int, ...], ...]
 
@@ -44,8 +44,9 @@ def ddt(table: Table) -> Matrix:
 
 def lat(table: Table) -> Matrix:
     """The linear approximation table: entry [a][b] counts the x with a.x = b.S(x), less half of all x."""
-    spectra = [_walsh([(-1) ** (b & y).bit_count() for y in table]) for b in range(1 << output_bits(table))]
-    return tuple(tuple(coefficient // 2 for coefficient in row) for row in zip(*spectra))
+    inputs, outputs = _sums(variables(input_bits(table))), _sums(columns(table, output_bits(table)))
+    half = len(table) // 2
+    return tuple(tuple(half - (a ^ b).bit_count() for b in outputs) for a in inputs)
 
 
 def weaknesses(new: Table, old: Table) -> list[str]:
@@ -64,21 +65,17 @@ def weaknesses(new: Table, old: Table) -> list[str]:
     ]
 
 
-def _butterflies(size: int) -> list[tuple[int, int]]:
-    """The pairs of positions that a fast transform combines, level by level."""
-    bits = [1 << level for level in range(size.bit_length() - 1)]
-    return [(x, x | bit) for bit in bits for x in range(size) if not x & bit]
-
-
-def _walsh(signs: list[int]) -> list[int]:
-    for low, high in _butterflies(len(signs)):
-        signs[low], signs[high] = signs[low] + signs[high], signs[low] - signs[high]
-    return signs
+def _sums(truth_tables: list[int]) -> list[int]:
+    """For each mask, the sum of the functions that it selects."""
+    sums = [0]
+    for truth_table in truth_tables:
+        sums += [each ^ truth_table for each in sums]
+    return sums
 
 
 def _anf(table: Table) -> list[int]:
     """For each monomial, the output bits whose algebraic normal form holds it."""
     coefficients = list(table)
-    for low, high in _butterflies(len(table)):
-        coefficients[high] ^= coefficients[low]
+    for bit in (1 << position for position in range(input_bits(table))):
+        coefficients = [c ^ coefficients[x ^ bit] if x & bit else c for x, c in enumerate(coefficients)]
     return coefficients

@@ -147,6 +147,8 @@ def test_runs_at_once_lose_nothing():
     [
         ("", 2, "Give SBOX"),
         ("--start lost.py", 2, "no file lost.py"),
+        (f"{to_hex(AES)} --prove", 2, "limited to 6 input bits"),
+        (to_hex(AES) * 2, 2, "limit is 8 input bits"),
         ("presnet", 2, "Did you mean 'present'"),
         ("C56B90AD3EF84711 --inverse", 2, "no permutation"),
         ("present --format asm", 2, "--cost avr"),
@@ -160,6 +162,7 @@ def test_runs_at_once_lose_nothing():
         ("present -o .", 1, "it is a folder"),
         ("present --proof /dev/null/proofs", 1, "Cannot write proofs"),
     ],
+    ids=lambda value: str(value)[-40:],
 )
 def test_a_bad_request_gets_one_message_and_no_result(arguments, status, cause):
     process = start(arguments)

@@ -7,15 +7,18 @@ from xml.etree import ElementTree
 import pytest
 
 from bitslice_gen.errors import CheckError
+from bitslice_gen.sbox.function import trace
 from bitslice_gen.sbox.goal import Goal, parse_gate_set
 from bitslice_gen.sbox.printing import check, show
 from bitslice_gen.sbox.printing.picture import draw
 from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.search import Budget, search
-from tests.support.sboxes import ASCON, DES_S1, PRESENT, json_computes
+from bitslice_gen.sboxes import aes
+from tests.support.sboxes import AES, ASCON, DES_S1, PRESENT, json_computes
 
 # One output is constant, one is an input and two are equal; an input is unused.
 ODD = tuple(8 | (x & 1) | 6 * (x & x >> 1 & 1) for x in range(8))
+DOUBLED = tuple(high << 4 | low for high in PRESENT for low in PRESENT)
 CASES = [
     (PRESENT, Goal("avr-pair", free_nots=True)),
     (PRESENT, Goal(gates=parse_gate_set("nand,nor,xnor,andn,orn"))),
@@ -23,6 +26,8 @@ CASES = [
     (ASCON, Goal("avr", in_place=True)),
     (DES_S1, Goal("depth")),
     (ODD, Goal("avr-pair")),
+    (AES, Goal()),
+    (DOUBLED, Goal("avr")),
     (tuple(range(8)), Goal("avr")),
 ]
 every_case = pytest.mark.parametrize(("table", "goal"), CASES, ids=range(len(CASES)))
@@ -30,7 +35,11 @@ every_case = pytest.mark.parametrize(("table", "goal"), CASES, ids=range(len(CAS
 
 @cache
 def result(table, goal, lower_bound=0):
-    return Result(table, goal, search(table, goal, Budget(moves=20_000)), lower_bound)
+    budget, start = (
+        Budget(moves=20_000 if len(table) < 256 else 200),
+        trace(aes.sbox)[1] if table == AES else None,
+    )
+    return Result(table, goal, search(table, goal, budget, start=start), lower_bound)
 
 
 def printed(table, goal, form):
@@ -48,12 +57,12 @@ def test_c_compiles_without_a_warning_and_computes_the_table(table, goal, tmp_pa
     caller = f"""
         #include <stdio.h>
         int main(void) {{
-            uint64_t w[8] = {{0}};
-            for (int i = 0; i < 8; i++) for (int x = 0; x < 64; x++) w[i] |= (uint64_t)(x >> i & 1) << x;
-            sbox(w, w);
             for (int x = 0; x < {len(table)}; x++) {{
+                uint64_t w[8];
                 int y = 0;
-                for (int i = 0; i < {len(circuit.outputs)}; i++) y |= (int)(w[i] >> x & 1) << i;
+                for (int i = 0; i < 8; i++) w[i] = (uint64_t)(x >> i & 1) << x % 64;
+                sbox(w, w);
+                for (int i = 0; i < {len(circuit.outputs)}; i++) y |= (int)(w[i] >> x % 64 & 1) << i;
                 printf("%d ", y);
             }}
         }}"""
@@ -75,7 +84,7 @@ def test_c_compiles_without_a_warning_and_computes_the_table(table, goal, tmp_pa
     assert entries == [table[x ^ circuit.input_mask] ^ circuit.output_mask for x in range(len(table))]
 
 
-@pytest.mark.parametrize(("table", "goal"), [case for case in CASES[:-1] if case[1].is_avr], ids=range(3))
+@pytest.mark.parametrize(("table", "goal"), [case for case in CASES[:-1] if case[1].is_avr], ids=range(4))
 def test_the_gnu_assembler_makes_of_the_listing_the_instructions_in_the_json(table, goal, tmp_path):
     (tmp_path / "a.S").write_text(printed(table, goal, "asm"))
     subprocess.run(

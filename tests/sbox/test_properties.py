@@ -5,6 +5,7 @@ import random
 import pytest
 
 from bitslice_gen.sbox.properties import Properties, ddt, lat, properties, weaknesses
+from tests.support.sboxes import AES
 
 
 def nibbles(digits):
@@ -30,6 +31,10 @@ def test_des_s5_has_matsuis_approximation():
     assert lat(DES_S5)[16][15] == 12 - 32
     assert (len(ddt(DES_S5)), len(ddt(DES_S5)[0])) == (64, 16)
     assert (properties(DES_S5).linearity, properties(DES_S5).degree) == (40, 5)
+
+
+def test_aes_has_the_properties_of_inversion():
+    assert properties(AES) == Properties(differential_uniformity=4, linearity=32, degree=7, fixed_points=0)
 
 
 def test_the_identity_and_a_constant_are_as_weak_as_can_be():

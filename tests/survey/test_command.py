@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from bitslice_gen.survey.candidates import MAX_BYTES
+from tests.support.sboxes import random_permutation
 from tests.support.survey import Desk, counts, finish, random_tables, wait_until
 
 IDENTITY, PRESENT, PRINCE, GIFT = (
@@ -76,6 +77,15 @@ def test_the_formats_agree_and_can_be_surveyed_again(desk):
     for output in (text, sheet):
         desk.write([output])
         assert [[row["name"], row["table"], str(row["cost"])] for row in desk.rows(*QUICK)] == expected
+
+
+def test_tables_of_seven_and_eight_bits_are_ranked_and_can_be_surveyed_again(desk):
+    tables = [bytes(table).hex().upper() for table in (random_permutation(0, 7), random_permutation(0, 8))]
+    desk.write(tables)
+    desk.write([desk.run("--moves", 0, "--fresh", "--format", "csv")[0]])
+    rows = desk.rows("--moves", 0)
+    assert [row["table"] for row in rows] == tables
+    assert bytes(run_gates(rows[1], x) for x in range(256)) == bytes.fromhex(tables[1])
 
 
 def test_a_name_stays_text_in_every_format(desk):

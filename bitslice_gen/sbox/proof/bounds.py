@@ -15,6 +15,9 @@ from bitslice_gen.sbox.proof.size import lightest_step, normal_columns, size_for
 from bitslice_gen.sbox.proof.solver import Certify, solve
 from bitslice_gen.sbox.tables import Table, input_bits, is_permutation, output_bits, variables
 
+# A formula has clauses for each row of the table: 445,000 to ask whether 8 gates give an 8-bit one.
+MAX_PROOF_BITS = 6
+
 
 def relaxed(goal: Goal) -> Goal:
     """The goal whose optimum this module bounds, when it is asked about `goal`."""
