@@ -24,10 +24,11 @@ def check_host(plan: HostPlan, programs: HostPrograms) -> None:
     if plan.schedule is not None:
         check.expand_key(programs.limbs)
     for name in plan.limbs:
-        check.limbs(name, programs.limbs)
+        check.in_turn(name, f"{name}_rounds", 1, Interpreter(LIMB_BITS, programs.limbs), _limbs)
     for name in plan.nibbles:
         for ways in WAYS:
-            check.nibbles(name, ways, programs.nibbles)
+            machine = Interpreter(8 * NIBBLES, programs.nibbles)
+            check.in_turn(name, f"{name}_ways{ways}", ways, machine, _nibbles)
     if plan.sliced and (slices := programs.slices):
         for name, direction in plan.sliced.directions.items():
             for circuits in (slices.circuits, slices.ternary) if plan.sliced.vectors else (slices.circuits,):
@@ -52,15 +53,6 @@ class _Check:
         if bytes(machine.read(context, size)) != self._context:
             raise mismatch("expand_key")
 
-    def limbs(self, name: str, program: Program) -> None:
-        self._in_turn(name, f"{name}_rounds", 1, Interpreter(LIMB_BITS, program), _limbs)
-
-    def nibbles(self, name: str, ways: int, program: Program) -> None:
-        def vectors(block: bytes) -> list[int]:
-            return [nibbles(block[at : at + LIMB_BYTES]) for at in range(0, len(block), LIMB_BYTES)]
-
-        self._in_turn(name, f"{name}_ways{ways}", ways, Interpreter(8 * NIBBLES, program), vectors)
-
     def one_key(self, name: str, direction: SlicedDirection, machine: Interpreter) -> None:
         assert self._plan.sliced
         pieces = (
@@ -83,7 +75,7 @@ class _Check:
         keys = machine.place(words.get(each, 0) for each in range(tape.words)), machine.place(tape.masks)
         self._side_by_side(name, f"{name}_passes_keys", direction, machine, self._keys, *keys)
 
-    def _in_turn(
+    def in_turn(
         self, name: str, routine: str, ways: int, machine: Interpreter, pack: Callable[[bytes], list[int]]
     ) -> None:
         states = [machine.place(pack(block), self._plan.state_limbs) for block in self._blocks[:ways]]
@@ -108,14 +100,16 @@ class _Check:
             raise mismatch(routine)
 
     def _wanted(self, name: str, keys: Sequence[bytes]) -> list[bytes]:
-        plan = self._plan
-        return [
-            plan.cipher.apply(plan.directions[name], key, block) for key, block in zip(keys, self._blocks)
-        ]
+        cipher, layers = self._plan.cipher, self._plan.directions[name]
+        return [cipher.apply(layers, key, block) for key, block in zip(keys, self._blocks)]
 
 
 def _limbs(number: bytes) -> list[int]:
     return [limb(int.from_bytes(number), index) for index in range(limbs_for(8 * len(number)))]
+
+
+def _nibbles(block: bytes) -> list[int]:
+    return [nibbles(block[at : at + LIMB_BYTES]) for at in range(0, len(block), LIMB_BYTES)]
 
 
 def _sliced(items: Sequence[bytes]) -> list[int]:

@@ -8,25 +8,9 @@ from bitslice_gen.sbox.circuit import Circuit
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.strategies.host.steps import LIMB_BITS
 from bitslice_gen.strategies.memory.gates import Gates
+from bitslice_gen.words import ir
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import (
-    Advance,
-    Apply,
-    Call,
-    Cell,
-    Index,
-    Linkage,
-    Load,
-    Op,
-    Pointer,
-    Routine,
-    Set,
-    Store,
-    Variable,
-    Wide,
-    Word,
-    Xor,
-)
+from bitslice_gen.words.ir import Cell, Linkage, Pointer, Routine, Variable, Wide, Word
 from bitslice_gen.words.loops import Site, rolled
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -72,10 +56,10 @@ class Expressions(Builder):
         return Pointer(self.wide().number, name=name, cell=cell, writes=writes)
 
     def constant(self, value: int) -> Word:
-        self.emit(Set(word := self.word(), value))
+        self.emit(ir.Set(word := self.word(), value))
         return word
 
-    def changed(self, word: Word, operation: Callable[..., Op], *operands: Word | int) -> Word:
+    def changed(self, word: Word, operation: Callable[..., ir.Op], *operands: Word | int) -> Word:
         (result,) = self.copies([word])
         self.emit(operation(result, *operands))
         return result
@@ -85,27 +69,27 @@ class Expressions(Builder):
         if len(terms) <= 1:
             return terms[0] if terms else self.constant(0)
         half = len(terms) // 2
-        return self.changed(self.sum(terms[:half]), Xor, self.sum(terms[half:]))
+        return self.changed(self.sum(terms[:half]), ir.Xor, self.sum(terms[half:]))
 
     def load(self, pointer: Pointer, offset: int) -> Word:
-        self.emit(Load(word := self.word(), pointer, 0, offset))
+        self.emit(ir.Load(word := self.word(), pointer, 0, offset))
         return word
 
     def store(self, pointer: Pointer, offset: int, word: Word) -> None:
-        self.emit(Store(pointer, word, 0, offset))
+        self.emit(ir.Store(pointer, word, 0, offset))
 
     def index(self, table: Wide, entry: Word) -> Word:
-        self.emit(Index(word := self.word(), table, entry))
+        self.emit(ir.Index(word := self.word(), table, entry))
         return word
 
     def apply(self, circuit: Circuit, inputs: Sequence[Word]) -> list[Word]:
         results = self.words(len(circuit.outputs))
-        self.emit(Apply((tuple(results),), circuit, (tuple(inputs),)))
+        self.emit(ir.Apply((tuple(results),), circuit, (tuple(inputs),)))
         return results
 
     def call(self, routine: str, gates: Gates, inputs: Sequence[Word]) -> list[Word]:
         results = self.words(len(gates.circuit.outputs))
-        self.emit(Call(tuple(results), routine, tuple(inputs)))
+        self.emit(ir.Call(tuple(results), routine, tuple(inputs)))
         return results
 
     def calls(self, cursor: Pointer, groups: Iterable[CallGroup]) -> None:
@@ -120,10 +104,10 @@ class Expressions(Builder):
 
         def write(site: Site[int | tuple[Invoke, ...]]) -> None:
             if isinstance(site.step, int):
-                self.emit(Advance(cursor, site.step))
+                self.emit(ir.Advance(cursor, site.step))
                 return
             for routine, places, linkage in site.step:
-                self.emit(Call((), routine, tuple(self._beyond(*place) for place in places), linkage))
+                self.emit(ir.Call((), routine, tuple(self._beyond(*place) for place in places), linkage))
 
         self.nest(rolled(steps), write)
 
@@ -132,7 +116,7 @@ class Expressions(Builder):
             return pointer
         moved = self.pointer(pointer.name, pointer.cell, pointer.writes)
         self.move([moved], [pointer])
-        self.emit(Advance(moved, distance))
+        self.emit(ir.Advance(moved, distance))
         return moved
 
 

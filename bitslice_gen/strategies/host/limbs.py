@@ -1,14 +1,14 @@
 """One block at a time, in 64-bit limbs: the key schedule, the smallest kernel, and the table strategy."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, reduce
+from itertools import pairwise
 from operator import or_
 from typing import NamedTuple
 
 from bitslice_gen.description.graph import substitute
-from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Yield, width_after
+from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Yield, widths_along
 from bitslice_gen.strategies.host.shifts import shifts
 from bitslice_gen.strategies.host.steps import RoundStage, busy_limbs, limb, limbs_for
 from bitslice_gen.support.gf2 import Matrix
@@ -82,38 +82,24 @@ class KeyCall(NamedTuple):
 def key_calls(cipher: LayeredCipher) -> Iterator[KeyCall]:
     """One for each round key. Those that differ only in constants share a step."""
     runs = list(_key_runs(cipher))
-    used: dict[tuple[KeyStep, int], int] = defaultdict(int)
-    for shape, layers in runs:
-        for position, value in _constants(layers):
-            used[shape, position] |= value
-    for shape, layers in runs:
-        shared = (
-            AddConstant(used[shape, position]) if isinstance(layer, AddConstant) else layer
-            for position, layer in enumerate(layers)
-        )
-        step = KeyStep(shape.width, tuple(layer for layer in shared if layer != AddConstant(0)))
-        arguments = (
-            limb(value, index)
-            for position, value in _constants(layers)
-            for index in busy_limbs(used[shape, position])
-        )
-        yield KeyCall(step, tuple(arguments))
+    used: dict[KeyStep, list[int]] = {}
+    for shape, constants in runs:
+        used[shape] = list(map(or_, constants, used.get(shape, constants)))
+    for shape, constants in runs:
+        layers, arguments = [], list[int]()
+        for layer, constant, bits in zip(shape.layers, constants, used[shape]):
+            if bits or not isinstance(layer, AddConstant):
+                layers.append(AddConstant(bits) if bits else layer)
+            arguments += (limb(constant, index) for index in busy_limbs(bits))
+        yield KeyCall(KeyStep(shape.width, tuple(layers)), tuple(arguments))
 
 
-def _key_runs(cipher: LayeredCipher) -> Iterator[tuple[KeyStep, Sequence[Layer]]]:
-    """The layers up to each round key, after their shape: the same with zero for every constant."""
-    start = width = cipher.key_bits
-    layers: list[Layer] = []
-    for layer in cipher.schedule:
-        layers.append(layer)
-        width = width_after(width, layer)
-        if isinstance(layer, Yield):
-            blank = (AddConstant(0) if isinstance(each, AddConstant) else each for each in layers)
-            yield KeyStep(start, tuple(blank)), layers
-            start, layers = width, []
-
-
-def _constants(layers: Sequence[Layer]) -> list[tuple[int, int]]:
-    return [
-        (position, layer.value) for position, layer in enumerate(layers) if isinstance(layer, AddConstant)
-    ]
+def _key_runs(cipher: LayeredCipher) -> Iterator[tuple[KeyStep, list[int]]]:
+    """The layers up to each round key with zero for every constant, and what each of them really adds."""
+    widths = widths_along(cipher.schedule, cipher.key_bits)
+    ends = [i for i, layer in enumerate(cipher.schedule, 1) if isinstance(layer, Yield)]
+    for start, end in pairwise([0, *ends]):
+        layers = cipher.schedule[start:end]
+        shape = tuple(AddConstant(0) if isinstance(each, AddConstant) else each for each in layers)
+        constants = [each.value if isinstance(each, AddConstant) else 0 for each in layers]
+        yield KeyStep(widths[start], shape), constants

@@ -1,6 +1,6 @@
 """The plan for machines that a C compiler serves. It has several kernels, for few blocks and for many."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -25,7 +25,7 @@ from bitslice_gen.strategies.host.steps import (
     to_steps,
 )
 from bitslice_gen.strategies.memory.gates import Gates
-from bitslice_gen.words.loops import nest_lines, rolled
+from bitslice_gen.words.loops import AnyStep, nest_lines, rolled
 
 MAX_TABLE_BYTES = 512 << 10
 
@@ -71,22 +71,22 @@ class HostPlan:
         return limbs_for(max([self.cipher.key_bits, *(len(matrix.rows) for matrix in matrices)]))
 
     def __str__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _lines(self) -> Iterator[str]:
-        yield f"context: {self.context.size} bytes"
+        lines = [f"context: {self.context.size} bytes"]
         for name, staged in self.limbs.items():
-            yield f"{name}, in limbs{' by tables' if self.secret_lookups else ''}:"
-            yield from nest_lines(rolled(stage for stage, _ in staged), lambda site: site.step.title)
+            lines.append(f"{name}, in limbs by tables:" if self.secret_lookups else f"{name}, in limbs:")
+            lines += _outline((stage for stage, _ in staged), lambda stage: stage.title)
         for name, staged in self.nibbles.items():
-            yield f"{name}, in nibbles:"
-            nest = rolled(shuffles(stage) for stage, _ in staged)
-            yield from nest_lines(nest, lambda site: f"{site.step.stage.title}: {len(site.step.terms)} terms")
+            lines.append(f"{name}, in nibbles:")
+            stages = (stage for stage, _ in staged)
+            lines += _outline(stages, lambda stage: f"{stage.title}: {len(shuffles(stage).terms)} terms")
         for name, each in self.sliced.directions.items() if self.sliced else ():
-            yield f"{name}, bitsliced, in {each.gates} gates:"
-            yield from nest_lines(
-                rolled(visit.code for visit in each.visits), lambda site: title(site.step.steps)
-            )
+            lines.append(f"{name}, bitsliced, in {each.gates} gates:")
+            lines += _outline((visit.code for visit in each.visits), lambda code: title(code.steps))
+        return "\n".join(lines)
+
+
+def _outline(steps: Iterable[AnyStep], text: Callable[[AnyStep], str]) -> Iterator[str]:
+    return nest_lines(rolled(steps), lambda site: text(site.step))
 
 
 def plan_host(cipher: LayeredCipher, options: Options, progress: Progress, vectors: bool) -> HostPlan:

@@ -13,13 +13,10 @@ class Host(Strategy[HostPlan, HostPrograms]):
     name = "host"
 
     def candidates(self, *, last_resort: bool) -> list[Candidate[HostPrograms]]:
-        job = self.job
-        vectors = Extension.VECTORS in job.machine.extensions
-        return (
-            []
-            if last_resort
-            else [Candidate(self, plan_host(job.cipher, job.options, job.progress, vectors))]
-        )
+        if last_resort:
+            return []
+        job, vectors = self.job, Extension.VECTORS in self.job.machine.extensions
+        return [Candidate(self, plan_host(job.cipher, job.options, job.progress, vectors))]
 
     def write(self, plan: HostPlan, api: Api, round_keys: Sequence[int]) -> HostPrograms:
         """A built-in key fills a constant context, and so has no part in the programs."""

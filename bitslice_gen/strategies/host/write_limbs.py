@@ -21,19 +21,8 @@ from bitslice_gen.strategies.host.steps import (
 )
 from bitslice_gen.strategies.host.write_rounds import write_rounds
 from bitslice_gen.support.gf2 import Matrix
-from bitslice_gen.words.ir import (
-    And,
-    Call,
-    Cell,
-    Linkage,
-    Page,
-    Program,
-    Reserve,
-    Rotate,
-    Routine,
-    Shift,
-    Word,
-)
+from bitslice_gen.words import ir
+from bitslice_gen.words.ir import Cell, Linkage, Program, Routine, Word
 
 _ALL = (1 << LIMB_BITS) - 1
 
@@ -89,10 +78,11 @@ class _Writer:
                         terms.append(out.constant(constant))
                     out.store(k, context.offset(addend, LIMB_BITS * index), out.sum(terms))
 
-        out.emit(Reserve(key, self.plan.key_limbs))
+        out.emit(ir.Reserve(key, self.plan.key_limbs))
         fill(None)
         for number, (step, arguments) in enumerate(calls):
-            out.emit(Call((), self.key_steps(step), (s, key, *map(out.constant, arguments)), Linkage.FOREIGN))
+            constants = map(out.constant, arguments)
+            out.emit(ir.Call((), self.key_steps(step), (s, key, *constants), Linkage.FOREIGN))
             fill(number)
         return out.finish([s, k], Linkage.LIGHT)
 
@@ -153,7 +143,7 @@ class _State:
         rest = enumerate(self.image(way.rest))
         terms = [[word] if any(rows[LIMB_BITS * i :][:LIMB_BITS]) else [] for i, word in rest]
         for byte, entries, target in way.lookups:
-            out.emit(Page(table := out.wide(in_table=True), self._writer.tables(entries)))
+            out.emit(ir.Page(table := out.wide(in_table=True), self._writer.tables(entries)))
             entry = self._turned(self._limbs[byte // LIMB_BYTES], -8 * byte, 0xFF)
             terms[target].append(out.index(table, entry))
         self._limbs, self._width = list(map(out.sum, terms)), len(rows)
@@ -165,19 +155,19 @@ class _State:
         if not turn:
             moved, filled = word, _ALL
         elif not mask & ~wrapped:
-            moved, filled = out.changed(word, Shift, turn - LIMB_BITS), wrapped
+            moved, filled = out.changed(word, ir.Shift, turn - LIMB_BITS), wrapped
         elif not mask & wrapped:
-            moved, filled = out.changed(word, Shift, turn), _ALL ^ wrapped
+            moved, filled = out.changed(word, ir.Shift, turn), _ALL ^ wrapped
         else:
-            moved, filled = out.changed(word, Rotate, turn), _ALL
-        return moved if mask == filled else out.changed(moved, And, mask)
+            moved, filled = out.changed(word, ir.Rotate, turn), _ALL
+        return moved if mask == filled else out.changed(moved, ir.And, mask)
 
     def _swapped(self, words: Iterable[Word], swaps: Sequence[tuple[int, DeltaSwap]]) -> list[Word]:
         out, limbs = self._out, list(words)
         for index, swap in swaps:
             x = limbs[index]
-            differing = out.changed(out.sum([x, out.changed(x, Shift, -swap.distance)]), And, swap.mask)
-            limbs[index] = out.sum([out.sum([x, differing]), out.changed(differing, Shift, swap.distance)])
+            differing = out.changed(out.sum([x, out.changed(x, ir.Shift, -swap.distance)]), ir.And, swap.mask)
+            limbs[index] = out.sum([out.sum([x, differing]), out.changed(differing, ir.Shift, swap.distance)])
         return limbs
 
     def _substitute(self, tables: Sequence[Table]) -> None:
@@ -185,15 +175,15 @@ class _State:
         out, writer, nibbles = self._out, self._writer, LIMB_BITS // SBOX_BITS
         for index in range(-(-len(tables) // nibbles)):
             own, word = tables[index * nibbles :][:nibbles], self._limbs[index]
-            planes = [word, *(out.changed(word, Shift, -bit) for bit in range(1, SBOX_BITS))]
+            planes = [word, *(out.changed(word, ir.Shift, -bit) for bit in range(1, SBOX_BITS))]
             passing = _ALL << SBOX_BITS * len(own) & _ALL
-            terms = [out.changed(word, And, passing)] if passing else []
+            terms = [out.changed(word, ir.And, passing)] if passing else []
             for table in dict.fromkeys(own):
                 mask = sum(1 << SBOX_BITS * i for i, each in enumerate(own) if each == table)
                 results = out.call(writer.sboxes(table), writer.plan.sboxes[table], planes)
                 for bit, plane in enumerate(results):
-                    kept = out.changed(plane, And, mask)
-                    terms.append(out.changed(kept, Shift, bit) if bit else kept)
+                    kept = out.changed(plane, ir.And, mask)
+                    terms.append(out.changed(kept, ir.Shift, bit) if bit else kept)
             self._limbs[index] = out.sum(terms)
 
     def _multiply(self, count: int) -> None:
@@ -204,4 +194,4 @@ class _State:
         self._limbs = part(chain([None] * count, range(2 * count, self._width)))
         self._width -= count
         for index, (first, second) in enumerate(factors):
-            self.add(index, self._out.changed(first, And, second))
+            self.add(index, self._out.changed(first, ir.And, second))

@@ -21,11 +21,8 @@ class HostPrograms:
     def __str__(self) -> str:
         programs = {"limbs": self.limbs, "nibbles": self.nibbles}
         if slices := self.slices:
-            programs |= {
-                "circuits": slices.circuits,
-                "one key": slices.one_key,
-                "many keys": slices.many_keys,
-            }
+            programs["circuits"] = slices.circuits
+            programs |= {"one key": slices.one_key, "many keys": slices.many_keys}
         return "\n".join(f"== {name}\n{program}" for name, program in programs.items() if program.routines)
 
 

@@ -11,21 +11,8 @@ from bitslice_gen.strategies.host.steps import title
 from bitslice_gen.strategies.memory.gates import Gates
 from bitslice_gen.strategies.memory.pass_order import LazyWord, OrderedPass
 from bitslice_gen.strategies.memory.passes import PIECE_BITS, BufferWord, Pass
-from bitslice_gen.words.ir import (
-    Advance,
-    And,
-    Cell,
-    Linkage,
-    Not,
-    Pointer,
-    Program,
-    Reserve,
-    Routine,
-    Shift,
-    Subtract,
-    Word,
-    Xor,
-)
+from bitslice_gen.words import ir
+from bitslice_gen.words.ir import Cell, Linkage, Pointer, Program, Routine, Word
 
 
 @dataclass(frozen=True)
@@ -109,7 +96,7 @@ class _Writer:
             ]
             call = self._invoke(direction, number, s, [masks])
             groups.append(CallGroup((*spreads, call), min(offsets, default=None)))
-        out.emit(Reserve(masks, PIECE_BITS * max(len(visit.pieces) for visit in direction.visits)))
+        out.emit(ir.Reserve(masks, PIECE_BITS * max(len(visit.pieces) for visit in direction.visits)))
         out.calls(k, groups)
         return out.finish([s, k], Linkage.FOREIGN)
 
@@ -136,10 +123,10 @@ class _Writer:
                     word = computed[value]
                 case None:
                     word = out.constant(0)
-            word = out.changed(word, Not) if lazy.inverted else word
+            word = out.changed(word, ir.Not) if lazy.inverted else word
             for offset in lazy.masks:
                 mask = out.load(k, offset)
-                word = out.changed(word, Xor, out.index(tape[0], mask) if tape else mask)
+                word = out.changed(word, ir.Xor, out.index(tape[0], mask) if tape else mask)
             return word
 
         for work, inputs, outputs in ordered.vertices:
@@ -160,7 +147,7 @@ def _spread() -> Routine:
     with out.repeating(PIECE_BITS // 8):
         byte = out.load(k, 0)
         for bit in range(8):
-            lowest = out.changed(out.changed(byte, Shift, -bit), And, 1)
-            out.store(masks, bit, out.changed(out.constant(0), Subtract, lowest))
-        out.emit(Advance(masks, 8), Advance(k, 1))
+            lowest = out.changed(out.changed(byte, ir.Shift, -bit), ir.And, 1)
+            out.store(masks, bit, out.changed(out.constant(0), ir.Subtract, lowest))
+        out.emit(ir.Advance(masks, 8), ir.Advance(k, 1))
     return out.finish([masks, k], Linkage.LIGHT)

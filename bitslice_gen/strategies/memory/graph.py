@@ -8,7 +8,7 @@ Values are numbered and the state is a list of them, so moving bits takes no ver
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import count, islice
 from typing import Generic, NamedTuple, TypeVar
@@ -29,12 +29,12 @@ class Vertex(NamedTuple, Generic[_Work]):
 
 
 class Graph(ABC, Generic[_Work]):
-    """A subclass says which circuits the vertices have, and what becomes of keys and constants."""
+    """A subclass says how sums are computed, and what becomes of keys and constants."""
 
-    def __init__(self, state: Sequence[int]) -> None:
+    def __init__(self, state: Sequence[int], sbox: Callable[[Table], _Work], product: _Work) -> None:
         self.state = list(state)
         self.vertices: list[Vertex[_Work]] = []
-        self._fresh = count(max(state) + 1)
+        self._sbox, self._product, self._fresh = sbox, product, count(max(state) + 1)
 
     def run(self, layer: Linear | Substitute | Multiply) -> None:
         state = self.state
@@ -50,19 +50,13 @@ class Graph(ABC, Generic[_Work]):
                     state[nibble] = self.add(self._sbox(table), state[nibble], SBOX_BITS)
             case Multiply(pairs):
                 factors = zip(state[:pairs], state[pairs:])
-                state[: 2 * pairs] = [self.add(self._product(), pair, 1)[0] for pair in factors]
+                state[: 2 * pairs] = [self.add(self._product, pair, 1)[0] for pair in factors]
 
     def add(self, work: _Work, inputs: Iterable[int], results: int) -> tuple[int, ...]:
         """Appends a vertex, and returns its outputs."""
         outputs = tuple(islice(self._fresh, results))
         self.vertices.append(Vertex(work, tuple(inputs), outputs))
         return outputs
-
-    @abstractmethod
-    def _sbox(self, table: Table) -> _Work: ...
-
-    @abstractmethod
-    def _product(self) -> _Work: ...
 
     @abstractmethod
     def _sums(self, inputs: Sequence[int], rows: tuple[int, ...]) -> Iterable[int]:

@@ -44,17 +44,13 @@ class OrderedPass:
 
 
 def ordered_passes(
-    steps: Sequence[RoundStep],
-    width: int,
-    sboxes: Mapping[Table, Gates],
-    sizes: Sequence[int],
-    most_live: int,
+    steps: Sequence[RoundStep], width: int, sboxes: Mapping[Table, Gates], sizes: Sequence[int], limit: int
 ) -> tuple[list[Visit], dict[Pass, OrderedPass]]:
-    """Passes of the first size in gates that keeps their pressure within `most_live`, or else the last."""
+    """Passes of the first size in gates that keeps their pressure within the `limit`, or else the last."""
     for gates in sizes:
         visits = cut_passes(steps, width, gates)
         passes = {code: _ordered(code, sboxes) for code in dict.fromkeys(visit.code for visit in visits)}
-        if max(each.pressure for each in passes.values()) <= most_live:
+        if max(each.pressure for each in passes.values()) <= limit:
             break
     return visits, passes
 
@@ -71,8 +67,8 @@ def _ordered(code: Pass, sboxes: Mapping[Table, Gates]) -> OrderedPass:
 
 class _PassGraph(Graph[Gates | int]):
     def __init__(self, code: Pass, sboxes: Mapping[Table, Gates]) -> None:
-        super().__init__(range(len(code.source)))
-        self._sboxes, self._masks = sboxes, 0
+        super().__init__(range(len(code.source)), sboxes.__getitem__, AND)
+        self._masks = 0
         self.words = dict(enumerate(map(LazyWord, code.source)))
         for step in code.steps:
             if isinstance(step, Flip):
@@ -107,12 +103,6 @@ class _PassGraph(Graph[Gates | int]):
         value = next(self._fresh)
         self.words[value] = word
         return value
-
-    def _sbox(self, table: Table) -> Gates:
-        return self._sboxes[table]
-
-    def _product(self) -> Gates:
-        return AND
 
     def _sums(self, inputs: Sequence[int], rows: tuple[int, ...]) -> Iterable[int]:
         if not inputs:

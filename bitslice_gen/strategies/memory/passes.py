@@ -15,7 +15,6 @@ from operator import or_
 from typing import NamedTuple
 
 from bitslice_gen.layers.ir import Linear, Multiply, Substitute
-from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.memory.gates import xor_circuit
 from bitslice_gen.strategies.memory.graph import Graph, mixing_parts
 from bitslice_gen.support.gf2 import combine, ones
@@ -42,6 +41,7 @@ class Addend:
 
 
 RoundStep = Linear | Substitute | Multiply | Addend
+_States = Sequence[Sequence[int]]
 
 
 class BufferWord(NamedTuple):
@@ -128,7 +128,7 @@ class _Numbering(Graph[None]):
     """The state before each step, and after the last. Bits with the same value are equal for any input."""
 
     def __init__(self, steps: Sequence[RoundStep], width: int) -> None:
-        super().__init__(range(width))
+        super().__init__(range(width), lambda table: None, None)
         changed: dict[Hashable, int] = defaultdict(int)  # Like additions count as changing the same bits.
         for step in steps:
             if isinstance(step, Addend):
@@ -144,12 +144,6 @@ class _Numbering(Graph[None]):
                 self.run(step)
             self.states.append(tuple(self.state))
 
-    def _sbox(self, table: Table) -> None:
-        pass
-
-    def _product(self) -> None:
-        pass
-
     def _sums(self, inputs: Sequence[int], rows: tuple[int, ...]) -> Iterable[int]:
         """Equal inputs cancel, and sums of the same values are equal."""
         singletons = [1 << value for value in inputs]
@@ -161,7 +155,7 @@ class _Numbering(Graph[None]):
                 yield self._sum_values.setdefault(terms, next(self._fresh))
 
 
-def _narrows(steps: Sequence[RoundStep], states: Sequence[Sequence[int]]) -> Iterator[int]:
+def _narrows(steps: Sequence[RoundStep], states: _States) -> Iterator[int]:
     """Before each nonlinear layer, the last place where the state is narrowest.
 
     There is none in the midst of a Feistel function, unless that is very long.
@@ -190,9 +184,7 @@ def _gates(step: RoundStep) -> int:
     return step.key_mask.bit_count()
 
 
-def _spans(
-    steps: Sequence[RoundStep], states: Sequence[Sequence[int]], ends: Sequence[int]
-) -> Iterator[_Span]:
+def _spans(steps: Sequence[RoundStep], states: _States, ends: Sequence[int]) -> Iterator[_Span]:
     places = {value: BufferWord(0, value) for value in states[0]}
     for start, end in pairwise(ends):
         is_last = end == len(steps)

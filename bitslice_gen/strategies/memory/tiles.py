@@ -91,8 +91,8 @@ class _SweepGraph(Graph[Kernel | Network | AddedBits]):
     def __init__(
         self, layers: Iterable[SweepLayer], addresses: Sequence[int], kernels: SboxKernels, machine: Machine
     ) -> None:
-        super().__init__(addresses)
-        self._kernels, self._machine, self._additions = dict(kernels), machine, 0
+        super().__init__(addresses, dict(kernels).__getitem__, AND_KERNEL)
+        self._machine, self._additions = machine, 0
         self.titles: list[str] = []
         for layer in layers:
             if isinstance(layer, AdditionSite):
@@ -109,12 +109,6 @@ class _SweepGraph(Graph[Kernel | Network | AddedBits]):
             for bit, value in zip(bits, sums):
                 self.state[bit] = value
         self._additions += 1
-
-    def _sbox(self, table: Table) -> Kernel:
-        return self._kernels[table]
-
-    def _product(self) -> Kernel:
-        return AND_KERNEL
 
     def _sums(self, inputs: Sequence[int], rows: tuple[int, ...]) -> Iterable[int]:
         """A network that is too wide for the registers gives way to one running sum for each row."""

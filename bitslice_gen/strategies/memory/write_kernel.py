@@ -10,21 +10,9 @@ from bitslice_gen.strategies.common.fragments import network
 from bitslice_gen.strategies.memory.direction import Direction
 from bitslice_gen.strategies.memory.sweeps import Summand
 from bitslice_gen.strategies.memory.tiles import AddedBits, Task
+from bitslice_gen.words import ir
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import (
-    Advance,
-    Apply,
-    Load,
-    Not,
-    Point,
-    Routine,
-    Set,
-    Store,
-    Wide,
-    Word,
-    Xor,
-    XorIf,
-)
+from bitslice_gen.words.ir import Routine, Wide, Word
 
 _SLICE = "Transpose", "word i of the state gets bit i of every block, and lane b is block b"
 _UNSLICE = "Transpose back", ""
@@ -68,7 +56,7 @@ class SweepWriter:
         if direction.stored:
             out.move([self._cursor], [context])
             out.advance(self._cursor, direction.cursors[0] or 0)
-        pointing = Point(self._table, table_name)
+        pointing = ir.Point(self._table, table_name)
         out.emit(pointing)
         out.nest(direction.nest, lambda site: self._sweep(site.events))
         self._transpose(self._target if direction.borrows_blocks else blocks, self._source, inward=False)
@@ -84,7 +72,7 @@ class SweepWriter:
         out, block_words = self._out, self._direction.block_bits // self._out.lanes
         out.begin("")
         column, state = out.copy(blocks), out.copy(state)
-        out.emit(Advance(state, self._direction.block_bits))
+        out.emit(ir.Advance(state, self._direction.block_bits))
         with out.repeating(block_words):
             out.begin(*(_SLICE if inward else _UNSLICE))
             packed, sliced = tuple(out.words(out.lanes)), tuple(out.words(out.lanes))
@@ -92,14 +80,14 @@ class SweepWriter:
             if inward:
                 for block, word in enumerate(packed):
                     self._load(word, column, block * block_words)
-                out.emit(Apply((sliced,), self._transposition, (packed,)))
-                out.emit(*(Store(state, word, -1) for word in reversed(sliced)))
+                out.emit(ir.Apply((sliced,), self._transposition, (packed,)))
+                out.emit(*(ir.Store(state, word, -1) for word in reversed(sliced)))
             else:
-                out.emit(*(Load(word, state, -1) for word in reversed(sliced)))
-                out.emit(Apply((packed,), self._transposition, (sliced,)))
+                out.emit(*(ir.Load(word, state, -1) for word in reversed(sliced)))
+                out.emit(ir.Apply((packed,), self._transposition, (sliced,)))
                 for block, word in enumerate(packed):
                     self._store(word, column, block * block_words)
-            out.emit(Advance(column, 1))
+            out.emit(ir.Advance(column, 1))
 
     def _sweep(self, runs: Sequence[int]) -> None:
         """One piece of code for all these runs."""
@@ -132,7 +120,7 @@ class SweepWriter:
             out.move(made, list(chain(*inputs)))
             self._add(runs, work.addition, dict(zip(bits, made)))
         else:
-            out.emit(Apply(results, work, inputs))
+            out.emit(ir.Apply(results, work, inputs))
         return dict(zip(chain(*(task.outputs for task in tasks)), made))
 
     def _add(self, runs: Sequence[int], addition: int, targets: dict[int, Word]) -> None:
@@ -147,7 +135,7 @@ class SweepWriter:
             if secret >> bit & 1 or len(values) > 1:
                 chosen[bit] = target
             elif values == {1}:
-                out.emit(Not(target))
+                out.emit(ir.Not(target))
         if not chosen:
             return
 
@@ -159,11 +147,11 @@ class SweepWriter:
             flags = out.word()
             self._load(flags, self._cursor, offset)
             if any(packed):
-                out.emit(Xor(flags, self._operand(runs, packed)))
+                out.emit(ir.Xor(flags, self._operand(runs, packed)))
         if self._ones is None:
             self._ones = out.word()
-            out.emit(Set(self._ones, self._full))
-        out.emit(*(XorIf(target, self._ones, flags, bit % out.lanes) for bit, target in chosen.items()))
+            out.emit(ir.Set(self._ones, self._full))
+        out.emit(*(ir.XorIf(target, self._ones, flags, bit % out.lanes) for bit, target in chosen.items()))
 
     def _known(self, summand: Summand) -> int:
         """All of it that is not in the context."""
@@ -175,12 +163,12 @@ class SweepWriter:
         """A word with one value for each run. Secrets are never compared, lest the size tell of them."""
         word = self._out.word()
         if len(set(values) if public else values) == 1:
-            self._out.emit(Set(word, values[0]))
+            self._out.emit(ir.Set(word, values[0]))
             return word
         pointer = self._table
         if self._direction.stored:  # The cursor wants the same few registers, so this too is a burst.
             pointer, self._window = self._out.copy(pointer), None
-        self._out.emit(Load(word, pointer))
+        self._out.emit(ir.Load(word, pointer))
         self._out.move([self._table], [pointer])
         for run, value in zip(runs, values):
             self._rows[run].append(value)
@@ -197,15 +185,15 @@ class SweepWriter:
             self._operand(runs, [moves.get(run, usual) >> shift & self._full for run in runs])
             for shift in (0, self._out.lanes)
         )
-        self._out.emit(Advance(self._cursor, (low, high)))
+        self._out.emit(ir.Advance(self._cursor, (low, high)))
 
     def _load(self, word: Word, base: Wide, address: int) -> None:
         pointer, offset = self._locate(base, address)
-        self._out.emit(Load(word, pointer, 0, offset))
+        self._out.emit(ir.Load(word, pointer, 0, offset))
 
     def _store(self, word: Word, base: Wide, address: int) -> None:
         pointer, offset = self._locate(base, address)
-        self._out.emit(Store(pointer, word, 0, offset))
+        self._out.emit(ir.Store(pointer, word, 0, offset))
 
     def _locate(self, base: Wide, address: int) -> tuple[Wide, int]:
         """Few registers take an offset, so each burst of accesses goes through its own copy of the base."""

@@ -27,22 +27,18 @@ _GATES = {
     "andn": "~{0:p} & {1:p}",
     "orn": "~{0:p} | {1:p}",
 }
-
-
-class _Access(NamedTuple):
-    type: str
-    """What the pointer points at, unless that is a word."""
-    load: str
-    """At an offset from it."""
-
-
-_CELLS = {
-    Cell.WORD: _Access("", "{0:p}[%d]"),
-    Cell.BYTE: _Access("uint8_t", "{0:p}[%d]"),
-    Cell.LIMB: _Access("uint8_t", "load_limb({0} + %d)"),
-    Cell.NIBBLES: _Access("uint8_t", "ROUND_KEY({0} + %d)"),
-    Cell.MASK: _Access("int32_t", "BROADCAST({0:p}[%d])"),
-    Cell.PLACE: _Access("uint16_t", "{0:p}[%d]"),
+# What a pointer points at, unless that is a word, and the loads that are more than an index.
+_CELL_TYPES = {
+    Cell.BYTE: "uint8_t",
+    Cell.LIMB: "uint8_t",
+    Cell.NIBBLES: "uint8_t",
+    Cell.MASK: "int32_t",
+    Cell.PLACE: "uint16_t",
+}
+_LOADS = {
+    Cell.LIMB: "load_limb({0} + %d)",
+    Cell.NIBBLES: "ROUND_KEY({0} + %d)",
+    Cell.MASK: "BROADCAST({0:p}[%d])",
 }
 
 
@@ -67,7 +63,7 @@ class Dialect(NamedTuple):
         """Up to the name."""
         if not isinstance(variable, Pointer):
             return f"{self.word} " if is_parameter else f"const {self.word} "
-        cell = _CELLS[variable.cell].type or self.word
+        cell = _CELL_TYPES.get(variable.cell, self.word)
         qualifier = "restrict" if is_parameter else "const"
         return f"{cell} *{qualifier} " if variable.writes else f"const {cell} *{qualifier} "
 
@@ -136,7 +132,7 @@ class _Trace:
             case ir.Store(pointer, source, 0, offset):
                 self._do(f"{{0:p}}[{offset}] = {{1}};", pointer, source)
             case ir.Load(target, Pointer(cell=cell) as pointer, 0, offset):
-                self._let(target, _CELLS[cell].load % offset, pointer)
+                self._let(target, _LOADS.get(cell, "{0:p}[%d]") % offset, pointer)
             case ir.Page(pointer, table):
                 held[pointer] = self._add(PhraseKind.NAME, table)
             case ir.Index(target, table, entry):

@@ -10,11 +10,8 @@ from bitslice_gen.support.gf2 import Matrix, select_bits
 class Functions(Graph):
     """The work of a vertex is a function from the number that its inputs spell to that of its outputs."""
 
-    def _sbox(self, table):
-        return table.__getitem__
-
-    def _product(self):
-        return lambda pair: pair == 3
+    def __init__(self, state):
+        super().__init__(state, lambda table: table.__getitem__, lambda pair: pair == 3)
 
     def _sums(self, inputs, rows):
         return self.add(Matrix(rows, len(inputs)), inputs, len(rows))
