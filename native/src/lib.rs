@@ -1,5 +1,6 @@
 //! The inner loops of bsgen's searches.
 
+pub mod avr;
 pub mod colour;
 pub mod linear;
 mod random;
@@ -9,9 +10,11 @@ pub mod sbox;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    use crate::avr::python::carry_shuffles;
+    #[pymodule_export]
     use crate::colour::python::colour_graph;
     #[pymodule_export]
-    use crate::linear::python::{carry_shuffles, LinearSearch};
+    use crate::linear::python::LinearSearch;
     #[pymodule_export]
     use crate::sbox::python::SboxSearch;
 }

@@ -1,6 +1,7 @@
 //! The shortest ways to permute the bits of one AVR register, with the flags C and T as spare cells.
 
-use super::block::Sources;
+/// For each lane, the lane that it takes its bit from.
+pub type Sources = [u8; 8];
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Step {

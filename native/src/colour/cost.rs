@@ -150,7 +150,7 @@ impl Term {
             }
             Wish::Copy(_) => {
                 let end = random.below(nodes.len());
-                // The same end of another move, with which this one might make a `movw`.
+                // The same end of another move, with which this one might move as a pair.
                 let partner = random.below(nodes.len()) & !1 | end & 1;
                 if partner == end || !self.apart[end / 2] && random.percent(60) {
                     (nodes[end], colours[nodes[end ^ 1]])
@@ -162,7 +162,7 @@ impl Term {
     }
 }
 
-/// The instructions of a copy: its `mov`s and `movw`s, and its loads and stores.
+/// The instructions of a copy: its moves of one register or of an aligned pair, and its loads and stores.
 fn count_moves(ends: &[Node], colours: &[Colour]) -> (i64, i64) {
     let mut source_of = [BLANK; REGISTERS];
     let (mut targets, mut moves, mut accesses) = (0u32, 0, 0);
@@ -175,9 +175,9 @@ fn count_moves(ends: &[Node], colours: &[Colour]) -> (i64, i64) {
             accesses += 1;
             continue;
         }
-        let completes_movw =
+        let completes_pair =
             (target ^ source) & 1 == 0 && source_of[usize::from(target ^ 1)] == source ^ 1;
-        moves += i64::from(!completes_movw);
+        moves += i64::from(!completes_pair);
         source_of[usize::from(target)] = source;
         targets |= 1 << target;
     }

@@ -16,6 +16,7 @@ pub use cost::{Term, Wish};
 pub type Node = usize;
 pub type Colour = u8;
 
+/// The most that a machine may have. One with fewer leaves the others without a price.
 pub const REGISTERS: usize = 32;
 pub const MEMORY: Colour = REGISTERS as Colour;
 

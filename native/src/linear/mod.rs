@@ -13,7 +13,6 @@ mod propose;
 #[cfg(feature = "python")]
 pub mod python;
 mod remainder;
-pub mod shuffle;
 mod words;
 mod xors;
 

@@ -9,7 +9,6 @@ use pyo3::IntoPyObjectExt;
 
 use super::bits::ones;
 use super::block::{Mask, Sources, ALL, LANES};
-use super::shuffle::{shuffles, Step};
 use super::{BitMatrix, Costs, Op, Shift, Synthesiser, Word};
 
 #[pyclass(frozen)]
@@ -120,25 +119,4 @@ fn describe(py: Python<'_>, op: &Op) -> PyResult<Py<PyAny>> {
             ("Rotate", PyTuple::new(py, words)?, amount).into_py_any(py)
         }
     }
-}
-
-type PyStep = (&'static str, Option<u8>);
-
-#[pyfunction]
-pub fn carry_shuffles(limit: usize) -> Vec<(Sources, Vec<PyStep>)> {
-    let describe = |step| match step {
-        Step::Swap => ("swap", None),
-        Step::Rol => ("rol", None),
-        Step::Ror => ("ror", None),
-        Step::Lsl => ("lsl", None),
-        Step::Lsr => ("lsr", None),
-        Step::Asr => ("asr", None),
-        Step::Adc => ("adc", None),
-        Step::Bst(lane) => ("bst", Some(lane)),
-        Step::Bld(lane) => ("bld", Some(lane)),
-    };
-    let found = shuffles(limit).into_iter();
-    found
-        .map(|(sources, steps)| (sources, steps.into_iter().map(describe).collect()))
-        .collect()
 }
