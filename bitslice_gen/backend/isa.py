@@ -1,8 +1,10 @@
 """An instruction set as data: a row for each instruction, the registers and the calling convention.
 
-XOR = Opcode("xor", (tied(ANY), read(ANY)), size=2, sets="Z", commutes=True)     # two operands
-ADD = Opcode("add", (written(ANY), read(ANY), read(ANY)), size=4, sets="CZ")     # three
-XOR(a, b)                                                                        # an instruction
+Rows with two operands and with three, and an instruction:
+
+    XOR = Opcode("xor", (tied(ANY), read(ANY)), size=2, sets="Z", commutes=True)
+    ADD = Opcode("add", (written(ANY), read(ANY), read(ANY)), size=4, sets="CZ")
+    XOR(a, b)
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -198,7 +200,8 @@ class Convention:
     call_saved: frozenset[Reg]
     """What an exported function must preserve. A subroutine preserves only the frame pointer."""
     return_bytes: int
-    """What a call pushes."""
+    """What a call pushes. With a link register that is nothing: selection then treats the register as a
+    parameter and a result of each routine, and as written by each call."""
     most_slots: int
     """The words of a frame that a spill can reach."""
     frame_pointer: tuple[Reg, ...] = ()

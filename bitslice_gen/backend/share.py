@@ -1,7 +1,6 @@
 """Makes a subroutine of each run of instructions that stands in several places, where that saves flash.
 
 The runs are of allocated code and never touch the stack, so a call and a return change nothing for them.
-The return address must go on the stack, and not to a register.
 """
 
 from collections import defaultdict
@@ -41,6 +40,8 @@ class _Sizes(NamedTuple):
 
 def share(routines: Sequence[MachineRoutine], processor: Processor) -> list[MachineRoutine]:
     """Takes the run that saves most, until none saves anything."""
+    if not processor.isa.convention.return_bytes:
+        return list(routines)  # A new call would overwrite the link register.
     call, ret = processor.isa.shortest(Action.CALL), processor.isa.shortest(Action.RETURN)
     sizes = _Sizes(call.size, processor.far(call(_PART)).size, ret.size)
     result = {routine.name: routine for routine in routines}

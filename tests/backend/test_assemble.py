@@ -11,9 +11,9 @@ from bitslice_gen.backend.assemble import assemble_routines
 from bitslice_gen.backend.ir import Copy, MachineBlock, MachineCall, MachineRoutine, Return
 from bitslice_gen.backend.operands import FIRST_VIRTUAL, Address, Reg
 from bitslice_gen.errors import LimitError
-from tests.backend.toy import ISA, TOY, Toy, op
+from tests.backend.toy import ISA, LINKING_TOY, TOY, Toy, op
 from tests.backend.toy_interpreter import ARGUMENT, run_linked, run_selected
-from tests.backend.toy_programs import random_program
+from tests.backend.toy_programs import random_program, with_link_register
 
 WIDTHS = (3, 6, 8, 10, 13, 24)
 CASES = list(product(range(5), WIDTHS))
@@ -23,9 +23,9 @@ def assembled(routines, byte_price=1, compact=False):
     return assemble_routines(routines, {"main"}, TOY, byte_price=byte_price, compact=compact)
 
 
-def run_and_compare(routines, program, width):
+def run_and_compare(routines, program, width, toy=TOY):
     data = Random(width).sample(range(1 << 16), width)
-    ran = run_linked(program.sections, data)
+    ran = run_linked(program.sections, data, toy.isa.convention)
     assert ran.data == run_selected(routines, data) != data
     return ran
 
@@ -56,11 +56,19 @@ def test_without_branches_the_counts_of_cycles_and_stack_are_exact(width, compac
     assert (ran.cycles, ran.stack) == (program.cycles["main"], program.stack)
 
 
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_return_address_may_be_in_a_register(width):
+    routines = random_program(width, width=width, length=12)
+    selected = list(map(with_link_register, routines))
+    program = assemble_routines(selected, {"main"}, LINKING_TOY, byte_price=1, compact=width < 10)
+    assert run_and_compare(routines, program, width, LINKING_TOY).stack <= program.stack
+
+
 def straight(name, *code):
     return MachineRoutine(name, name == "main", (ARGUMENT,), (MachineBlock("", "", 1, code),))
 
 
-def test_repeated_code_is_shared():
+def test_repeated_code_is_shared_unless_a_call_would_overwrite_the_link_register():
     a, b, pointer = (Reg(FIRST_VIRTUAL + n) for n in range(3))
     first, second = Address(pointer), Address(pointer, offset=2)
     code = [op("load", a, first), op("load", b, second)]
@@ -69,6 +77,8 @@ def test_repeated_code_is_shared():
     plain, compact = assembled([main]), assembled([main], compact=True)
     assert sum(each.size for each in compact.routines) < sum(each.size for each in plain.routines)
     assert run_and_compare([main], compact, 2).stack == compact.stack > plain.stack
+    linking = assemble_routines([with_link_register(main)], {"main"}, LINKING_TOY, byte_price=1, compact=True)
+    assert len(linking.routines) == 1
 
 
 def test_a_last_call_runs_on_into_its_callee():

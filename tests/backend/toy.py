@@ -4,7 +4,7 @@ It has eleven registers and no pairs, instructions of one to five bytes with two
 return address of four bytes. Spills go by the stack pointer, and a subroutine preserves nothing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bitslice_gen.backend.ir import MachineBlock, MachineLabel
 from bitslice_gen.backend.isa import (
@@ -24,7 +24,7 @@ from bitslice_gen.backend.operands import Reg
 from bitslice_gen.backend.processor import BufferCode, FrameCode, Timing
 
 REGISTERS, WORD_BYTES, RETURN_BYTES = 11, 2, 4
-HIGH_PRODUCT = Reg(5)
+HIGH_PRODUCT, LINK = Reg(5), Reg(10)
 
 ANY, LOW, POINTERS = singles(range(REGISTERS)), singles(range(4)), singles([3, 9])
 NUMBER, DEPTH = Immediate(range(1 << 16)), Immediate(range(0, 128, WORD_BYTES))
@@ -148,3 +148,7 @@ class Toy:
 
 
 TOY = Toy()
+LINKING_TOY = Toy(
+    replace(ISA, convention=replace(CONVENTION, call_saved=CONVENTION.call_saved - {LINK}, return_bytes=0))
+)
+"""A sibling whose calls leave the return address in a register."""

@@ -6,15 +6,15 @@ from itertools import count
 from bitslice_gen.backend.ir import Copy, MachineCall, MachineLabel, Return
 from bitslice_gen.backend.isa import Action, Instruction
 from bitslice_gen.backend.operands import Reg
-from tests.backend.toy import CONVENTION, HIGH_PRODUCT, REGISTERS, RETURN_BYTES, TIMING, WORD_BYTES
+from tests.backend.toy import CONVENTION, HIGH_PRODUCT, LINK, REGISTERS, TIMING, WORD_BYTES
 
 ARGUMENT = Reg(2)
 DATA, STACK_TOP, SECTIONS_APART = 0x100, 0x8000, 1 << 20
-MASK = 0xFFFF
+MASK, GARBAGE = 0xFFFF, 0xBAD0
 
 
 class Cpu:
-    """Memory holds a word at each even address. To read what was never written is a KeyError."""
+    """Memory holds a word at each even address. To read outside the data and the stack is a KeyError."""
 
     def __init__(self, data):
         self.memory = {DATA + WORD_BYTES * index: word for index, word in enumerate(data)}
@@ -69,6 +69,7 @@ class Cpu:
                 self.memory[self.sp + offset] = r[source]
             case "grow", size:
                 self.sp -= size
+                self.memory |= dict.fromkeys(range(self.sp, self.sp + size, WORD_BYTES), GARBAGE)
             case "shrink", size:
                 self.sp += size
             case "top", target:
@@ -110,7 +111,7 @@ class Ran:
     stack: int
 
 
-def run_linked(sections, data):
+def run_linked(sections, data, convention=CONVENTION):
     """Runs `main`, and holds it to the encodings, the reach of each transfer and the calling convention."""
     flash, symbols = {}, {}
     for address, routines in zip(count(SECTIONS_APART, SECTIONS_APART), sections.values()):
@@ -121,24 +122,31 @@ def run_linked(sections, data):
                 else:
                     assert item.opcode.fault(item.operands, allocated=True) is None
                     flash[address], address = item, address + item.size
-    entering = {register: 0xBAD0 + register for register in range(REGISTERS)}
+    entering = {register: GARBAGE + register for register in range(REGISTERS)}
     cpu, r, pc, cycles, lowest = Cpu(data), entering | {ARGUMENT: DATA}, symbols["main"], 0, STACK_TOP
-    cpu.sp -= RETURN_BYTES
-    cpu.memory[cpu.sp] = None
+
+    def keep(return_address):
+        cpu.sp -= convention.return_bytes
+        if convention.return_bytes:
+            cpu.memory[cpu.sp] = return_address
+        else:
+            r[LINK] = return_address
+
+    keep(None)
     while pc is not None:
         instruction, lowest = flash[pc], min(lowest, cpu.sp)
         pc, action, cycles = pc + instruction.size, instruction.opcode.action, cycles + TIMING.of(instruction)
         if action is Action.RETURN:
-            pc, cpu.sp = cpu.memory.pop(cpu.sp), cpu.sp + RETURN_BYTES
+            pc = cpu.memory.pop(cpu.sp) if convention.return_bytes else r[LINK]
+            cpu.sp += convention.return_bytes
         elif action in (Action.BRANCH, Action.JUMP, Action.CALL):
             target, reach = symbols[instruction.destination], instruction.opcode.constraints[0].reach
             assert reach is None or target - pc in reach
             if action is Action.CALL:
-                cpu.sp -= RETURN_BYTES
-                cpu.memory[cpu.sp] = pc
+                keep(pc)
             if cpu.is_taken(instruction):
                 pc, cycles = target, cycles + (TIMING.taken if action is Action.BRANCH else 0)
         else:
             cpu.execute(r, instruction)
-    assert cpu.sp == STACK_TOP and all(r[each] == entering[each] for each in CONVENTION.call_saved)
+    assert cpu.sp == STACK_TOP and all(r[each] == entering[each] for each in convention.call_saved)
     return Ran(cpu.data, cycles, STACK_TOP - lowest)

@@ -1,5 +1,6 @@
 """Seeded random programs for the made-up machine, on virtual registers."""
 
+from dataclasses import replace
 from itertools import count
 from random import Random
 
@@ -13,7 +14,7 @@ from bitslice_gen.backend.ir import (
     StackBuffer,
 )
 from bitslice_gen.backend.operands import FIRST_VIRTUAL, Address, Reg
-from tests.backend.toy import HIGH_PRODUCT, REGISTERS, WORD_BYTES, op
+from tests.backend.toy import HIGH_PRODUCT, LINK, WORD_BYTES, op
 from tests.backend.toy_interpreter import ARGUMENT
 
 BUFFER = StackBuffer(Reg(4), 3 * WORD_BYTES)
@@ -117,7 +118,7 @@ class _Writer:
 
 def random_program(seed, *, width, length=20, branching=True, buffered=False):
     """Subroutines, then `main`, which keeps `width` words live and rewrites the data that it is given."""
-    rng, routines, calls, registers = Random(seed), [], [], list(map(Reg, range(REGISTERS)))
+    rng, routines, calls, registers = Random(seed), [], [], list(map(Reg, range(LINK)))
     for name in ["inner", "outer"][: rng.randrange(3)]:
         writer = _Writer(rng, name, rng.randint(3, width), list(calls), branching)
         inputs, outputs = rng.randint(1, min(len(writer.words), 6)), rng.randint(1, 3)
@@ -139,3 +140,20 @@ def random_program(seed, *, width, length=20, branching=True, buffered=False):
     writer.body(length, depth=0)
     writer.sweep(data, "store", writer.words)
     return [*routines, writer.finish(True, parameters, (), BUFFER if buffered else None)]
+
+
+def with_link_register(routine):
+    """What selection adds where the return address is a value like any other."""
+    kept = Reg(1 << 16)
+
+    def changed(item):
+        if isinstance(item, Return):
+            return [Copy((LINK,), (kept,)), Return((*item.reads, LINK))]
+        return [item._replace(writes=(*item.writes, LINK)) if isinstance(item, MachineCall) else item]
+
+    blocks = [
+        replace(each, code=tuple(new for item in each.code for new in changed(item)))
+        for each in routine.blocks
+    ]
+    entry = MachineBlock("", "", 1, (Copy((kept,), (LINK,)),))
+    return replace(routine, parameters=(*routine.parameters, LINK), blocks=(entry, *blocks))

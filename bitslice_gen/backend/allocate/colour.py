@@ -19,6 +19,7 @@ from bitslice_gen.backend.operands import FIRST_VIRTUAL
 
 _MOVES_PER_VARIABLE = 50
 _MIN_MOVES = 8000
+"""How long the search runs. Guesses."""
 _MORE_MOVES = 1000
 """For each further attempt. A slower cooling takes the search another way."""
 _FORBIDDEN = 1 << 44

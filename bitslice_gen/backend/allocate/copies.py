@@ -1,6 +1,6 @@
 """Turns a parallel copy into moves that can run one after another.
 
-{r2: r3, r3: r2, r4: r2}, with r0 free:     r4 = r2;  r0 = r3;  r3 = r2;  r2 = r0
+With r0 free, `r2, r3, r4 <- r3, r2, r2` becomes `r4 = r2; r0 = r3; r3 = r2; r2 = r0`.
 """
 
 from collections.abc import Mapping, Sequence

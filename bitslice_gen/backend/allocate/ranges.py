@@ -92,13 +92,14 @@ def _new_values(step: FlatStep, dying: Sequence[int], lasting: set[int]) -> Sequ
     if step.item.opcode.commutes:
         # The result may as well land on the second operand, if that dies here.
         return step.writes if step.reads[1] in dying and step.reads[1] >= FIRST_VIRTUAL else ()
-    is_narrow = any(
-        first.is_narrow and first.width == 1 and not first.is_pointer for first in step.demands[:1]
-    )
-    if is_narrow and lasting.issuperset(step.writes):
-        # A value that has to be moved into a narrow class need not be moved back.
-        return step.writes
-    return [variable for variable in step.writes if variable not in step.reads]
+    staying: list[int] = []
+    for demand in step.demands:
+        if (tied := step.writes[demand.writes]) == step.reads[demand.reads]:
+            # A lasting value that has to be moved into a narrow class need not be moved back.
+            is_narrow_word = demand.is_narrow and demand.width == 1 and not demand.is_pointer
+            if not (is_narrow_word and lasting.issuperset(tied)):
+                staying += tied
+    return [variable for variable in step.writes if variable not in staying]
 
 
 class _Lifetimes(NamedTuple):

@@ -1,1 +1,1 @@
-"""The AVR back end: from the word program to instructions on physical registers."""
+"""The AVR target: its instructions, timing and parts, selection, syntax and simulator."""

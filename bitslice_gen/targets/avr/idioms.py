@@ -23,6 +23,7 @@ from bitslice_gen.linear.network import (
 from bitslice_gen.targets.avr.isa import PRODUCT, ZERO, ins
 from bitslice_gen.targets.avr.linear_check import check_snippet
 from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.timing import CYCLES
 
 _Recipe = Sequence[tuple[str, int | None]]
 """Instructions on one register: each a mnemonic, and its immediate if it has one."""
@@ -89,7 +90,7 @@ def _costs(has_mul: bool) -> Costs:
 
 
 def _cycles(snippet: Snippet) -> int:
-    return sum(2 if isinstance(item, Instruction) and item.mnemonic == "mul" else 1 for item in snippet.code)
+    return sum(CYCLES[item.mnemonic] if isinstance(item, Instruction) else 1 for item in snippet.code)
 
 
 def _follow(recipe: _Recipe, register: Reg) -> Iterator[Instruction]:
