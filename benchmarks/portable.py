@@ -11,9 +11,9 @@ from bitslice_gen.contract.cases import make_case
 from bitslice_gen.description.load import load
 from bitslice_gen.driver.options import read_options
 from bitslice_gen.driver.pipeline import unvalidated
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.parts import find_part
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 from bitslice_gen.targets.c.emit import Emitted
 from bitslice_gen.validate.harness import Harness
 

@@ -12,7 +12,7 @@ from bitslice_gen.bench.x86 import benchmark
 from bitslice_gen.description.load import built_in, load
 from bitslice_gen.driver.options import read_options
 from bitslice_gen.driver.pipeline import unvalidated
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.support.tools import run_tool
 
 # As multiples of ChaCha20's time per byte.
 GOALS = {"present-80": 2.1, "led-128": 4.0, "piccolo-80": 2.1, "rectangle-128": 1.5, "prince": 1.2}

@@ -84,7 +84,7 @@ def test_a_template_that_breaks_the_code_writes_nothing(tmp_path):
 
 
 def test_the_manual_names_every_template_and_all_of_the_context(build):
-    kinds = (avr.Section, avr.Function, avr.Paragraph, avr.Table)
+    kinds = (avr.Section, avr.Function, avr.Paragraph, avr.DataTable)
     names = [*avr.context(build.compiled), *(each.name for kind in kinds for each in fields(kind))]
     names += [name for name in overridable() if not name.startswith("c/")]
     assert [name for name in names if f"`{name}`" not in MANUAL] == []

@@ -10,7 +10,8 @@ from pysat.examples.genhard import PHP
 from bitslice_gen.errors import BsgenError
 from bitslice_gen.sbox.proof.solver import solve
 from bitslice_gen.support.files import scratch_folder
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool, runner, why_no_simavr
+from bitslice_gen.support.tools import run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import runner, why_no_simavr
 from tests.support.builds import MINI, command
 from tests.support.outputs import committed_folder
 

@@ -7,7 +7,7 @@ from bitslice_gen.bench.merit import Metrics, rate
 from bitslice_gen.bench.published import published_rows
 from bitslice_gen.bench.rows import MEASURED, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
-from bitslice_gen.bench.tables import Table, tables
+from bitslice_gen.bench.tables import Sheet, tables
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Comparison:
     least: dict[int, Metrics]
     weights: Metrics
 
-    def tables(self, kind: str) -> list[Table]:
+    def tables(self, kind: str) -> list[Sheet]:
         return tables(kind, self.rows, self.least, self.weights)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from bitslice_gen.bench.rows import MEASURED
-from bitslice_gen.bench.tables import Cell, Table
+from bitslice_gen.bench.tables import Sheet, SheetCell
 from bitslice_gen.support.text import csv_text, printable
 
 _LATEX = str.maketrans(
@@ -27,16 +27,16 @@ class _Grid(NamedTuple):
     numeric: list[bool]
 
 
-def show(tables: Sequence[Table], form: str) -> str:
+def show(tables: Sequence[Sheet], form: str) -> str:
     """For CSV, the tables must all have the same keys."""
     return _csv(tables) if form == "csv" else "\n".join(map(_FORMS[form], tables))
 
 
-def _grid(table: Table, escape: Callable[[str], str], bold: str = "{}") -> _Grid:
+def _grid(table: Sheet, escape: Callable[[str], str], bold: str = "{}") -> _Grid:
     """Leaves out the empty columns, and stresses the word that marks a row as measured."""
     keys = [key for key in table.headings if any(record[key] not in (None, "") for record in table.records)]
 
-    def text(key: str, cell: Cell) -> str:
+    def text(key: str, cell: SheetCell) -> str:
         if isinstance(cell, str):
             return (bold if (key, cell) == ("source", MEASURED) else "{}").format(escape(printable(cell)))
         places = table.places.get(key, 1) if isinstance(cell, float) else 0
@@ -49,7 +49,7 @@ def _grid(table: Table, escape: Callable[[str], str], bold: str = "{}") -> _Grid
     )
 
 
-def _terminal(table: Table) -> str:
+def _terminal(table: Sheet) -> str:
     heading, body, numeric = _grid(table, str)
     widths = [max(map(cell_len, column)) for column in zip(heading, *body)]
 
@@ -63,7 +63,7 @@ def _terminal(table: Table) -> str:
     return "\n".join([printable(table.title), "", *grid, *notes, ""])
 
 
-def _markdown(table: Table) -> str:
+def _markdown(table: Sheet) -> str:
     def escape(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", printable(text))
 
@@ -74,7 +74,7 @@ def _markdown(table: Table) -> str:
     return "\n".join([f"**{escape(table.title)}**", "", *grid, *notes, ""])
 
 
-def _latex(table: Table) -> str:
+def _latex(table: Sheet) -> str:
     def escape(text: str) -> str:
         return printable(text).translate(_LATEX)
 
@@ -98,15 +98,16 @@ def _latex(table: Table) -> str:
     return "\n".join([*lines, ""])
 
 
-def _csv(tables: Sequence[Table]) -> str:
-    def inert(cell: Cell) -> Cell:
+def _csv(tables: Sequence[Sheet]) -> str:
+    def inert(cell: SheetCell) -> SheetCell:
         return csv_text(cell) if isinstance(cell, str) else cell
 
     records = [record for table in tables for record in table.records]
     keys = [key for key in (records[0] if records else ()) if not key.startswith("_")]
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerows([keys] * bool(keys) + [[inert(record[key]) for key in keys] for record in records])
+    writer.writerows([keys] if keys else [])
+    writer.writerows([inert(record[key]) for key in keys] for record in records)
     return out.getvalue()
 
 

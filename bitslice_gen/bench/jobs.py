@@ -25,7 +25,7 @@ from bitslice_gen.support.files import scratch_folder
 
 
 @dataclass(frozen=True)
-class Job:
+class BenchJob:
     cipher: str
     """A name or a path. A traced cipher is too deep a graph to send to another process."""
     sboxes: tuple[tuple[str, Table], ...]
@@ -43,7 +43,7 @@ def sbox_labels(sboxes: Sequence[tuple[str, Table]]) -> list[str]:
     return [f"{name}={entry.name if entry else to_hex(table)}" for name, table, entry in entries]
 
 
-def run_jobs(jobs: Sequence[Job], processes: int) -> Iterator[tuple[int, Row | BsgenError]]:
+def run_jobs(jobs: Sequence[BenchJob], processes: int) -> Iterator[tuple[int, Row | BsgenError]]:
     """Each job's index and result, as it finishes. One that fails does not stop the rest."""
     if min(processes, len(jobs)) <= 1:
         yield from map(_run, enumerate(jobs))
@@ -75,7 +75,7 @@ def _start_worker(lifeline: Connection, folder: Path) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _run(numbered: tuple[int, Job]) -> tuple[int, Row | BsgenError]:
+def _run(numbered: tuple[int, BenchJob]) -> tuple[int, Row | BsgenError]:
     index, job = numbered
     try:
         cipher = load(job.cipher)

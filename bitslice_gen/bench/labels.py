@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 from matplotlib.transforms import Bbox
 
-Point = tuple[float, float]
+Spot = tuple[float, float]
 
 _MARK_RADIUS, _PADDING = 4, (1.9, 1)
 _BESIDE = 6
@@ -19,7 +19,7 @@ _COVERING, _CROSSING, _RIVAL = 10_000, 60, 15
 class Sheet:
     """A panel with its marks and one line, which fills up as labels are placed."""
 
-    def __init__(self, frame: Bbox, points: Sequence[Point], line: Sequence[Point]) -> None:
+    def __init__(self, frame: Bbox, points: Sequence[Spot], line: Sequence[Spot]) -> None:
         self._frame, self._points = frame, points
         self._marks = [Bbox([point, point]).padded(_MARK_RADIUS) for point in points]
         self._labels: list[Bbox] = []
@@ -29,7 +29,7 @@ class Sheet:
         crowds = [sum(1 / (1 + math.dist(point, other)) for other in self._points) for point in self._points]
         return sorted(range(len(crowds)), key=crowds.__getitem__, reverse=True)
 
-    def place(self, index: int, width: float, height: float) -> tuple[Bbox, Point | None]:
+    def place(self, index: int, width: float, height: float) -> tuple[Bbox, Spot | None]:
         """The label's box, and if that is not beside its point, where a line from the point should end."""
         point, others = self._points[index], self._marks[:index] + self._marks[index + 1 :]
         least, best = math.inf, (0, Bbox.null())
@@ -44,7 +44,7 @@ class Sheet:
         self._lines += _dots(point, _nearest(box, point))
         return box, _nearest(box, point) if distance > _BESIDE else None
 
-    def _harm(self, point: Point, box: Bbox, others: Sequence[Bbox]) -> float:
+    def _harm(self, point: Spot, box: Bbox, others: Sequence[Bbox]) -> float:
         outside = not (self._frame.contains(*box.min) and self._frame.contains(*box.max))
         if covered := outside + box.padded(*_PADDING).count_overlaps([*self._marks, *self._labels]):
             return _COVERING * covered
@@ -57,7 +57,7 @@ class Sheet:
         return _CROSSING * (crosses + crossed) + _RIVAL * box.padded(_MARK_RADIUS).count_overlaps(others)
 
 
-def _box(point: Point, distance: int, angle: int, width: float, height: float) -> Bbox:
+def _box(point: Spot, distance: int, angle: int, width: float, height: float) -> Bbox:
     """A box whose nearest side or corner lies at that distance and angle from the point."""
 
     def start(centre: float, direction: float, extent: float) -> float:
@@ -67,11 +67,11 @@ def _box(point: Point, distance: int, angle: int, width: float, height: float) -
     return Bbox.from_bounds(start(point[0], dx, width), start(point[1], dy, height), width, height)
 
 
-def _nearest(box: Bbox, point: Point) -> Point:
+def _nearest(box: Bbox, point: Spot) -> Spot:
     return min(max(point[0], box.x0), box.x1), min(max(point[1], box.y0), box.y1)
 
 
-def _dots(start: Point, end: Point) -> list[Point]:
+def _dots(start: Spot, end: Spot) -> list[Spot]:
     """Points along a line, closer together than any label is high."""
     (x0, y0), (x1, y1), count = start, end, 1 + int(math.dist(start, end) / 4)
     return [(x0 + (x1 - x0) * i / count, y0 + (y1 - y0) * i / count) for i in range(count)]

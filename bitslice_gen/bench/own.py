@@ -14,9 +14,10 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.driver.options import read_options
 from bitslice_gen.errors import BsgenError, CheckError, InputError, LimitError
 from bitslice_gen.support.files import scratch_folder
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.simulator.simavr import object_in_simavr
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool, why_no_simavr
+from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
 from bitslice_gen.targets.common.header import render_header
 
 _FLAGS = ("-Os", "-std=gnu11", "-fno-common")
@@ -107,7 +108,8 @@ def _context_bytes(path: Path, name: str, probe: Path, part: Part) -> int:
 def _scenarios(path: Path, api: Api, asked: Sequence[Scenario]) -> Sequence[Scenario]:
     def lacks(scenario: Scenario) -> list[str]:
         absent = [api.symbol(each) for each in scenario.operations if each not in api.operations]
-        return absent + [api.init_symbol] * (scenario.counts_init and api.context_bytes is None)
+        lacks_init = scenario.counts_init and api.context_bytes is None
+        return [*absent, api.init_symbol] if lacks_init else absent
 
     possible = [SCENARIOS[number] for number in USUAL if not lacks(SCENARIOS[number])]
     chosen = asked or possible or [SCENARIOS[0]]

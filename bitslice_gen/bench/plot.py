@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from bitslice_gen.bench.labels import Point, Sheet
+from bitslice_gen.bench.labels import Sheet, Spot
 from bitslice_gen.bench.published import citations
 from bitslice_gen.bench.rows import MEASURED, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
@@ -99,9 +99,9 @@ def _scale(axis: Axis, values: Sequence[int]) -> tuple[float, float]:
     return min(values) / margin, max(values) * margin
 
 
-def _staircase(axes: Axes, rows: Sequence[Row]) -> list[Point]:
+def _staircase(axes: Axes, rows: Sequence[Row]) -> list[Spot]:
     """The Pareto front, from the top of the panel to its right edge."""
-    corners, level = list[Point](), axes.get_ylim()[1]
+    corners, level = list[Spot](), axes.get_ylim()[1]
     for flash, cycles in map(_point, pareto_front(rows)):
         corners += [(flash, level), (flash, cycles)]
         level = cycles
@@ -109,7 +109,7 @@ def _staircase(axes: Axes, rows: Sequence[Row]) -> list[Point]:
 
 
 def _label(axes: Axes, rows: Sequence[Row]) -> None:
-    def on_paper(point: Point) -> Point:
+    def on_paper(point: Spot) -> Spot:
         x, y = axes.transData.transform(point)
         return x, y
 

@@ -10,7 +10,7 @@ KEY_SCHEDULE, ENCRYPTION, DECRYPTION = STEPS = ("key_schedule", "encryption", "d
 _FORMAT = 1
 
 
-class Step(TypedDict):
+class Phase(TypedDict):
     cycles: int
     cycles_per_byte: float | None
     flash: int | None
@@ -45,7 +45,7 @@ class Row(TypedDict):
     comparable: bool
     """False where the code does less than the scenario's work."""
     notes: list[str]
-    steps: dict[str, Step]
+    steps: dict[str, Phase]
     layers: list[LayerCount]
     mnemonics: dict[str, int]
 
@@ -75,6 +75,6 @@ def new_row(cipher: str, scenario: Scenario, source: str, cycles: int, block_byt
     )
 
 
-def new_step(cycles: int, length: int | None, flash: int | None, stack: int | None = None) -> Step:
+def new_step(cycles: int, length: int | None, flash: int | None, stack: int | None = None) -> Phase:
     per_byte = round(cycles / length, 1) if length else None
-    return Step(cycles=cycles, cycles_per_byte=per_byte, flash=flash, stack=stack)
+    return Phase(cycles=cycles, cycles_per_byte=per_byte, flash=flash, stack=stack)

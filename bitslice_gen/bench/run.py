@@ -10,8 +10,8 @@ from bitslice_gen.bench.rows import (
     ENCRYPTION,
     KEY_SCHEDULE,
     MEASURED,
+    Phase,
     Row,
-    Step,
     new_row,
     new_step,
 )
@@ -26,7 +26,7 @@ CALL_CYCLES = 3
 """What each call adds to the cycles from entry through `ret`."""
 
 
-class Cost(NamedTuple):
+class Spent(NamedTuple):
     cycles: int
     stack: int
 
@@ -53,19 +53,19 @@ class Subject:
             operation, self.cipher.encrypt, key, chain, rng.randbytes(self.length(scenario)), size
         )
 
-    def run(self, case: Case) -> dict[str, Cost]:
+    def run(self, case: Case) -> dict[str, Spent]:
         """By symbol: `_init`, if there is one, and the operation. Raises CheckError if either is wrong."""
         harness = Harness(self.api, [self.machine])
         harness.check(case)
         counts: dict[str, int | None] = {} if self.key else {self.api.init_symbol: None}
         counts[self.api.symbol(case.operation)] = case.count
         return {
-            symbol: Cost(harness.cycles(symbol, count) + CALL_CYCLES, harness.peak_stack(symbol))
+            symbol: Spent(harness.cycles(symbol, count) + CALL_CYCLES, harness.peak_stack(symbol))
             for symbol, count in counts.items()
         }
 
 
-def steps(subject: Subject, scenario: Scenario) -> dict[str, Step]:
+def steps(subject: Subject, scenario: Scenario) -> dict[str, Phase]:
     """Those of the scenario's steps that the subject has."""
     found = {}
     for operation in (*scenario.operations, *scenario.aside):

@@ -10,12 +10,12 @@ from bitslice_gen.bench.published import citations, layer_source
 from bitslice_gen.bench.rows import MEASURED, STEPS, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
 
-Cell = str | int | float | None
-Record = dict[str, Cell]
+SheetCell = str | int | float | None
+Record = dict[str, SheetCell]
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     title: str
     headings: Mapping[str, str]
     """By key, the columns that a reader sees. CSV has every key of the records."""
@@ -25,7 +25,7 @@ class Table:
     """The decimals of those columns that do not have one."""
 
 
-def tables(kind: str, rows: Sequence[Row], least: Mapping[int, Metrics], weights: Metrics) -> list[Table]:
+def tables(kind: str, rows: Sequence[Row], least: Mapping[int, Metrics], weights: Metrics) -> list[Sheet]:
     """One for each scenario that has something to show."""
     made = []
     for number, scenario in SCENARIOS.items():
@@ -41,7 +41,7 @@ def _identity(row: Row) -> Record:
     return {key: row[key] for key in ("cipher", "scenario", "source", "variant")}
 
 
-def _summary(title: str, rows: Sequence[Row], least: Metrics | None, weights: Metrics) -> Table:
+def _summary(title: str, rows: Sequence[Row], least: Metrics | None, weights: Metrics) -> Sheet:
     notes = list(dict.fromkeys(note for row in rows for note in row["notes"]))
     marks = {note: ascii_lowercase[i % 26] * (1 + i // 26) for i, note in enumerate(notes)}
     records: list[Record] = [
@@ -64,10 +64,10 @@ def _summary(title: str, rows: Sequence[Row], least: Metrics | None, weights: Me
     lines += [f"({mark}) {note}" for note, mark in marks.items()]
     sources = {row["source"] for row in rows}
     lines += [f"{name}: {citation}." for name, citation in citations().items() if name in sources]
-    return Table(title, headings | {"_marks": "notes"}, records, lines, {"merit": 2})
+    return Sheet(title, headings | {"_marks": "notes"}, records, lines, {"merit": 2})
 
 
-def _steps(name: str, rows: Sequence[Row]) -> Table:
+def _steps(name: str, rows: Sequence[Row]) -> Sheet:
     def records() -> Iterator[Record]:
         for row in rows:
             for step in (step for step in STEPS if step in row["steps"]):
@@ -87,10 +87,10 @@ def _steps(name: str, rows: Sequence[Row]) -> Table:
         "stack": "stack",
     }
     notes = ["A step's flash is all that it reaches, so shared code counts more than once."]
-    return Table(f"{name}, step by step", headings, list(records()), notes)
+    return Sheet(f"{name}, step by step", headings, list(records()), notes)
 
 
-def _layers(name: str, rows: Sequence[Row]) -> Table:
+def _layers(name: str, rows: Sequence[Row]) -> Sheet:
     records = [_identity(row) | cast(Record, layer) for row in rows for layer in row["layers"]]
     headings = {key: key for key in ("cipher", "variant", "layer", "instructions", "cycles")}
     notes = [
@@ -98,10 +98,10 @@ def _layers(name: str, rows: Sequence[Row]) -> Table:
         f"Published: per use, in the text of {layer_source()}, for the cipher's own S-box.",
     ]
     headings |= {"per_use": MEASURED + " per use", "published": "published"}
-    return Table(f"{name}, instructions by layer", headings, records, notes)
+    return Sheet(f"{name}, instructions by layer", headings, records, notes)
 
 
-def _mnemonics(name: str, rows: Sequence[Row]) -> Table:
+def _mnemonics(name: str, rows: Sequence[Row]) -> Sheet:
     records: list[Record] = [
         {**_identity(row), "mnemonic": mnemonic, "instructions": count, "percent": _percent(count, row)}
         for row in rows
@@ -109,14 +109,14 @@ def _mnemonics(name: str, rows: Sequence[Row]) -> Table:
     ]
     headings = {key: key for key in ("cipher", "variant", "mnemonic", "instructions", "percent")}
     notes = ["Executed instructions, without the key schedule."]
-    return Table(f"{name}, instructions by mnemonic", headings, records, notes)
+    return Sheet(f"{name}, instructions by mnemonic", headings, records, notes)
 
 
 def _percent(count: int, row: Row) -> float:
     return round(100 * count / sum(row["mnemonics"].values()), 1)
 
 
-_DETAILS: dict[str, Callable[[str, Sequence[Row]], Table]] = {
+_DETAILS: dict[str, Callable[[str, Sequence[Row]], Sheet]] = {
     "steps": _steps,
     "layers": _layers,
     "mnemonics": _mnemonics,

@@ -235,7 +235,7 @@ def _measure_builds(
     variants: Sequence[_Variant], chosen: Sequence[Scenario], given: Any
 ) -> tuple[list[Row], list[BsgenError]]:
     """If every build fails, raises the first error."""
-    from bitslice_gen.bench.jobs import Job, run_jobs
+    from bitslice_gen.bench.jobs import BenchJob, run_jobs
     from bitslice_gen.sbox.search import cores
 
     fixed = {name: given[name] for name in ("mcu", "max_flash", "max_ram")}
@@ -246,7 +246,7 @@ def _measure_builds(
     ]
     find_part(settings[0].mcu)
     jobs = [
-        Job(variant.argument, variant.sboxes, scenario, options)
+        BenchJob(variant.argument, variant.sboxes, scenario, options)
         for variant, scenario, options in product(variants, chosen, settings)
     ]
     _check_count(len(jobs))

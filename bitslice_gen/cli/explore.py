@@ -5,7 +5,7 @@ import json
 import click
 
 from bitslice_gen.bench.formats import show
-from bitslice_gen.bench.tables import Record, Table
+from bitslice_gen.bench.tables import Record, Sheet
 from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
@@ -33,7 +33,7 @@ def print_front(cipher: Cipher, options: Options, as_json: bool) -> None:
         }
         for point in points
     ]
-    table = Table(f"{cipher.title} for {options.mcu}: the Pareto front", _HEADINGS, records, _NOTES)
+    table = Sheet(f"{cipher.title} for {options.mcu}: the Pareto front", _HEADINGS, records, _NOTES)
     click.echo(json.dumps(records, indent=2) if as_json else show([table], "text").rstrip())
 
 

@@ -43,7 +43,7 @@ def completing(names: Callable[[], Iterable[str]], files: bool = False) -> Compl
 
     def complete(context: click.Context, parameter: object, start: str) -> list[CompletionItem]:
         items = [CompletionItem(name) for name in names() if name.startswith(start)]
-        return items or [CompletionItem(start, type="file")] * files
+        return items or ([CompletionItem(start, type="file")] if files else [])
 
     return complete
 

@@ -15,7 +15,7 @@ from bitslice_gen.errors import InputError
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.exports.flash_context import with_context_in_flash
 from bitslice_gen.support.render import render
-from bitslice_gen.targets.avr.emit import Compiled, Section, Table, context, sections, tables
+from bitslice_gen.targets.avr.emit import Compiled, DataTable, Section, context, sections, tables
 from bitslice_gen.targets.avr.guards import needs
 from bitslice_gen.targets.avr.isa import SymbolByte
 from bitslice_gen.targets.c.emit import Emitted
@@ -38,7 +38,7 @@ _COPY_WARNING = (
 @dataclass(frozen=True)
 class Share:
     sections: list[Section] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[DataTable] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -83,14 +83,14 @@ def felics_files(build: Code[Compiled], portable: Code[Emitted]) -> tuple[dict[s
 def _distribute(compiled: Compiled, entries: dict[str, str], units: dict[str, Unit], second: bool) -> None:
     references = _references(compiled)
     reached = {user: {symbol, *nx.descendants(references, symbol)} for symbol, user in entries.items()}
-    pieces: list[Section | Table] = [*sections(compiled), *tables(compiled)]
+    pieces: list[Section | DataTable] = [*sections(compiled), *tables(compiled)]
     for piece in pieces:
         if users := [user for user, symbols in reached.items() if piece.name in symbols]:
-            prefix = ["constants"] if isinstance(piece, Table) else ["shared"] * (len(users) > 1)
+            prefix = ["constants"] if isinstance(piece, DataTable) else ["shared"] if len(users) > 1 else []
             unit = units["_".join(prefix + users)]
             unit.users.update(users)
             share = unit.second if second else unit.usual
-            if isinstance(piece, Table):
+            if isinstance(piece, DataTable):
                 share.tables.append(piece)
             else:
                 share.sections.append(piece)

@@ -14,7 +14,7 @@ from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.errors import CheckError, LimitError
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.assemble import assemble
-from bitslice_gen.targets.avr.emit import Compiled, Table
+from bitslice_gen.targets.avr.emit import Compiled, DataTable
 from bitslice_gen.targets.avr.emit import context as template_context
 from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.common.about import vectors
@@ -116,7 +116,7 @@ def _agrees_with_model(changed: Compiled, build: Code[Compiled]) -> bool:
         for each in known
     )
     contexts = tuple(tuple(perform(original, call, part.ram, rng).buffers["ctx"]) for call in calls)
-    table = Table(f"{api.name}__contexts", contexts, 2, None)
+    table = DataTable(f"{api.name}__contexts", contexts, 2, None)
     machine = AvrInterpreter(
         render("validate/with_table.S.j2", **template_context(changed), table=table), part
     )

@@ -8,4 +8,5 @@ def printable(text: str) -> str:
 
 def csv_text(text: str) -> str:
     """A spreadsheet would run a cell such as =A1 as a formula."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" + printable(text) if is_formula else printable(text)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _TUNING = ("--mcu", "--blocks", "--max-flash", "--max-ram", "--circuit", "--explore")
 
 
-class Listing(NamedTuple):
+class Registration(NamedTuple):
     folder: str
     kind: str
     """Its class, in that folder's target.py."""
@@ -24,23 +24,22 @@ class Listing(NamedTuple):
 
 
 TARGETS = {
-    "avr": Listing(
+    "avr": Registration(
         "avr",
         "Avr",
         ("bitslice", "auto", "table", "bulk", "tiny"),
         flags=(*_TUNING, "--verify simavr", "--export"),
         mcu="atmega128",
     ),
-    "c": Listing("c", "PortableC", ("bitslice", "auto")),
-    "x86": Listing("c", "X86", ("auto", "bitslice", "table", "vperm")),
+    "c": Registration("c", "PortableC", ("bitslice", "auto")),
+    "x86": Registration("c", "X86", ("auto", "bitslice", "table", "vperm")),
 }
 DEFAULT_TARGET = "avr"
 ALL_STRATEGIES = tuple(dict.fromkeys(name for each in TARGETS.values() for name in each.strategies))
 
 
 def target_for(options: Options) -> "Target[Any, Any]":
-    listing = TARGETS[options.target]
-    target: Target[Any, Any] = getattr(import_module(f"{__package__}.{listing.folder}.target"), listing.kind)(
-        options
-    )
+    entry = TARGETS[options.target]
+    module = import_module(f"{__package__}.{entry.folder}.target")
+    target: Target[Any, Any] = getattr(module, entry.kind)(options)
     return target

@@ -3,7 +3,7 @@
 import pytest
 
 from bitslice_gen.bench.x86 import benchmark, measure
-from bitslice_gen.bench.x86.model import Load, Parts
+from bitslice_gen.bench.x86.model import Parts, Workload
 from bitslice_gen.description.load import load
 from bitslice_gen.errors import BsgenError, InputError
 from tests.support.c import odd
@@ -14,9 +14,9 @@ SLICED = Parts("many keys", blocks=16, keys=16, encrypt=800, schedule=320, packi
 @pytest.mark.parametrize(
     ("load", "expected"),
     [
-        (Load(1, 1, serial=False), 800 + 320 + 7 + 10),
-        (Load(20, 5, serial=False), (7 * 800 + 2 * 320) / 100 + 7 + 2),
-        (Load(20, 5, serial=True), 2 * 800 / 20 + 2 * 320 / 100 + 7 + 2),
+        (Workload(1, 1, serial=False), 800 + 320 + 7 + 10),
+        (Workload(20, 5, serial=False), (7 * 800 + 2 * 320) / 100 + 7 + 2),
+        (Workload(20, 5, serial=True), 2 * 800 / 20 + 2 * 320 / 100 + 7 + 2),
     ],
 )
 def test_the_model_is_the_papers_formula(load, expected):
@@ -25,11 +25,11 @@ def test_the_model_is_the_papers_formula(load, expected):
 
 @pytest.mark.parametrize("serial", [False, True])
 def test_for_tables_it_is_one_encryption_and_a_share_of_the_key_schedule(serial):
-    assert Parts("table", 1, 1, encrypt=100, schedule=60).per_block(Load(1000, 4, serial)) == 100 + 60 / 4
+    assert Parts("table", 1, 1, encrypt=100, schedule=60).per_block(Workload(1000, 4, serial)) == 100 + 60 / 4
 
 
 def test_a_kernel_with_one_key_cannot_fill_its_batch_from_several_devices():
-    assert Parts("one key", 16, 1, encrypt=800, schedule=60).per_block(Load(1000, 1, serial=False)) == 860
+    assert Parts("one key", 16, 1, encrypt=800, schedule=60).per_block(Workload(1000, 1, serial=False)) == 860
 
 
 @pytest.mark.parametrize(("devices", "blocks"), [(5, None), (None, 5), (0, 5), (5, 10**9 + 1)])

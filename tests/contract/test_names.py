@@ -4,7 +4,7 @@ import pytest
 
 from bitslice_gen.contract.names import hides_a_system_header
 from bitslice_gen.description.load import built_in
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.support.tools import run_tool
 from tests.support.builds import MINI, command, write
 from tests.support.c import emitted
 

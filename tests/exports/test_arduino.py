@@ -8,9 +8,10 @@ from itertools import islice
 import pytest
 
 from bitslice_gen.exports.arduino import arduino_files
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.parts import PARTS
 from bitslice_gen.targets.avr.simulator.simavr import simulate
-from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, object_sizes, run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, object_sizes
 from bitslice_gen.targets.common.about import vectors
 from tests.support.builds import MINI, MINI_KEY, avr_build, command, portable_twin, write
 

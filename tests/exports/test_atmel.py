@@ -3,7 +3,8 @@ import subprocess
 import pytest
 
 from bitslice_gen.exports.atmel import atmel_files
-from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, run_tool
+from bitslice_gen.support.tools import run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link
 from tests.support.builds import MINI, MINI_KEY, avr_build, write
 
 SMALL = {"ops": "encrypt,decrypt", "optimize": "size"}

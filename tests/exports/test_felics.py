@@ -7,9 +7,10 @@ import pytest
 from bitslice_gen.errors import CheckError
 from bitslice_gen.exports import felics, flash_context
 from bitslice_gen.exports.felics import felics_files
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.parts import PARTS
 from bitslice_gen.targets.avr.simulator.simavr import simulate
-from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, object_sizes, run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link, object_sizes
 from bitslice_gen.targets.registry import TARGETS
 from tests.support.builds import MINI, avr_build, command, portable_twin, write
 

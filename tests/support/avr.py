@@ -11,11 +11,12 @@ from random import Random
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.contract.cases import make_case
 from bitslice_gen.errors import CheckError, LimitError
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.parts import PARTS
 from bitslice_gen.targets.avr.simulator import validate
 from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
-from bitslice_gen.targets.avr.simulator.toolchain import Image, compile_object, link, run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import Image, compile_object, link
 from bitslice_gen.validate import Trial, Validation
 from bitslice_gen.validate.harness import Harness
 from tests.support.client import CLIENT_BLOCKS, Build, link_client, running

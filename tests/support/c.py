@@ -9,7 +9,7 @@ from bitslice_gen.contract.capi import Operation
 from bitslice_gen.description.load import load
 from bitslice_gen.driver.options import read_options
 from bitslice_gen.driver.pipeline import unvalidated
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.c.calls import DriverCall, calls
 from bitslice_gen.targets.c.check import built, run_calls
 from bitslice_gen.targets.c.emit import Emitted

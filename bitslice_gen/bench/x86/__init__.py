@@ -12,7 +12,7 @@ from bitslice_gen.bench.x86.measure import (
     require_tools,
     time_build,
 )
-from bitslice_gen.bench.x86.model import USE_CASES, Load
+from bitslice_gen.bench.x86.model import USE_CASES, Workload
 from bitslice_gen.bench.x86.published import PEER, USUAL_CIPHERS
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.description.cipher import Cipher
@@ -23,9 +23,9 @@ from bitslice_gen.errors import InputError
 from bitslice_gen.strategies.common.circuits import Progress
 from bitslice_gen.strategies.host.plan import UnsuitedError
 
-__all__ = ["STRATEGIES", "USUAL_CIPHERS", "Results", "Row", "benchmark"]
+__all__ = ["STRATEGIES", "USUAL_CIPHERS", "TimedResults", "TimedRow", "benchmark"]
 
-Row = dict[str, Any]
+TimedRow = dict[str, Any]
 
 STRATEGIES = ("table", "vperm", "bitslice", "auto")
 MAX_COUNT = 10**9
@@ -36,18 +36,18 @@ _OPERATIONS = (Operation.ENCRYPT, Operation.CBC_ENCRYPT)
 
 
 @dataclass(frozen=True)
-class Results:
+class TimedResults:
     """Times are in nanoseconds. A multiple is one of ChaCha20's time for as many bytes."""
 
     cpu: str
     chacha20_per_byte: float
-    throughput: list[Row]
-    use_cases: list[Row]
+    throughput: list[TimedRow]
+    use_cases: list[TimedRow]
     """The six of the paper, or else the user's own load in a parallel and in a serial mode."""
-    best: list[Row]
+    best: list[TimedRow]
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TimedRow]:
         tables = {"throughput": self.throughput, "use-case": self.use_cases, "best": self.best}
         return [{"kind": kind, "cpu": self.cpu, **row} for kind, rows in tables.items() for row in rows]
 
@@ -58,7 +58,7 @@ def benchmark(
     blocks: int | None = None,
     strategies: Sequence[str] = STRATEGIES,
     progress: Progress = lambda task, done: None,
-) -> Results:
+) -> TimedResults:
     """A strategy that does not suit a cipher is left out, unless it is the only one asked for."""
     loads = _loads(devices, blocks)
     require_tools()
@@ -82,7 +82,7 @@ def benchmark(
         yardsticks.append(chacha20_per_byte())
         results.append((cipher, timings))
     yardstick = min(yardsticks)
-    return Results(
+    return TimedResults(
         cpu_name(),
         yardstick,
         [row for cipher, timings in results for row in _throughput(cipher, timings, yardstick)],
@@ -91,7 +91,7 @@ def benchmark(
     )
 
 
-def _loads(devices: int | None, blocks: int | None) -> list[tuple[int | None, Load]]:
+def _loads(devices: int | None, blocks: int | None) -> list[tuple[int | None, Workload]]:
     if devices is None and blocks is None:
         return list(USE_CASES.items())
     if devices is None or blocks is None:
@@ -101,15 +101,15 @@ def _loads(devices: int | None, blocks: int | None) -> list[tuple[int | None, Lo
     for flag, count in ("--devices", devices), ("--blocks", blocks):
         if not 1 <= count <= MAX_COUNT:
             raise InputError(f"{flag} is {count}. Give a count from 1 to {MAX_COUNT:,}.")
-    return [(None, Load(devices, blocks, serial)) for serial in (False, True)]
+    return [(None, Workload(devices, blocks, serial)) for serial in (False, True)]
 
 
-def _measured(load: Load) -> Load:
+def _measured(load: Workload) -> Workload:
     devices = min(load.devices, _MEASURED_DEVICES)
-    return Load(devices, min(load.blocks, _MEASURED_BLOCKS // devices), load.serial)
+    return Workload(devices, min(load.blocks, _MEASURED_BLOCKS // devices), load.serial)
 
 
-def _throughput(cipher: Cipher, timings: Mapping[str, Timings], yardstick: float) -> Iterator[Row]:
+def _throughput(cipher: Cipher, timings: Mapping[str, Timings], yardstick: float) -> Iterator[TimedRow]:
     standard = built_in().get(cipher.name)
     peer = PEER.get(cipher.name, {}) if standard and standard.trace().sboxes == cipher.sboxes else {}
     for strategy, timed in timings.items():
@@ -128,7 +128,7 @@ def _throughput(cipher: Cipher, timings: Mapping[str, Timings], yardstick: float
         }
 
 
-def _heading(cipher: Cipher, case: int | None, load: Load) -> Row:
+def _heading(cipher: Cipher, case: int | None, load: Workload) -> TimedRow:
     return {
         "cipher": cipher.name,
         "case": case,
@@ -138,7 +138,9 @@ def _heading(cipher: Cipher, case: int | None, load: Load) -> Row:
     }
 
 
-def _use_case(cipher: Cipher, timings: Mapping[str, Timings], case: int | None, load: Load) -> Iterator[Row]:
+def _use_case(
+    cipher: Cipher, timings: Mapping[str, Timings], case: int | None, load: Workload
+) -> Iterator[TimedRow]:
     for strategy, timed in timings.items():
         parts = min(timed.parts(), key=lambda parts: parts.per_block(load))
         yield _heading(cipher, case, load) | {
@@ -149,7 +151,7 @@ def _use_case(cipher: Cipher, timings: Mapping[str, Timings], case: int | None, 
         }
 
 
-def _best(cipher: Cipher, timings: Mapping[str, Timings], case: int | None, load: Load) -> Row:
+def _best(cipher: Cipher, timings: Mapping[str, Timings], case: int | None, load: Workload) -> TimedRow:
     """`auto` is no rival, since it runs the kernels of the others."""
     rivals = [strategy for strategy in timings if strategy != "auto"] or list(timings)
     ranked = sorted(rivals, key=lambda strategy: timings[strategy].per_block(_measured(load)))

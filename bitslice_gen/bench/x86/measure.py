@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bitslice_gen.bench.x86.model import Load, Parts
+from bitslice_gen.bench.x86.model import Parts, Workload
 from bitslice_gen.errors import BsgenError
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.c.check import built, check, host_compiler
 from bitslice_gen.targets.c.emit import Emitted
 from bitslice_gen.targets.c.kernels import ISAS, InstructionSet
@@ -28,7 +28,7 @@ class Timings:
     def isa(self) -> InstructionSet:
         return ISAS[int(self.nanoseconds["isa"])]
 
-    def per_block(self, load: Load) -> float:
+    def per_block(self, load: Workload) -> float:
         return self.nanoseconds[f"{load.mode}.{load.devices}.{load.blocks}"] / (load.devices * load.blocks)
 
     def parts(self) -> Iterator[Parts]:
@@ -63,7 +63,7 @@ def require_tools() -> str:
     return compiler
 
 
-def time_build(emitted: Emitted, loads: Sequence[Load]) -> Timings:
+def time_build(emitted: Emitted, loads: Sequence[Workload]) -> Timings:
     check(emitted)
     counts = dict.fromkeys((load.devices, load.blocks) for load in loads)
     with built(emitted, "c/timer.c.j2", [require_tools(), "-O2"]) as timer:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-class Load(NamedTuple):
+class Workload(NamedTuple):
     """Each device has a key of its own, and a message of so many blocks."""
 
     devices: int
@@ -17,12 +17,12 @@ class Load(NamedTuple):
 
 
 USE_CASES = {
-    1: Load(1, 1, serial=False),
-    2: Load(1, 1000, serial=False),
-    3: Load(1, 1000, serial=True),
-    4: Load(1000, 1, serial=False),
-    5: Load(1000, 1000, serial=False),
-    6: Load(1000, 1000, serial=True),
+    1: Workload(1, 1, serial=False),
+    2: Workload(1, 1000, serial=False),
+    3: Workload(1, 1000, serial=True),
+    4: Workload(1000, 1, serial=False),
+    5: Workload(1000, 1000, serial=False),
+    6: Workload(1000, 1000, serial=True),
 }
 
 
@@ -44,7 +44,7 @@ class Parts:
     key_packing: float = 0
     """To pack one key (t_packKS)."""
 
-    def per_block(self, load: Load) -> float:
+    def per_block(self, load: Workload) -> float:
         """The paper's formulas. They fill a batch from several devices, which takes a key for each lane."""
         devices, blocks = load.devices if self.keys == self.blocks else 1, load.blocks
         batches = -(-devices // self.blocks) * blocks if load.serial else -(-devices * blocks // self.blocks)

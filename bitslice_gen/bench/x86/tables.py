@@ -1,18 +1,18 @@
 """Arranges the results of the x86 benchmark as tables."""
 
 from bitslice_gen.bench.rows import MEASURED
-from bitslice_gen.bench.tables import Table
-from bitslice_gen.bench.x86 import Results, Row
+from bitslice_gen.bench.tables import Sheet
+from bitslice_gen.bench.x86 import TimedResults, TimedRow
 
 _FORMAT = 1
 _LOAD = {key: key for key in ("cipher", "case", "devices", "blocks", "mode")}
 
 
-def x86_rows(results: Results) -> list[Row]:
+def x86_rows(results: TimedResults) -> list[TimedRow]:
     return [{"format": _FORMAT, "source": MEASURED, **row} for row in results.rows]
 
 
-def x86_table(kind: str, results: Results) -> Table:
+def x86_table(kind: str, results: TimedResults) -> Sheet:
     machine = f"Measured on one core of this machine: {results.cpu}."
     if kind == "throughput":
         headings = {"cipher": "cipher", "strategy": "strategy", "isa": "ISA", "ns_per_byte": "ns per byte"}
@@ -27,7 +27,7 @@ def x86_table(kind: str, results: Results) -> Table:
             "It was not run here.",
         ]
         title, places = "ECB on 256 KiB, and on two blocks, with packing", {"ns_per_byte": 3, "multiple": 2}
-        return Table(title, headings, results.throughput, notes, places)
+        return Sheet(title, headings, results.throughput, notes, places)
     if kind == "use-cases":
         headings = {"strategy": "strategy", "measured_ns_per_block": MEASURED}
         headings |= {"predicted_ns_per_block": "predicted", "predicted_kernel": "with the kernel"}
@@ -35,8 +35,8 @@ def x86_table(kind: str, results: Results) -> Table:
             machine,
             "Predicted: by the model in section 5 of Benadjila et al. 2013, from measured parts.",
         ]
-        return Table(
+        return Sheet(
             "Nanoseconds per block, with a key for each device", _LOAD | headings, results.use_cases, notes
         )
     headings = {"best_constant_time": "best in constant time", "fastest": "fastest"}
-    return Table("The best strategy", _LOAD | headings, results.best, [machine])
+    return Sheet("The best strategy", _LOAD | headings, results.best, [machine])

@@ -63,7 +63,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     name: str
     rows: tuple[tuple[int, ...], ...]
     alignment: int
@@ -113,10 +113,12 @@ def sections(compiled: Compiled, spell: Spelling = text, seal: Seal | None = Non
     return [Section(name, list(map(function, each))) for name, each in compiled.assembly.sections.items()]
 
 
-def tables(compiled: Compiled) -> list[Table]:
+def tables(compiled: Compiled) -> list[DataTable]:
     program, guarded = compiled.assembly.program, compiled.part.flash > _TABLE_REACH
     return [
-        Table(name, rows, program.alignment(name), reach(name, sum(map(len, rows))).jump if guarded else None)
+        DataTable(
+            name, rows, program.alignment(name), reach(name, sum(map(len, rows))).jump if guarded else None
+        )
         for name, rows in program.tables.items()
     ]
 
@@ -136,7 +138,9 @@ def listing(routines: Iterable[MachineRoutine]) -> str:
     for routine in routines:
         lines.append(f"{routine.name}:")
         for block in routine.blocks:
-            lines += [f"    ; {block.title}"] * bool(block.title) + _lines(block, text)
+            if block.title:
+                lines.append(f"    ; {block.title}")
+            lines += _lines(block, text)
     return "\n".join(lines)
 
 

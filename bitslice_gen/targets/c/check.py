@@ -10,7 +10,7 @@ from pathlib import Path
 from bitslice_gen.errors import CheckError
 from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.support.render import render
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.c.calls import DriverCall, calls
 from bitslice_gen.targets.c.emit import Emitted
 

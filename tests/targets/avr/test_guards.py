@@ -8,10 +8,10 @@ import pytest
 
 from bitslice_gen.backend.operands import Reg
 from bitslice_gen.errors import CheckError
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr import guards
 from bitslice_gen.targets.avr.isa import OPCODES, SPL, ins
 from bitslice_gen.targets.avr.parts import PARTS
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 from tests.support.builds import MINI_KEY, avr_build
 from tests.support.client import CLIENT_BLOCKS, Build, link_client, running
 from tests.support.outputs import committed

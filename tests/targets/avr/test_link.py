@@ -5,10 +5,10 @@ import pytest
 from bitslice_gen.backend.ir import MachineLabel
 from bitslice_gen.backend.isa import Instruction
 from bitslice_gen.backend.link import link
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.isa import ins
 from bitslice_gen.targets.avr.parts import PARTS
 from bitslice_gen.targets.avr.processor import AvrProcessor
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 from tests.support.avr_programs import assembly, routine_of, size_of
 
 TARGET = MachineLabel(".Ltarget")

@@ -7,9 +7,9 @@ import pytest
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.contract.cases import make_case
 from bitslice_gen.description.load import built_in
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.parts import find_part
 from bitslice_gen.targets.avr.simulator.simavr import load_in_simavr
-from bitslice_gen.targets.avr.simulator.toolchain import run_tool
 from bitslice_gen.targets.c.kernels import AVX512, PLAIN
 from bitslice_gen.validate.harness import Harness
 from tests.support.c import WARNINGS, emitted, odd, run, write

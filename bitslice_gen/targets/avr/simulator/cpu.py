@@ -6,7 +6,7 @@ An instruction is decoded once, into a closure. Flags come from tables wherever 
 from collections.abc import Callable, Mapping
 
 from bitslice_gen.targets.avr.simulator.core import SPH, SPL, SREG, C, H, I, N, S, T, V, Z
-from bitslice_gen.targets.avr.simulator.operands import Operand, Pointer
+from bitslice_gen.targets.avr.simulator.operands import Indirect, ParsedOperand
 from bitslice_gen.validate.simulator import CrashError
 
 Effect = Callable[[], None]
@@ -56,7 +56,7 @@ class Cpu:
             self.lowest_sp = self.sp
 
 
-def decode(cpu: Cpu, mnemonic: str, operands: tuple[Operand, ...]) -> Effect:
+def decode(cpu: Cpu, mnemonic: str, operands: tuple[ParsedOperand, ...]) -> Effect:
     match operands:
         case (int(d), int(k)) if mnemonic in _WITH_CONSTANT:
             return decode(cpu, _WITH_CONSTANT[mnemonic], (d, _CONSTANT + k))
@@ -66,7 +66,7 @@ def decode(cpu: Cpu, mnemonic: str, operands: tuple[Operand, ...]) -> Effect:
             return decode(cpu, _WITH_ITSELF[mnemonic], (d, d))
         case (int(d),):
             return _unary(cpu, mnemonic, d) if mnemonic in _UNARY else _stack(cpu, mnemonic, d)
-        case (int(register), Pointer() as pointer) | (Pointer() as pointer, int(register)):
+        case (int(register), Indirect() as pointer) | (Indirect() as pointer, int(register)):
             return _access(cpu, mnemonic, register, pointer)
     flag, value = (0, 0) if mnemonic == "nop" else _FLAG_WRITES[mnemonic]
 
@@ -252,7 +252,7 @@ def _stack(cpu: Cpu, mnemonic: str, d: int) -> Effect:
     return push if mnemonic == "push" else pop
 
 
-def _access(cpu: Cpu, mnemonic: str, register: int, pointer: Pointer) -> Effect:
+def _access(cpu: Cpu, mnemonic: str, register: int, pointer: Indirect) -> Effect:
     r, low, high, step = cpu.r, pointer.register, pointer.register + 1, pointer.step
     offset = pointer.displacement + min(step, 0)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.simulator.core import SPH, SPL, SREG, C, H, I, N, S, T, V, Z
 from bitslice_gen.targets.avr.simulator.operands import (
-    Operand,
+    ParsedOperand,
     Parser,
     byte,
     displaced,
@@ -20,7 +20,7 @@ from bitslice_gen.targets.avr.simulator.operands import (
 
 
 @dataclass(frozen=True)
-class Form:
+class Syntax:
     operands: tuple[Parser, ...]
     cycles: int = 1
     """When no branch or skip is taken."""
@@ -30,7 +30,7 @@ class Form:
 @dataclass(frozen=True)
 class Decoded:
     mnemonic: str
-    operands: tuple[Operand, ...]
+    operands: tuple[ParsedOperand, ...]
     size: int
     cycles: int
     line: int
@@ -63,31 +63,31 @@ _PORT = number((SPL, SPH, SREG), "the port of SPL, SPH or SREG")
 _INDIRECT = pointer("X", "X+", "-X", "Y", "Y+", "-Y", "Z", "Z+", "-Z")
 
 
-def instruction_set(part: Part) -> dict[str, Form]:
+def instruction_set(part: Part) -> dict[str, Syntax]:
     groups = {
-        "mov and or eor add adc sub sbc cp cpc cpse": Form((_ANY, _ANY)),
-        "ldi andi ori subi sbci cpi": Form((_UPPER, byte)),
-        "com neg inc dec tst clr lsl lsr asr rol ror swap": Form((_ANY,)),
-        "movw": Form((_EVEN, _EVEN)),
-        "adiw sbiw": Form((_WORD, number(range(64), "a value of 0 to 63")), cycles=2),
-        "bst bld sbrc sbrs": Form((_ANY, _BIT)),
-        "sec clc set clt sei cli nop": Form(()),
-        "ld": Form((_ANY, _INDIRECT), cycles=2),
-        "st": Form((_INDIRECT, _ANY), cycles=2),
-        "ldd": Form((_ANY, displaced), cycles=2),
-        "std": Form((displaced, _ANY), cycles=2),
-        "lpm": Form((_ANY, pointer("Z", "Z+")), cycles=3),
-        "push pop": Form((_ANY,), cycles=2),
-        "in": Form((_ANY, _PORT)),
-        "out": Form((_PORT, _ANY)),
-        " ".join(BRANCHES): Form((label,)),
-        "rjmp": Form((label,), cycles=2),
-        "rcall": Form((label,), cycles=1 + part.return_bytes),
-        "ret": Form((), cycles=2 + part.return_bytes),
+        "mov and or eor add adc sub sbc cp cpc cpse": Syntax((_ANY, _ANY)),
+        "ldi andi ori subi sbci cpi": Syntax((_UPPER, byte)),
+        "com neg inc dec tst clr lsl lsr asr rol ror swap": Syntax((_ANY,)),
+        "movw": Syntax((_EVEN, _EVEN)),
+        "adiw sbiw": Syntax((_WORD, number(range(64), "a value of 0 to 63")), cycles=2),
+        "bst bld sbrc sbrs": Syntax((_ANY, _BIT)),
+        "sec clc set clt sei cli nop": Syntax(()),
+        "ld": Syntax((_ANY, _INDIRECT), cycles=2),
+        "st": Syntax((_INDIRECT, _ANY), cycles=2),
+        "ldd": Syntax((_ANY, displaced), cycles=2),
+        "std": Syntax((displaced, _ANY), cycles=2),
+        "lpm": Syntax((_ANY, pointer("Z", "Z+")), cycles=3),
+        "push pop": Syntax((_ANY,), cycles=2),
+        "in": Syntax((_ANY, _PORT)),
+        "out": Syntax((_PORT, _ANY)),
+        " ".join(BRANCHES): Syntax((label,)),
+        "rjmp": Syntax((label,), cycles=2),
+        "rcall": Syntax((label,), cycles=1 + part.return_bytes),
+        "ret": Syntax((), cycles=2 + part.return_bytes),
     }
     if part.has_mul:
-        groups["mul"] = Form((_ANY, _ANY), cycles=2)
+        groups["mul"] = Syntax((_ANY, _ANY), cycles=2)
     if part.has_call:
-        groups["jmp"] = Form((label,), cycles=3, size=4)
-        groups["call"] = Form((label,), cycles=2 + part.return_bytes, size=4)
+        groups["jmp"] = Syntax((label,), cycles=3, size=4)
+        groups["call"] = Syntax((label,), cycles=2 + part.return_bytes, size=4)
     return {mnemonic: form for mnemonics, form in groups.items() for mnemonic in mnemonics.split()}

@@ -17,7 +17,7 @@ Resolver = Callable[[str], int]
 
 
 @dataclass(frozen=True)
-class Pointer:
+class Indirect:
     register: int
     """The low one of the pair."""
     step: int = 0
@@ -25,8 +25,8 @@ class Pointer:
     displacement: int = 0
 
 
-Operand = int | Pointer
-Parser = Callable[[str, Resolver], Operand]
+ParsedOperand = int | Indirect
+Parser = Callable[[str, Resolver], ParsedOperand]
 
 
 def register(allowed: Container[int], description: str) -> Parser:
@@ -59,20 +59,20 @@ def label(text: str, resolve: Resolver) -> int:
 
 
 def pointer(*forms: str) -> Parser:
-    def parse(text: str, _resolve: Resolver) -> Pointer:
+    def parse(text: str, _resolve: Resolver) -> Indirect:
         if text not in forms:
             raise SourceError(f"expected one of {', '.join(forms)}")
-        return Pointer(_POINTERS[text.strip("+-")], step=text.count("+") - text.count("-"))
+        return Indirect(_POINTERS[text.strip("+-")], step=text.count("+") - text.count("-"))
 
     return parse
 
 
-def displaced(text: str, resolve: Resolver) -> Pointer:
+def displaced(text: str, resolve: Resolver) -> Indirect:
     name, plus, offset = text.partition("+")
     if name.strip() not in ("Y", "Z") or not plus:
         raise SourceError("expected Y or Z plus a displacement")
     displacement = number(range(64), "a displacement of 0 to 63")(offset, resolve)
-    return Pointer(_POINTERS[name.strip()], displacement=displacement)
+    return Indirect(_POINTERS[name.strip()], displacement=displacement)
 
 
 def evaluate(text: str, resolve: Resolver) -> int:

@@ -11,7 +11,7 @@ import networkx as nx
 from bitslice_gen.errors import CheckError, LimitError
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.simulator.isa import BRANCHES, SKIPS, Decoded, instruction_set
-from bitslice_gen.targets.avr.simulator.operands import SYMBOL, Operand, Pointer, byte
+from bitslice_gen.targets.avr.simulator.operands import SYMBOL, Indirect, ParsedOperand, byte
 from bitslice_gen.targets.avr.simulator.preprocess import SourceError, statements
 
 # Tables start just short of a 256-byte boundary, where a forgotten carry shows.
@@ -25,7 +25,7 @@ _UNLOADED_SECTION = re.compile(r'\.(?!text|progmem|data|bss)[\w.-]+,"(?:",@progb
 
 
 @dataclass(frozen=True)
-class Program:
+class LaidOut:
     instructions: Mapping[int, Decoded]
     tables: Mapping[int, int]
     """The bytes that `.byte` put in flash. Like the instructions, they are keyed by byte address."""
@@ -53,7 +53,7 @@ class _Section:
     address: int = 0
 
 
-def read(source: str, part: Part) -> Program:
+def read(source: str, part: Part) -> LaidOut:
     try:
         return _Reader(part).read(statements(source, part))
     except SourceError as error:
@@ -76,7 +76,7 @@ class _Reader:
         self.instructions: dict[int, Decoded] = {}
         self.tables: dict[int, int] = {}
 
-    def read(self, lines: Iterable[tuple[int, str]]) -> Program:
+    def read(self, lines: Iterable[tuple[int, str]]) -> LaidOut:
         for line, text in lines:
             try:
                 self._collect(line, text)
@@ -92,7 +92,7 @@ class _Reader:
                 "Choose a larger part, or fewer operations."
             )
         exported = {name: place for name, place in self.labels.items() if name in self.globals}
-        return Program(
+        return LaidOut(
             self.instructions,
             self.tables,
             entries={name: section.address + offset for name, (section, offset) in exported.items()},
@@ -178,7 +178,7 @@ class _Reader:
             return home.address + offset
 
         @functools.cache  # Unrolled code repeats itself.
-        def parse(mnemonic: str, texts: tuple[str, ...]) -> tuple[Operand, ...]:
+        def parse(mnemonic: str, texts: tuple[str, ...]) -> tuple[ParsedOperand, ...]:
             parsers = self.forms[mnemonic].operands
             if len(texts) != len(parsers):
                 raise SourceError(f"expected {len(parsers)} operands")
@@ -214,10 +214,10 @@ class _Reader:
             raise SourceError("the target is out of reach")
 
 
-def _check_defined(mnemonic: str, operands: tuple[Operand, ...], previous: str) -> None:
+def _check_defined(mnemonic: str, operands: tuple[ParsedOperand, ...], previous: str) -> None:
     """Refuses what assembles, but has no result that the manual and simavr agree on."""
     match operands:
-        case (Pointer() as pointer, int(register)) | (int(register), Pointer() as pointer):
+        case (Indirect() as pointer, int(register)) | (int(register), Indirect() as pointer):
             if pointer.step and register & ~1 == pointer.register:
                 raise SourceError("the result is undefined when the register is part of a pointer that moves")
         case (_, int(constant)) if previous in SKIPS and mnemonic in ("adiw", "sbiw") and constant & 15 >= 12:

@@ -1,12 +1,9 @@
 """Drives the outside tools: avr-gcc and binutils for the part, and the host's compiler for the runner."""
 
 import atexit
-import errno
 import functools
 import os
-import re
 import shutil
-import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -15,13 +12,13 @@ from pathlib import Path
 from bitslice_gen.errors import CheckError, LimitError
 from bitslice_gen.support.files import scratch_folder
 from bitslice_gen.support.render import render
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.parts import Part
 
 _AVR_TOOLS = ("avr-gcc", "avr-nm", "avr-objcopy", "avr-size")
 _REMEDY = "install avr-gcc and libsimavr (on Debian: apt install gcc gcc-avr avr-libc simavr libsimavr-dev)"
 # Where Debian, a build from source and Homebrew put libsimavr.
 _PREFIXES = ("/usr", "/usr/local", "/opt/homebrew")
-_NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|File size limit exceeded")
 
 
 @dataclass(frozen=True)
@@ -44,18 +41,6 @@ def why_no_simavr() -> str | None:
         except CheckError:
             missing = "libsimavr"
     return missing and f"{missing} was not found: to run the code in simavr, {_REMEDY}."
-
-
-def run_tool(*command: str | Path, folder: Path | None = None) -> str:
-    try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    except OSError as error:
-        raise CheckError(f"Cannot run {command[0]}: {error.strerror}.") from error
-    if done.returncode:
-        if no_room := _NO_ROOM.search(done.stderr):
-            raise OSError(errno.ENOSPC, no_room[0])  # The scratch folder's fault, and not the code's.
-        raise CheckError("\n".join([f"{command[0]} failed:", *done.stderr.splitlines()[:8]]))
-    return done.stdout
 
 
 def compile_object(source: Path, part: Part, *flags: str) -> Path:

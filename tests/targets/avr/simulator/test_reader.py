@@ -5,10 +5,11 @@ from itertools import product
 import pytest
 
 from bitslice_gen.errors import CheckError, LimitError
+from bitslice_gen.support.tools import run_tool
 from bitslice_gen.targets.avr.parts import PARTS
 from bitslice_gen.targets.avr.simulator.preprocess import statements
 from bitslice_gen.targets.avr.simulator.reader import read
-from bitslice_gen.targets.avr.simulator.toolchain import compile_object, object_sizes, run_tool
+from bitslice_gen.targets.avr.simulator.toolchain import compile_object, object_sizes
 from tests.support.avr import MAIN_PARTS
 
 MEGA, TINY = PARTS["atmega128"], PARTS["attiny85"]
