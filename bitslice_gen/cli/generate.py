@@ -59,7 +59,7 @@ _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
     type=click.Choice([each.value for each in Optimize]),
     default=Options.optimize.value,
     show_default=True,
-    help="Fewest cycles; the least flash within 15% of those; or least flash.",
+    help="Fewest cycles; the least cycles x cycles x (flash + 8 x RAM); or least flash.",
 )
 @click.option(
     "--blocks",
@@ -116,6 +116,7 @@ def generate(
         raise InputError(f"--dump prints text of its own. Leave out {'--json' if as_json else '--explore'}.")
 
     from bitslice_gen.api.compiling import build_options, compile
+    from bitslice_gen.driver.advice import advice
     from bitslice_gen.driver.model import Model
 
     if explore:
@@ -136,6 +137,8 @@ def generate(
         click.echo(json.dumps(build.report, indent=2))
     else:
         click.echo(summary(cipher.title, build.report, folder, list(build.files)))
+        if not given["circuits"] and (line := advice(cipher, build_options(cipher, **given), build.report)):
+            click.echo(line)
     click.echo(build.checked, err=as_json)
 
 

@@ -23,6 +23,10 @@ class Operation(StrEnum):
             return None
         return "counter" if self is Operation.CTR else "iv"
 
+    def passes(self, blocks: int, at_once: int) -> int:
+        """How often a kernel must run. CBC encryption cannot start a block before the last is done."""
+        return blocks if self is Operation.CBC_ENCRYPT else -(-blocks // at_once)
+
     @property
     def usual_blocks(self) -> int:
         """The blocks per call at which cycles are compared, unless the user names a count."""

@@ -50,7 +50,8 @@ def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Tradeo
     points: list[Tradeoff] = []
     for built, asked in found.items():
         if not any(
-            other.figures != built.figures and within(other.figures, built.figures) for other in found
+            other.figures[:3] != built.figures[:3] and within(other.figures[:3], built.figures[:3])
+            for other in found
         ):
             cycles = target.usual_cycles(target.lower(cipher, built.candidate, built.candidate.words()))
             points.append(Tradeoff(cycles, int(built.figures.flash), int(built.figures.ram), asked))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from bitslice_gen.contract.capi import Api
@@ -47,15 +48,15 @@ class Plan(Protocol):
 
 class Figures(NamedTuple):
     cycles: float
-    """Of one usual call of each operation, and `INIT_WEIGHT` of the key schedule."""
+    """Of one usual call of each operation."""
     flash: float
     ram: float
+    init: float = 0
+    """The cycles of the key schedule."""
 
-
-class Estimate(NamedTuple):
-    figures: Figures
-    by_function: tuple[float, ...]
-    """The cycles of each operation's usual call."""
+    @property
+    def amortised(self) -> float:
+        return self.cycles + INIT_WEIGHT * self.init
 
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan)
@@ -68,7 +69,7 @@ class Candidate(Generic[Words]):
     plan: Plan
     byte_price: float = 1.0
     """The cycles that a byte of flash is worth to the register allocator."""
-    estimate: Estimate | None = None
+    estimate: Figures | None = None
     """A strategy with few plans gives none. They are then all built."""
 
     @property
@@ -99,9 +100,13 @@ class Strategy(ABC, Generic[AnyPlan, Words]):
         """Why it does not suit the cipher, with a remedy."""
         return None
 
+    def rough_cycles(self) -> float:
+        """A quick guess at the usual calls, on the low side. It says whether to plan a rival at all."""
+        return inf
+
     @abstractmethod
     def candidates(self, *, last_resort: bool) -> Sequence[Candidate[Words]]:
-        """Its last resorts pay dearly for less RAM. They are asked for only where no other plan fits."""
+        """Its last resorts trade cycles for RAM. Speed and size take them only where nothing else fits."""
 
     @abstractmethod
     def write(self, plan: AnyPlan, api: Api, round_keys: Sequence[int]) -> Words:

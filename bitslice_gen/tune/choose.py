@@ -7,30 +7,24 @@ from typing import Literal
 from bitslice_gen.contract.options import Optimize
 from bitslice_gen.strategies.protocol import Figures
 from bitslice_gen.tune.pool import Pool
-from bitslice_gen.tune.ranking import Built, Rank, best, by_ram, by_size, by_speed
-
-_BALANCE = 1.15
-"""Each function of a balanced build takes at most this many times its cycles in the fastest."""
+from bitslice_gen.tune.ranking import Built, Rank, best, by_balance, by_ram, by_size, by_speed
 
 
 @dataclass(frozen=True)
 class Chooser:
     strategies: Sequence[Sequence[Pool]]
-    """Each is searched as it would be alone. It gets to its later pools only if the earlier have no fit."""
+    """Each is searched as it would be alone."""
 
-    def choose(self, optimize: Optimize, limits: Figures, comfortable: Figures) -> Built | None:
-        """`comfortable` is what a balanced build tries to stay within."""
-        if optimize is Optimize.SIZE:
-            return self.smallest(limits)
-        fastest = self._fastest(limits)
-        if optimize is Optimize.SPEED or fastest is None:
-            return fastest
-        room = Figures(*map(min, limits, comfortable))
-        quick = [_BALANCE * cycles for cycles in fastest.by_function]
-        found = [
-            usual.guided(by_size, room, quick, usual.try_for_speed(limits)) for usual, *_ in self.strategies
-        ]
-        return best([fastest, *found], by_size, room, quick) or self._fastest(room) or self.smallest(limits)
+    def choose(self, optimize: Optimize, limits: Figures) -> Built | None:
+        """Whatever limits the smallest build meets, every goal meets."""
+        match optimize:
+            case Optimize.SPEED:
+                found = self._search(lambda pool: pool.fastest(limits), by_speed, limits)
+            case Optimize.BALANCED:
+                found = best((_balanced(pools, limits) for pools in self.strategies), by_balance, limits)
+            case Optimize.SIZE:
+                found = None
+        return found or self.smallest(limits)
 
     def smallest(self, limits: Figures) -> Built | None:
         return self._search(lambda pool: pool.smallest(limits), by_size, limits)
@@ -49,9 +43,14 @@ class Chooser:
             found = less
         return found
 
-    def _fastest(self, limits: Figures) -> Built | None:
-        return self._search(lambda pool: pool.fastest(limits), by_speed, limits) or self.smallest(limits)
-
     def _search(self, search: Callable[[Pool], Built | None], rank: Rank, limits: Figures) -> Built | None:
+        """A strategy gets to its later pools only if the earlier have no fit."""
         first_fits = (next(filter(None, map(search, pools)), None) for pools in self.strategies)
         return best(first_fits, rank, limits)
+
+
+def _balanced(pools: Sequence[Pool], limits: Figures) -> Built | None:
+    leader = None
+    for pool in pools:
+        leader = pool.balanced(limits, leader)
+    return leader

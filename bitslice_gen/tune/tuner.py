@@ -1,6 +1,7 @@
 """Answers a user's request with one of the strategies' candidates, or says why none fits."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from math import inf
 from typing import Any, Protocol
@@ -8,14 +9,12 @@ from typing import Any, Protocol
 from bitslice_gen.contract.options import Options
 from bitslice_gen.errors import InputError, LimitError
 from bitslice_gen.layers.invert import decryption
-from bitslice_gen.strategies.protocol import INIT_WEIGHT, Candidate, Estimate, Figures, Job, Strategy
+from bitslice_gen.strategies.protocol import Candidate, Figures, Job, Strategy
 from bitslice_gen.tune.choose import Chooser
 from bitslice_gen.tune.pool import Pool
-from bitslice_gen.tune.ranking import FREE, Built
+from bitslice_gen.tune.ranking import FREE, Built, best, by_speed
 from bitslice_gen.words.ir import Program
 
-_COMFORT = 3 / 4
-"""The share of a part's flash and RAM that a balanced build tries to stay within."""
 _CALLER_STACK = 16
 
 
@@ -63,9 +62,17 @@ class Tuner:
         raise self._no_fit(options)
 
     def answer(self, options: Options) -> Built | None:
-        machine = self._job.machine
-        comfortable = Figures(inf, _COMFORT * machine.flash, _COMFORT * machine.ram)
-        return self._chooser(options).choose(options.optimize, self._limits(options), comfortable)
+        return self._chooser(options).choose(options.optimize, self._limits(options))
+
+    def other_strategy(self, options: Options, most_cycles: float) -> Built | None:
+        """The fastest answer that another `--strategy` would give, if it takes no more than these cycles."""
+        promising = (
+            name
+            for name, strategy in self._strategies.items()
+            if name != options.strategy and strategy.rough_cycles() < most_cycles and not strategy.objection()
+        )
+        answers = (self.answer(replace(options, strategy=name)) for name in promising)
+        return best(answers, by_speed, FREE._replace(cycles=most_cycles))
 
     def little_ram(self, options: Options) -> int | None:
         built = self._chooser(options).leanest(self._limits(options))
@@ -81,13 +88,13 @@ class Tuner:
 
     def _estimates(
         self, strategy: Strategy[Any, Program], last_resort: bool
-    ) -> dict[Candidate[Program], Estimate]:
+    ) -> dict[Candidate[Program], Figures]:
         estimates = {}
         for candidate in strategy.candidates(last_resort=last_resort):
             if candidate.estimate:
                 estimates[candidate] = candidate.estimate
             elif built := self._built(candidate):
-                estimates[candidate] = Estimate(built.figures, built.by_function)
+                estimates[candidate] = built.figures
         return estimates
 
     def _build(self, candidate: Candidate[Program]) -> Built | None:
@@ -98,22 +105,25 @@ class Tuner:
         except LimitError as error:  # Too much is live at once, which need not be so in other plans.
             self._failure = error
             return None
-        by_function = tuple(counted.cycles[api.symbol(operation)] for operation in api.operations)
-        cycles = sum(by_function) + INIT_WEIGHT * counted.cycles.get(api.init_symbol, 0)
+        cycles = sum(counted.cycles[api.symbol(operation)] for operation in api.operations)
         ram = (api.context_bytes or 0) + counted.stack
-        return Built(candidate, Figures(cycles, counted.flash, ram), by_function)
+        return Built(candidate, Figures(cycles, counted.flash, ram, counted.cycles.get(api.init_symbol, 0)))
 
     def _room(self) -> Figures:
         """What the part has beside the least program that calls the code: start-up, a key, an IV, a block."""
         cipher, machine = self._job.cipher, self._job.machine
         buffers = (cipher.key_bits + 2 * cipher.block_bits) // 8
-        return Figures(inf, machine.flash - machine.startup_bytes, machine.ram - buffers - _CALLER_STACK)
+        return FREE._replace(
+            flash=machine.flash - machine.startup_bytes, ram=machine.ram - buffers - _CALLER_STACK
+        )
 
     def _chooser(self, options: Options) -> Chooser:
         return Chooser([self._pools[name] for name in self.suitable(options.strategy)])
 
     def _limits(self, options: Options) -> Figures:
-        given = (inf if limit is None else limit for limit in (None, options.max_flash, options.max_ram))
+        given = (
+            inf if limit is None else limit for limit in (None, options.max_flash, options.max_ram, None)
+        )
         return Figures(*map(min, self._room(), given))
 
     def _no_fit(self, options: Options) -> LimitError:

@@ -45,8 +45,7 @@ class Mode:
 
     @property
     def passes(self) -> int:
-        serial = self.operation is Operation.CBC_ENCRYPT
-        return self.usual_blocks if serial else -(-self.usual_blocks // self.blocks)
+        return self.operation.passes(self.usual_blocks, self.blocks)
 
 
 def write_function(out: Builder, mode: Mode, kernel: _Rounds) -> tuple[Wide, ...]:

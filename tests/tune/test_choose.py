@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from bitslice_gen.contract.options import Optimize
-from bitslice_gen.strategies.protocol import Candidate, Estimate, Figures
+from bitslice_gen.strategies.protocol import Candidate, Figures
 from bitslice_gen.tune.choose import Chooser
 from bitslice_gen.tune.pool import Pool
 from bitslice_gen.tune.ranking import FREE, Built
@@ -13,14 +13,14 @@ def pool(*points, error=lambda: 1):
     """Each point is cycles, flash and RAM. A real build is off its estimate by `error`."""
     builds = {}
     for point in points:
-        candidate = Candidate(None, None, estimate=Estimate(Figures(*point), point[:1]))
+        candidate = Candidate(None, None, estimate=Figures(*point))
         real = Figures(*(figure * error() for figure in point))
-        builds[candidate] = Built(candidate, real, real[:1])
+        builds[candidate] = Built(candidate, real)
     return Pool(lambda: {each: each.estimate for each in builds}, builds.__getitem__)
 
 
-def chosen(chooser, optimize, comfortable=FREE, **limits):
-    built = chooser.choose(optimize, FREE._replace(**limits), comfortable)
+def chosen(chooser, optimize, **limits):
+    built = chooser.choose(optimize, FREE._replace(**limits))
     return built and built.figures
 
 
@@ -33,12 +33,20 @@ def test_speed_spends_no_kilobyte_that_gains_less_than_a_hundredth():
     assert chosen(CURVE, Optimize.SPEED).flash == 4000
 
 
-def test_balanced_is_the_smallest_within_15_percent_of_speed():
-    assert chosen(CURVE, Optimize.BALANCED).flash == 2000
+def test_balanced_trades_a_hundredth_of_the_time_for_two_of_the_memory():
+    assert chosen(Chooser([[pool((1000, 1000, 0), (1010, 975, 0))]]), Optimize.BALANCED).cycles == 1010
+    assert chosen(Chooser([[pool((1000, 1000, 0), (1010, 985, 0))]]), Optimize.BALANCED).cycles == 1000
 
 
-def test_balanced_falls_back_on_the_fastest_that_leaves_room_on_the_part():
-    assert chosen(CURVE, Optimize.BALANCED, FREE._replace(flash=1800)).flash == 1500
+def test_balanced_counts_a_byte_of_ram_as_eight_of_flash_in_any_pool():
+    for flash, ram in ((1790, 10), (1810, 110)):
+        chooser = Chooser([[pool((1000, 1000, 110)), pool((1000, flash, 10))]])
+        assert chosen(chooser, Optimize.BALANCED).ram == ram
+
+
+def test_balanced_is_the_best_within_the_limits():
+    assert chosen(CURVE, Optimize.BALANCED).flash == 1500
+    assert chosen(CURVE, Optimize.BALANCED, flash=1499).flash == 900
 
 
 def test_size_is_the_least_flash_and_a_limit_below_that_finds_nothing():

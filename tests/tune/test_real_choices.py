@@ -50,6 +50,35 @@ def test_a_refusal_names_the_least_ram_that_any_goal_can_have_and_exploring_reac
     assert min(point["ram"] for point in points) == least
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (MINI, "--ops", "encrypt"),
+        pytest.param(("rectangle-80", "--ops", "encrypt"), marks=pytest.mark.slow),
+        pytest.param(("gift-64", "--ops", "ctr"), marks=pytest.mark.slow),
+        pytest.param(("led-128", "--ops", "ctr", "--key", "00" * 16), marks=pytest.mark.slow),
+    ],
+    ids=["mini", "rectangle", "gift", "led"],
+)
+def test_exploring_finds_nothing_much_better_than_the_default_under_its_rule(arguments, tmp_path):
+    def rule(cycles, found):
+        return cycles**2 * (found["flash"] + 8 * found["ram"])
+
+    default = json.loads(command(*arguments, "-o", tmp_path, "--json").out)
+    usual = sum(each["cycles"] for each in default["functions"].values() if each["blocks"])
+    points = json.loads(command(*arguments, "--strategy", "bitslice", "--explore", "--json").out)
+    assert len(points) > 2
+    assert rule(usual, default) <= 1.02 * min(rule(point["cycles"], point) for point in points)
+
+
+def test_the_summary_names_a_strategy_that_is_over_twice_as_fast_and_its_price(tmp_path):
+    arguments = ("twine-80", "--ops", "encrypt", "-o", tmp_path)
+    advice = r"--strategy table would be ([\d.]+) times as fast, in (\d+) bytes of flash.*index tables"
+    times, flash = re.search(advice, command(*arguments).out).groups()
+    summary = command(*arguments, "--strategy", "table").out
+    assert float(times) > 2 and re.search(rf"all +{flash} ", summary) and "would be" not in summary
+
+
 def test_one_of_several_sboxes_is_replaced_by_name_and_a_cipher_without_any_refuses():
     arguments = ("--key", "00" * 10, "00" * 8)
     plain = command("encrypt", "lblock", *arguments).out

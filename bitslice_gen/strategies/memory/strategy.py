@@ -4,15 +4,27 @@ from collections.abc import Sequence
 
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.machine import Extension
+from bitslice_gen.layers.ir import Multiply, Substitute
 from bitslice_gen.strategies.memory.plan import BulkPlan, plans
 from bitslice_gen.strategies.memory.write_program import write_bulk_program
 from bitslice_gen.strategies.protocol import Candidate, Strategy
 from bitslice_gen.words.ir import Program
 
+_CYCLES_PER_BIT = 6
+"""A guess, for each bit that enters a nonlinear layer: a load, a store and two gates."""
+
 
 class Bulk(Strategy[BulkPlan, Program]):
     name = BulkPlan.strategy
     needs = frozenset({Extension.SKIP})
+
+    def rough_cycles(self) -> float:
+        usual, lanes = self.job.options.usual_blocks, self.job.machine.lanes
+        passes = sum(operation.passes(blocks, lanes) for operation, blocks in usual.items())
+        bits = sum(
+            layer.width for layer in self.job.cipher.rounds if isinstance(layer, Substitute | Multiply)
+        )
+        return passes * bits * _CYCLES_PER_BIT
 
     def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
         job = self.job

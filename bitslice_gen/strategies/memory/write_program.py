@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from bitslice_gen.contract.capi import Api, Operation
+from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.machine import Machine
 from bitslice_gen.strategies.memory.plan import BulkPlan
 from bitslice_gen.strategies.memory.write_kernel import SweepWriter
@@ -20,7 +20,7 @@ def write_bulk_program(plan: BulkPlan, api: Api, machine: Machine, round_keys: S
     routines, tables = [], dict(keying.tables)
     for direction in plan.directions:
         users = plan.users(direction)
-        passes = sum(n if each is Operation.CBC_ENCRYPT else -(-n // lanes) for each, n in users.items())
+        passes = sum(each.passes(n, lanes) for each, n in users.items())
         name = f"{api.name}__{direction.name}_{lanes}x"
         writer = SweepWriter(Builder(name, lanes, passes), direction, machine, round_keys)
         routines.append(writer.routine(f"{name}_table"))

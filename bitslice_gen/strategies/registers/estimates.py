@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from bitslice_gen.contract.machine import Cost, Machine
 from bitslice_gen.strategies.common.fragments import Lookups
-from bitslice_gen.strategies.protocol import INIT_WEIGHT, Estimate, Figures
+from bitslice_gen.strategies.protocol import Figures
 from bitslice_gen.strategies.registers.operands import Operand, Runs, operands, row
 from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape, shapes
 from bitslice_gen.strategies.registers.steps import LoadKey, MixKey, Step, Trace, Transform, WriteKey, core
@@ -64,27 +64,27 @@ class Estimator:
         """Of an exported function without its kernel."""
         return self._mode(replace(mode, key_offset=mode.key_offset and 1))
 
-    def _plan(self, plan: RegisterPlan) -> Estimate:
+    def _plan(self, plan: RegisterPlan) -> Figures:
         one_run, subroutines = {}, {}
         for shape in [*plan.kernels, plan.init] if plan.init else plan.kernels:
             one_run[shape], steps = self.bill(shape)
             for step, quotes in steps.items():
                 sites, subroutines[step] = quotes[Way(step in plan.outlined, step in plan.looped)]
                 one_run[shape] += sites
-        by_function = tuple(
+        cycles = sum(
             self.mode(mode).cycles + mode.passes * one_run[shape].cycles for mode, shape in plan.functions
         )
-        cycles = sum(by_function)
         flash = sum(self.mode(mode).flash for mode, _ in plan.functions)
         flash += sum(cost.flash for cost in one_run.values()) + sum(subroutines.values())
         flash += sum(map(len, plan.lookup_tables))
+        init = 0.0
         if plan.init:
             frame = self._frame(max((step.width for step in plan.init.trace.steps), default=0))
-            cycles += INIT_WEIGHT * (frame + one_run[plan.init]).cycles
+            init = (frame + one_run[plan.init]).cycles
             flash += frame.flash
         state = max(mode.blocks * mode.block_words for mode, _ in plan.functions)
         ram = (plan.context_bytes or 0) + self._overheads.return_bytes + state
-        return Estimate(Figures(cycles, flash, ram), by_function)
+        return Figures(cycles, flash, ram, init)
 
     def _best_shape(self, trace: Trace, byte_price: float) -> Shape:
         def cost(shape: Shape) -> float:

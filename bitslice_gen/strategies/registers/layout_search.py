@@ -30,7 +30,13 @@ _Measure = Callable[[Style, Linear, Layout, Layout], int]
 
 
 def best_placements(
-    rounds: Sequence[Layer], key_masks: Sequence[int], style: type[Style], blocks: int, machine: Machine
+    rounds: Sequence[Layer],
+    key_masks: Sequence[int],
+    style: type[Style],
+    blocks: int,
+    machine: Machine,
+    *,
+    roughly: bool = False,
 ) -> dict[Placement, int]:
     """The few placements worth building, each with the cost of all but its gates. Best first."""
     forms: dict[tuple[Layer, ...], Style] = {}
@@ -56,8 +62,9 @@ def best_placements(
     kept = _best(
         {each: cost(lambda _, *move: movements(*move), each) for each in found}, _QUICK, _ROUGH_SLACK
     )
+    measures = (False, _THOROUGH), (True, 1)
     with ThreadPoolExecutor() as pool:  # The synthesiser lets go of the interpreter.
-        for thorough, quota in ((False, _THOROUGH), (True, 1)):
+        for thorough, quota in measures[:1] if roughly else measures:
             totals = pool.map(partial(cost, partial(synthesised, thorough)), kept)
             kept = _undominated(_best(dict(zip(kept, totals)), quota, _SLACK), None if thorough else 1)
     return kept

@@ -10,7 +10,7 @@ from dataclasses import replace
 from math import frexp, inf
 from typing import NamedTuple
 
-from bitslice_gen.strategies.protocol import INIT_WEIGHT, Estimate
+from bitslice_gen.strategies.protocol import INIT_WEIGHT, Figures
 from bitslice_gen.strategies.registers.estimates import Estimator, Way
 from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape
 from bitslice_gen.strategies.registers.steps import Step, Trace
@@ -28,40 +28,38 @@ _DOUBT = 1.01
 class Shaped(NamedTuple):
     plan: RegisterPlan
     byte_price: float
-    estimate: Estimate
+    estimate: Figures
 
 
-def front(variants: Sequence[Variant], weights: Sequence[float], estimator: Estimator) -> list[Shaped]:
-    """The plans that no other clearly beats. `weights` says how much the cycles of each operation count.
+def front(variants: Sequence[Variant], estimator: Estimator) -> list[Shaped]:
+    """The plans that no other clearly beats.
 
     A few prices show which variants are any good, and only those are tried at all of them.
     """
-    sampled = {each: variant for variant in variants for each in _sweep(variant, weights, _SAMPLE, estimator)}
-    promising = dict.fromkeys(sampled[each] for each in _unbeaten(sampled, weights))
-    prices = _PRICES if len(weights) <= _FEW_FUNCTIONS else _PRICES[::2]
-    found = {each.plan: each for variant in promising for each in _sweep(variant, weights, prices, estimator)}
-    return _unbeaten(found.values(), weights)
+    sampled = {each: variant for variant in variants for each in _sweep(variant, _SAMPLE, estimator)}
+    promising = dict.fromkeys(sampled[each] for each in _unbeaten(sampled))
+    few_functions = all(len(variant.functions) <= _FEW_FUNCTIONS for variant in variants)
+    prices = _PRICES if few_functions else _PRICES[::2]
+    found = {each.plan: each for variant in promising for each in _sweep(variant, prices, estimator)}
+    return _unbeaten(found.values())
 
 
-def _unbeaten(found: Iterable[Shaped], weights: Sequence[float]) -> list[Shaped]:
+def _unbeaten(found: Iterable[Shaped]) -> list[Shaped]:
     """Drops those that another clearly beats on cycles, with no more flash and no more RAM."""
     kept: list[Shaped] = []
     fastest_by_ram: dict[float, float] = {}
-    for shaped in sorted(found, key=lambda each: (each.estimate.figures.flash, each.estimate.figures.cycles)):
-        (cycles, _, ram), by_function = shaped.estimate
-        cycles += sum((weight - 1) * each for weight, each in zip(weights, by_function))
+    for shaped in sorted(found, key=lambda each: (each.estimate.flash, each.estimate.amortised)):
+        cycles, ram = shaped.estimate.amortised, shaped.estimate.ram
         if all(cycles < _DOUBT * other for its_ram, other in fastest_by_ram.items() if its_ram <= ram):
             kept.append(shaped)
             fastest_by_ram[ram] = min(fastest_by_ram.get(ram, inf), cycles)
     return kept
 
 
-def _sweep(
-    variant: Variant, weights: Sequence[float], prices: Sequence[float], estimator: Estimator
-) -> Iterator[Shaped]:
+def _sweep(variant: Variant, prices: Sequence[float], estimator: Estimator) -> Iterator[Shaped]:
     runs: dict[Trace, float] = {variant.init: INIT_WEIGHT} if variant.init else {}
-    for weight, (mode, trace) in zip(weights, variant.functions):
-        runs[trace] = runs.get(trace, 0) + weight * mode.passes
+    for mode, trace in variant.functions:
+        runs[trace] = runs.get(trace, 0) + mode.passes
     forms = [
         {form: estimator.mode(form) for form in (mode, replace(mode, compact=True))}
         for mode, _ in variant.functions
@@ -69,10 +67,7 @@ def _sweep(
     scale = 1 << max(mode.usual_blocks for mode, _ in variant.functions).bit_length() - 1
     for price in (scale * each for each in prices):
         shape_of = {trace: estimator.best_shape(trace, price / times) for trace, times in runs.items()}
-        modes = [
-            min(costs, key=lambda form: costs[form].at(price / weight))
-            for weight, costs in zip(weights, forms)
-        ]
+        modes = [min(costs, key=lambda form: costs[form].at(price)) for costs in forms]
         ways = _best_ways({shape_of[trace]: times for trace, times in runs.items()}, price, estimator)
         plan = RegisterPlan(
             variant.strategy,

@@ -10,10 +10,10 @@ from typing import ClassVar
 
 from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.machine import Extension
-from bitslice_gen.contract.options import Optimize
 from bitslice_gen.layers.ir import Substitute
 from bitslice_gen.strategies.protocol import Candidate, Job, Strategy
 from bitslice_gen.strategies.registers.estimates import Estimator
+from bitslice_gen.strategies.registers.layout_search import best_placements
 from bitslice_gen.strategies.registers.plan import RegisterPlan
 from bitslice_gen.strategies.registers.shaping import front
 from bitslice_gen.strategies.registers.styles import GateStyle, LookupStyle, Style
@@ -30,14 +30,16 @@ class InRegisters(Strategy[RegisterPlan, Program]):
         super().__init__(job)
         self._estimator = Estimator(job.machine, pricer)
 
+    def rough_cycles(self) -> float:
+        cipher, blocks = self.job.cipher, sum(self.job.options.usual_blocks.values())
+        costs = best_placements(
+            cipher.rounds, cipher.key_masks, self.style, 1, self.job.machine, roughly=True
+        )
+        return blocks * min(costs.values())
+
     def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
         variants = self._variants.keys_on_the_fly() if last_resort else self._variants.keys_stored()
-        shaped = {
-            each.plan: each
-            for weights in self._weightings()
-            for each in front(variants, weights, self._estimator)
-        }
-        return [Candidate(self, *each) for each in shaped.values()]
+        return [Candidate(self, *each) for each in front(variants, self._estimator)]
 
     def write(self, plan: RegisterPlan, api: Api, round_keys: Sequence[int]) -> Program:
         return write_program(plan, api, self.job.machine.lanes, round_keys)
@@ -45,15 +47,6 @@ class InRegisters(Strategy[RegisterPlan, Program]):
     @cached_property
     def _variants(self) -> Variants:
         return Variants(self.job, self.style)
-
-    def _weightings(self) -> list[tuple[float, ...]]:
-        """Builds are ranked by the sum of the usual calls. A balanced one also holds each call to its own
-        best, so it needs candidates too in which every block counts alike, whatever its function."""
-        counts = self.job.options.usual_blocks.values()
-        weightings = [(1.0,) * len(counts)]
-        if self.job.options.optimize is Optimize.BALANCED:
-            weightings.append(tuple(max(counts) / count for count in counts))
-        return list(dict.fromkeys(weightings))
 
 
 class Bitslice(InRegisters):
