@@ -23,6 +23,7 @@ MAX_LINE = 4096
 # Headings of columns, and keys of JSON objects. The earlier one wins.
 _TABLE_HEADINGS = ("table", "lut", "hex", "values", "sbox")
 _NAME_HEADINGS = ("name", "label", "id", "cipher", "sbox")
+_JSON_START = re.compile(r"""\s*(?=[\[{]\s*[\[{"'])""")
 _PUNCTUATION = " \t\u00a0,;|:=\"'`&"
 
 
@@ -51,17 +52,18 @@ class _Header:
 def read_candidates(text: str) -> Iterator[Candidate | BadLine]:
     """In order. The items of a JSON file are numbered as lines are, from 1."""
     items = _json_items(text)
-    if items is not None:
-        records = (_attempt(number, *_from_json(*item)) for number, item in enumerate(items, 1))
-        return filter(None, records)
-    # A list of lines may look like JSON and be none, so broken JSON shows in how many lines are bad.
-    if broken := _broken_json(text):
-        kinds = Counter(map(type, _from_lines(text)))
+    # A list of lines may begin like JSON. So JSON that is broken, or has comments, shows in many bad lines.
+    if items is None and _JSON_START.match(bare := re.sub(r"(?m)^[ \t]*(//|#|```).*", "", text)):
+        broken, uncommented = _broken_json(bare), _json_items(bare)
+        kinds = Counter(map(type, _from_lines(text) if broken or uncommented else []))
         if kinds[BadLine] >= kinds[Candidate]:
-            raise InputError(
-                f"The JSON is broken at line {broken.lineno}, column {broken.colno}: {_fault(broken)}"
-            )
-    return _from_lines(text)
+            if broken:
+                place = f"line {broken.lineno}, column {broken.colno}"
+                raise InputError(f"The JSON is broken at {place}: {_fault(broken)}")
+            items = uncommented
+    if items is None:
+        return _from_lines(text)
+    return filter(None, (_attempt(number, *_from_json(*item)) for number, item in enumerate(items, 1)))
 
 
 def _from_lines(text: str) -> Iterator[Candidate | BadLine]:
@@ -174,7 +176,7 @@ def _json_items(text: str) -> list[tuple[str, object]] | None:
 
 def _broken_json(text: str) -> json.JSONDecodeError | None:
     """The fault in a text that begins like JSON. More text after a whole value is none."""
-    if start := re.match(r"""\s*(?=[\[{]\s*[\[{"'])""", text):
+    if start := _JSON_START.match(text):
         try:
             json.JSONDecoder().raw_decode(text, start.end())
         except (ValueError, RecursionError) as error:

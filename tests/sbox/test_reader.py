@@ -90,6 +90,7 @@ FORMS = {
     "wrapped bytes": lambda t: f"S = ({bytes(t[:9])}\n     {bytes(t[9:])})",
     "c string": lambda t: 'const char *s = "' + digits(t, "\\{y:o}") + '";',
     "data frame": lambda t: ",0\n" + each(t, "{x},{y}", NL),
+    "data frame with a last comma": lambda t: ",0,\n" + each(t, "{x},{y},", NL),
     "printed data frame": lambda t: "     0\n" + each(t, "{x:<2} {y:3}", NL),
     "data frame of pairs": lambda t: ",0,1\n" + each(t, "{x},{x},{y}", NL),
     "data frame without index": lambda t: "0,1\n" + each(t, "{x},{y}", NL),
@@ -218,7 +219,8 @@ def test_a_data_frame_of_one_row_is_read_unless_a_cell_is_empty(read):
         read(text.replace("5,0,8", "5,,8"))
 
 
-def test_a_truth_table_of_eight_bits_is_read(read):
+def test_a_truth_table_of_eight_bits_or_of_reals_is_read(read):
+    assert read(bit_columns(GIFT, "", ".0,").replace(NL, "x3 x2 x1 x0 y3 y2 y1 y0\n", 1)) == GIFT
     assert read(bit_columns(AES, " ".join(f"{name}{7 - bit}" for name in "xy" for bit in range(8)))) == AES
 
 
@@ -309,6 +311,8 @@ def test_one_of_several_tables_is_chosen_by_name_or_number(read):
             f"|{each(INPUTS, separator='|')}|\n|{each(GIFT, separator='|').replace('12', ' ')}|",
             "Line 2 has an e",
         ),
+        (",0\n" + each(GIFT, "{x},", NL), "Line 2 has an empty cell in column 2"),
+        ("x,y\n" + each(GIFT, "{x},{y}", NL)[1:], "Line 2 has an empty cell in column 1"),
         (each(GIFT, separator="\t").replace("12", ""), "Line 1 has an empty cell in column 4"),
         (bit_columns(GIFT, ""), f"truth table.*Give {digits(GIFT)} if the leftmost.*most significant"),
         (bit_columns(GIFT, "x0 x1 x2 x3 y0 y1 y2 y3"), "bit order is ambiguous"),

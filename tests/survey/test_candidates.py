@@ -54,6 +54,7 @@ def test_the_name_is_what_stands_beside_the_table(line, name):
         f"id,{joined(f'S[{x}]' for x in range(16))},\n1,{joined(FIRST)},\nb,{joined(SECOND)},",
         f"x {' '.join('0123456789ABCDEF')}\n1 {' '.join(ONE)}\nb {' '.join(TWO)}".replace(" ", "\t"),
         json.dumps({"1": ONE, "b": SECOND}, indent=2),
+        f"```json\n// two boxes\n{json.dumps({'1': ONE, 'b': SECOND})}\n```",
         json.dumps([{"name": "1", "table": ONE, "cost": 12}, {"name": "b", "table": SECOND}]),
     ],
 )

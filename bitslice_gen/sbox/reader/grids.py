@@ -79,13 +79,16 @@ def delimiter_of(text: str) -> str:
 
 
 def refuse_empty_cell(text: str) -> None:
-    """Names the first that is between two entries, or in a column of them."""
+    """Names the first that is between two entries, in a column of them, or under a column's number."""
     delimiter = delimiter_of(text)
     rows = [[cell.strip(' "') for cell in line.split(delimiter)] for line in text.split("\n")]
-    in_column = Counter(at for row in rows for at, cell in enumerate(row) if is_numeral(cell))
+    heights = Counter(at for row in rows for at, cell in enumerate(row) if is_numeral(cell))
+    columns = {at for at, height in heights.items() if height >= FEWEST}
     for line, row in enumerate(rows, 1):
         entries = [at for at, cell in enumerate(row) if is_numeral(cell)]
+        if not row[0] and counts(numbers([row[at] for at in entries])) and (line == 1 or len(entries) > 1):
+            columns.update(entries)  # This is a heading, and its corner may be empty.
+            continue
         for at, cell in enumerate(row if entries else []):
-            is_corner = at == 0 and counts(numbers(row[1:]))
-            if not cell and not is_corner and (entries[0] < at < entries[-1] or in_column[at] >= FEWEST):
+            if not cell and (entries[0] < at < entries[-1] or at in columns):
                 raise InputError(f"Line {line} has an empty cell in column {at + 1}. Fill it in.")

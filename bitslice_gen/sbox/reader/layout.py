@@ -210,24 +210,23 @@ def _split(block: _Block) -> list[Listing]:
 
 def _truth_table(block: _Block) -> Listing | None:
     """The table in a block that has a row for each input, and a column for each input and output bit."""
-    rows, headings = ["".join(row.entries) for row in block.rows], block.headings
-    if len(rows) - 1 in SIZES:  # Headings such as a3 and b0 pass for entries.
-        headings = list(block.rows[0].entries)
-        del rows[0]
-    bits = len(rows).bit_length() - 1
-    if len(rows) not in SIZES or len({*map(len, rows)}) > 1 or len(rows[0]) != len(block.rows[-1].entries):
+    body, headings = block.rows, block.headings
+    if len(body) - 1 in SIZES:  # Headings such as a3 and b0 pass for entries.
+        headings, body = list(body[0].entries), body[1:]
+    if len(body) not in SIZES:
         return None
-    if (
-        len(rows[0]) <= bits
-        or set("".join(rows)) != {"0", "1"}
-        or len({row[:bits] for row in rows}) < len(rows)
-    ):
+    bits, width = len(body).bit_length() - 1, len(body[0].entries)
+    rows = ["".join(map(str, numbers(row.entries))) for row in body]
+    is_bits = all(len(row.entries) == width for row in body) and all(
+        re.fullmatch(f"[01]{{{width}}}", row) for row in rows
+    )
+    if not is_bits or width <= bits or len({row[:bits] for row in rows}) < len(rows):
         return None
 
     def read(step: int) -> list[int]:
         return [y for _, y in sorted((row[:bits][::step], int(row[bits:][::step], 2)) for row in rows)]
 
-    downward = [*reversed(range(bits)), *reversed(range(len(rows[0]) - bits))]
+    downward = [*reversed(range(bits)), *reversed(range(width - bits))]
     if [heading[-1] for heading in headings] == list(map(str, downward)):
         return Listing(block.name, 0, tuple(map(hex, read(1))))
     fault = (
