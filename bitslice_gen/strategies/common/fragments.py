@@ -51,6 +51,8 @@ class Lookups:
 
 @dataclass(frozen=True)
 class Piece:
+    """One circuit of a fragment, with the numbers of the values that it takes and gives."""
+
     circuit: Kernel | Network | Lookups
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
@@ -59,7 +61,7 @@ class Piece:
 @hashed_once
 @dataclass(frozen=True)
 class Fragment:
-    """Its values are numbered: first the words of `source`, then those that the pieces compute."""
+    """A layer as circuits. Its values are numbered: the words of `source`, then the pieces' results."""
 
     title: str
     note: str

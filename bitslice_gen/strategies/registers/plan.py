@@ -22,6 +22,7 @@ class Shape:
     nest: Nest[Step]
 
     def runs(self, site: Site[Step]) -> Runs:
+        """The values of the step at this place in the code, for each time that it runs."""
         return tuple(self.trace.values[event] for event in site.events)
 
 

@@ -41,7 +41,7 @@ _FEW_KEYS = 6
 
 @dataclass(frozen=True)
 class _Stage:
-    """The making of one round key."""
+    """The part of the schedule that leads to one round key."""
 
     events: tuple[Event, ...]
     """The steps since the stage before."""

@@ -25,6 +25,8 @@ from bitslice_gen.words.modes import Mode
 
 @dataclass(frozen=True)
 class Variant:
+    """The steps of every function and of `_init`, with no loop and no subroutine yet."""
+
     strategy: str
     functions: tuple[tuple[Mode, Trace], ...]
     init: Trace | None = None

@@ -38,7 +38,7 @@ class KeyPolicy(StrEnum):
     """Where the round keys come from, in the words of `--dump`."""
 
     STORED = "stored"
-    ON_THE_FLY = "made on the way"
+    ON_THE_FLY = "made on the fly"
     RERUN = "each made from the key"
 
 

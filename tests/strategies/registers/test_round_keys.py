@@ -1,4 +1,4 @@
-"""Round keys are stored where RAM allows, and made on the way where it does not."""
+"""Round keys are stored where RAM allows, and made on the fly where it does not."""
 
 import pytest
 
