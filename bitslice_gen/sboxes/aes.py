@@ -26,7 +26,8 @@ G = list(accumulate(range(254), lambda v, _: v ^ v << 1 ^ 0x11B * (v >> 7), init
 GF4 = [G[0], G[85], G[170]]
 
 # For each field: p, q, and a factor that 1/d carries into the last products. Any choice gives the same table.
-# Of the 6,800 that differ in GF(256), nine need only 43 XORs before the first products and after the last.
+# A beam search over the 6,800 choices for GF(256), the points included, found nine that need only 43 XORs
+# before the first products and after the last. Of those, the search for circuits did best from this one.
 BASES = {256: (G[32], G[92], G[34]), 16: (G[0], G[51], 1)}
 # Karatsuba's method multiplies in GF(16) with three products in GF(4), one at each of these points.
 POINTS = {16: [G[0], G[51], G[204]], 4: [1]}

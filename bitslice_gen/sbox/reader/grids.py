@@ -52,7 +52,7 @@ def _numbered_rows(texts: list[list[str]], top: int) -> list[list[str]]:
     """The rows from `top` that begin with their number, or with the input of their first entry."""
     rows: list[list[str]] = []
     start, width = int(texts[top][:1] == ["1"]), len(texts[top]) - 1
-    while top + len(rows) < len(texts) and (row := texts[top + len(rows)]):
+    while width and top + len(rows) < len(texts) and (row := texts[top + len(rows)]):
         # Beside a 9 a bare numeral is decimal, and beside an f it is hex.
         readings = {*numbers([row[0], "9"])[:1], *numbers([row[0], "f"])[:1]}
         if not readings & {start + len(rows), width * len(rows)}:

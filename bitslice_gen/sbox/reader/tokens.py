@@ -68,7 +68,7 @@ _NOISE = [
 ]
 # Strings as Python and C write them, side by side.
 _ESCAPE = r"""\\(?:x[\da-fA-F]{2}|[0-3]?[0-7]{1,2}|[abfnrtv\\'"])"""
-_STRINGS = re.compile(rf"""(?:(?:\bb)?(['"])(?:{_ESCAPE}|(?!\1)[ -\[\]-~])*+\1\s*)+""")
+_STRINGS = re.compile(rf"""(?:(?:\bb)?(?<!\\)(['"])(?:{_ESCAPE}|(?!\1)[ -\[\]-~])*+\1\s*)+""")
 # Dashes separate digits only where there are too many for a date or a range.
 _DASHED = re.compile(r"(?<![\w-])[\da-f]++(?:-[\da-f]++){3,}(?![\w-])", re.IGNORECASE)
 
