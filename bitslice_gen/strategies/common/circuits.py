@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil, inf
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Layer, Substitute
@@ -11,11 +12,15 @@ from bitslice_gen.sbox.circuit import Kernel, Step
 from bitslice_gen.sbox.goal import Cost, Goal
 from bitslice_gen.sbox.kernels import kernels
 from bitslice_gen.sbox.tables import Table, to_hex
+from bitslice_gen.strategies.common.blends import blend
 from bitslice_gen.strategies.common.layout import Layout, sbox_groups
 from bitslice_gen.support.gf2 import ones
 
 Progress = Callable[[str, float], None]
 """Takes the name of a task and the fraction of it that is done."""
+
+_USUAL_KERNEL = 15
+"""The median of the instructions in the catalogue's kernels of four bits. Guessing it spares a search."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +40,22 @@ class Circuits:
         for layer, layout in dict.fromkeys(
             (layer, at) for layer, at, _ in placed if isinstance(layer, Substitute)
         ):
-            for table, groups in Counter(table for table, _ in sbox_groups(layout, layer.tables)).items():
-                if table not in chosen:
+            for table, groups in Counter(group.table for group in sbox_groups(layout, layer.tables)).items():
+                if table and table not in chosen:
                     spare = (self.working_words - len(layout.words)) // min(groups, 2)
                     chosen[table] = self._best(table, groups > 1, spare, free_nots, in_place)
         return chosen
+
+    def surcharge(self, layer: Substitute, layout: Layout) -> float:
+        """What its gates cost in this layout, beyond what they would if all its S-boxes were the same."""
+        if len(set(layer.tables)) == 1:
+            return 0
+        total = -_USUAL_KERNEL * ceil(len(layer.tables) * layout.blocks / layout.lanes)
+        for group in sbox_groups(layout, layer.tables):
+            if not group.table and any(table in self.given for table in group.lanes):
+                return inf
+            total += _USUAL_KERNEL if group.table else blend(group.lanes).cost
+        return total
 
     def _best(self, table: Table, paired: bool, spare: int, free_nots: bool, in_place: bool) -> Kernel:
         if table in self.given:

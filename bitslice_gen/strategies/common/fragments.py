@@ -12,7 +12,8 @@ import networkx as nx
 from bitslice_gen.layers.ir import Linear, Substitute
 from bitslice_gen.linear import Costs, Network, WordMap, synthesise
 from bitslice_gen.sbox.circuit import Kernel, Step
-from bitslice_gen.sbox.tables import Table, to_hex
+from bitslice_gen.sbox.tables import Table, masked, to_hex
+from bitslice_gen.strategies.common.blends import Blend, blend
 from bitslice_gen.strategies.common.layout import Layout, first_bit, sbox_groups
 from bitslice_gen.support.gf2 import Matrix, combine, ones
 from bitslice_gen.support.hashing import hashed_once
@@ -53,7 +54,7 @@ class Lookups:
 class Piece:
     """One circuit of a fragment, with the numbers of the values that it takes and gives."""
 
-    circuit: Kernel | Network | Lookups
+    circuit: Kernel | Blend | Network | Lookups
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
 
@@ -76,8 +77,10 @@ class Fragment:
 
     @property
     def cost(self) -> int:
-        """Of all but the S-boxes' gates, which cost the same in any layout."""
-        return sum(piece.circuit.cost for piece in self.pieces if not isinstance(piece.circuit, Kernel))
+        """Of all but the S-boxes' gates."""
+        return sum(
+            piece.circuit.cost for piece in self.pieces if isinstance(piece.circuit, Network | Lookups)
+        )
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -86,18 +89,23 @@ class Fragment:
 
 
 def sbox_fragment(layer: Substitute, layout: Layout, kernels: Mapping[Table, Kernel]) -> Fragment:
-    return _sbox_fragment(layer, layout, tuple(kernels[table] for table in dict.fromkeys(layer.tables)))
+    """A table that shares words with others needs no kernel. If it has one, the blend keeps to its masks."""
+    chosen = tuple((table, kernels[table]) for table in dict.fromkeys(layer.tables) if table in kernels)
+    return _sbox_fragment(layer, layout, chosen)
 
 
 @lru_cache(maxsize=4096)
-def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[Kernel, ...]) -> Fragment:
-    kernels = dict(zip(dict.fromkeys(layer.tables), chosen))
-    size = len(layout.words)
-    outputs, pieces = list(range(size)), []
-    for table, words in sbox_groups(layout, layer.tables):
-        pieces.append(Piece(kernels[table], tuple(words), tuple(size + word for word in words)))
+def _sbox_fragment(layer: Substitute, layout: Layout, chosen: tuple[tuple[Table, Kernel], ...]) -> Fragment:
+    kernels, size = dict(chosen), len(layout.words)
+    computed = {table: masked(table, kernel.input_mask, kernel.output_mask) for table, kernel in chosen}
+    outputs, pieces, notes = list(range(size)), [], []
+    for group in sbox_groups(layout, layer.tables):
+        words, circuit = group.words, kernels[group.table] if group.table else None
+        lanes = tuple(table and computed.get(table, table) for table in group.lanes)
+        pieces.append(Piece(circuit or blend(lanes), tuple(words), tuple(size + word for word in words)))
         outputs[words.start : words.stop : words.step] = pieces[-1].outputs
-    note = "; ".join(_sbox_note(table, kernel) for table, kernel in kernels.items())
+        notes.append(_sbox_note(group.table, kernels[group.table]) if group.table else _blend_note(lanes))
+    note = "; ".join(dict.fromkeys(notes))
     return Fragment(layer.title, note, layout, layout, tuple(pieces), tuple(outputs))
 
 
@@ -121,6 +129,10 @@ def _sbox_note(table: Table, kernel: Kernel) -> str:
     if kernel.input_mask or kernel.output_mask:
         note += f", with input ^ {kernel.input_mask:X} and output ^ {kernel.output_mask:X}"
     return note
+
+
+def _blend_note(lanes: tuple[Table | None, ...]) -> str:
+    return f"{len(set(filter(None, lanes)))} different ones in {len(blend(lanes).terms)} masked terms"
 
 
 @lru_cache(maxsize=4096)

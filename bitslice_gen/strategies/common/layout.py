@@ -6,9 +6,10 @@ S-boxes may take the lanes in any order, and a good order makes the round's perm
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, product
+from typing import NamedTuple
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.sbox.tables import Table
@@ -71,6 +72,11 @@ class Demand:
     def box_bits(self) -> int:
         """The bits that number the S-boxes, or the nibbles that pass them."""
         return (max(len(self.tables), self.width // SBOX_BITS - len(self.tables), 1) - 1).bit_length()
+
+    @property
+    def blended(self) -> "Demand":
+        """As if all its S-boxes were the same, so that they may share words."""
+        return replace(self, tables=self.tables[:1] * len(self.tables))
 
 
 def chunks(bits: Sequence[int | None], lanes: int) -> list[Lanes]:
@@ -150,12 +156,29 @@ def nibbled(demand: Demand, blocks: int, lanes: int, lane_bits: tuple[int, ...])
     return Layout(demand.width, (*map(tuple, words.values()), *_in_order(last, demand.width, blocks, lanes)))
 
 
-def sbox_groups(layout: Layout, tables: Sequence[Table]) -> list[tuple[Table, range]]:
-    """The words that go through an S-box together, from its bit 0 up, with their table."""
-    firsts = map(first_bit, layout.anonymous)
-    boxes = [bit // SBOX_BITS for bit in firsts if bit < SBOX_BITS * len(tables)]
-    count = len(boxes) // SBOX_BITS
-    return [(tables[boxes[group]], range(group, len(boxes), count)) for group in range(count)]
+class SboxGroup(NamedTuple):
+    """The words that go through S-boxes together, from their bit 0 up."""
+
+    words: range
+    lanes: tuple[Table | None, ...]
+
+    @property
+    def table(self) -> Table | None:
+        """That of all its lanes, unless they differ."""
+        tables = set(filter(None, self.lanes))
+        return tables.pop() if len(tables) == 1 else None
+
+
+def sbox_groups(layout: Layout, tables: Sequence[Table]) -> list[SboxGroup]:
+    words = [word for word in layout.anonymous if first_bit(word) < SBOX_BITS * len(tables)]
+    count = len(words) // SBOX_BITS
+    return [
+        SboxGroup(
+            range(group, len(words), count),
+            tuple(None if bit is None else tables[bit // SBOX_BITS] for bit in words[group]),
+        )
+        for group in range(count)
+    ]
 
 
 def following(layout: Layout, route: Matrix, plane: int) -> Layout | None:

@@ -11,7 +11,8 @@ from functools import cache
 from typing import NamedTuple
 
 from bitslice_gen.contract.machine import Cost, Machine
-from bitslice_gen.strategies.common.fragments import Lookups
+from bitslice_gen.linear import Network
+from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.strategies.protocol import Figures
 from bitslice_gen.strategies.registers.operands import Operand, Runs, operands, row
 from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape, shapes
@@ -159,7 +160,9 @@ class Estimator:
         """The moves that undo what the steps' circuits do to the order of the registers."""
         fragments = [step.fragment for step in map(core, steps) if isinstance(step, Transform)]
         circuits = (piece.circuit for fragment in fragments for piece in fragment.pieces)
-        displaced = sum(self._pricer.displaced(each) for each in circuits if not isinstance(each, Lookups))
+        displaced = sum(
+            self._pricer.displaced(each) for each in circuits if isinstance(each, Kernel | Network)
+        )
         state = max((len(fragment.outputs) for fragment in fragments), default=0)
         moves = min(displaced, state) * 5 // 8  # A guess: some move in pairs, and some find their way back.
         return self._overheads.move.times(moves, moves)

@@ -11,7 +11,8 @@ from functools import lru_cache, partial
 from operator import le
 
 from bitslice_gen.contract.machine import Machine
-from bitslice_gen.layers.ir import AddKey, Layer, Linear
+from bitslice_gen.layers.ir import AddKey, Layer, Linear, Substitute
+from bitslice_gen.strategies.common.circuits import Circuits
 from bitslice_gen.strategies.common.layout import Layout
 from bitslice_gen.strategies.registers.placement import Placement, movements, periodic
 from bitslice_gen.strategies.registers.styles import Style
@@ -35,24 +36,28 @@ def best_placements(
     style: type[Style],
     blocks: int,
     machine: Machine,
+    circuits: Circuits,
     *,
     roughly: bool = False,
-) -> dict[Placement, int]:
-    """The few placements worth building, each with the cost of all but its gates. Best first."""
+) -> dict[Placement, float]:
+    """The few placements worth building, each with the cost of all but its usual gates. Best first."""
     forms: dict[tuple[Layer, ...], Style] = {}
     for each in (style(fused=False), style(fused=True)):
         forms.setdefault(tuple(each.merged(each.reordered(rounds))), each)
     layers_of = {
-        each: [layer for layer in form if isinstance(layer, Linear | AddKey)] for form, each in forms.items()
+        each: [layer for layer in form if isinstance(layer, Linear | AddKey | Substitute)]
+        for form, each in forms.items()
     }
 
-    def cost(measure: _Measure, placement: Placement) -> int:
-        total = 0
+    def cost(measure: _Measure, placement: Placement) -> float:
+        total = 0.0
         for layer, source, target in placement.along(layers_of[placement.style]):
             if isinstance(layer, Linear):
                 total += measure(placement.style, layer, source, target)
             elif isinstance(layer, AddKey):
                 total += _key_cost(key_masks[layer.key], source)
+            else:
+                total += circuits.surcharge(layer, source)
         return total
 
     def synthesised(thorough: bool, each: Style, layer: Linear, source: Layout, target: Layout) -> int:
@@ -76,7 +81,7 @@ def _key_cost(mask: int, layout: Layout) -> int:
     return len(keyed) + _LOAD * len(set(keyed))
 
 
-def _best(costs: Mapping[Placement, int], quota: int, slack: float) -> dict[Placement, int]:
+def _best(costs: Mapping[Placement, float], quota: int, slack: float) -> dict[Placement, float]:
     """The `quota` cheapest of each kind that come within `slack` of the best, cheapest first."""
     best, taken, kept = min(costs.values()), Counter[tuple[int, ...]](), {}
     for placement in sorted(costs, key=lambda each: costs[each] * _PERIOD_GAIN ** (each.period > 1)):
@@ -86,9 +91,9 @@ def _best(costs: Mapping[Placement, int], quota: int, slack: float) -> dict[Plac
     return kept
 
 
-def _undominated(ranked: Mapping[Placement, int], aspects: int | None) -> dict[Placement, int]:
+def _undominated(ranked: Mapping[Placement, float], aspects: int | None) -> dict[Placement, float]:
     """Drops each placement that a cheaper one is smaller than, in the first `aspects` of their kinds."""
-    kept: dict[Placement, int] = {}
+    kept: dict[Placement, float] = {}
     for placement, cost in ranked.items():
         kind = placement.kind[:aspects]
         rivals = (other.kind[:aspects] for other in kept)

@@ -18,6 +18,7 @@ from bitslice_gen.strategies.common.circuits import Circuits
 from bitslice_gen.strategies.common.context import Context, Slot
 from bitslice_gen.strategies.common.fragments import and_fragment, linear_fragment, sbox_fragment
 from bitslice_gen.strategies.common.layout import Demand, Lanes, Layout, fielded, multiplied, natural, staying
+from bitslice_gen.strategies.registers.placement import movements
 from bitslice_gen.strategies.registers.rounds import spread
 from bitslice_gen.strategies.registers.steps import (
     ADD_CONSTANT,
@@ -96,7 +97,7 @@ def place_schedule(cipher: LayeredCipher, machine: Machine, circuits: Circuits) 
     if len(cipher.key_masks) <= _FEW_KEYS and (matrices := _of_the_key(cipher.schedule, cipher.key_bits)):
         return Schedule(tuple(_afresh(matrix, start) for matrix in matrices), costs)
 
-    placed = list(_along(cipher.schedule, start))
+    placed = list(_along(cipher.schedule, start, circuits))
 
     def events(placed: Sequence[tuple[Layer, Layout, Layout]]) -> tuple[Event, ...]:
         kernels = circuits.choose(placed, free_nots=False, in_place=False)
@@ -156,23 +157,33 @@ def _afresh(matrix: Matrix, key: Layout) -> _Stage:
     return _Stage(((LoadKey(addresses), ()),), layout, matrix, keeps=False)
 
 
-def _along(layers: Sequence[Layer], layout: Layout) -> Iterator[tuple[Layer, Layout, Layout]]:
+def _along(
+    layers: Sequence[Layer], layout: Layout, circuits: Circuits
+) -> Iterator[tuple[Layer, Layout, Layout]]:
     """The key state stays in its natural order, but for the bits that go through S-boxes."""
     for i, layer in enumerate(layers):
         source = layout
         if isinstance(layer, Linear):
             ahead = next(each for each in layers[i + 1 : i + 3] if not isinstance(each, AddConstant))
-            layout = _next_layout(layer, source, ahead if isinstance(ahead, Substitute | Multiply) else None)
+            gates = ahead if isinstance(ahead, Substitute | Multiply) else None
+            layout = _next_layout(layer, source, gates, circuits)
         elif isinstance(layer, Multiply):
             layout = multiplied(source, layer.count)
         yield layer, source, layout
 
 
 @lru_cache(maxsize=256)
-def _next_layout(layer: Linear, layout: Layout, ahead: Substitute | Multiply | None) -> Layout:
+def _next_layout(
+    layer: Linear, layout: Layout, ahead: Substitute | Multiply | None, circuits: Circuits
+) -> Layout:
     width = len(layer.matrix.rows)
     if isinstance(ahead, Substitute):
-        return staying(layout, layer.matrix, Demand(width, ahead.tables))
+        demand = Demand(width, ahead.tables)
+        offers = (staying(layout, layer.matrix, each) for each in (demand, demand.blended))
+        # The bits move to the S-boxes, and back again.
+        return min(
+            offers, key=lambda each: circuits.surcharge(ahead, each) + 2 * movements(layer, layout, each)
+        )
     if ahead:
         return fielded(Demand(width, (), layer.fields), 1, layout.lanes)
     return layout if layer.matrix.is_identity else natural(width, 1, layout.lanes)

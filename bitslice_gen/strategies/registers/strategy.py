@@ -33,7 +33,7 @@ class InRegisters(Strategy[RegisterPlan, Program]):
     def rough_cycles(self) -> float:
         cipher, blocks = self.job.cipher, sum(self.job.options.usual_blocks.values())
         costs = best_placements(
-            cipher.rounds, cipher.key_masks, self.style, 1, self.job.machine, roughly=True
+            cipher.rounds, cipher.key_masks, self.style, 1, self.job.machine, self.job.circuits, roughly=True
         )
         return blocks * min(costs.values())
 

@@ -37,13 +37,13 @@ class GateStyle:
         if self.fused and blocks > 1:  # Fusion pays where the mixing crosses lanes, which more blocks avoid.
             return []
         lane_bits = lanes.bit_length() - 1
-        found: list[Slicing] = [
+        apart: list[Slicing] = [
             partial(sliced, blocks=blocks, lane_bits=order, wholly=wholly)
             for order in permutations(range(max(index_bits, lane_bits)), lane_bits)
             for wholly in (False, True)
         ]
-        fewest = min(len(slicing(usual).words) for slicing in found)
-        return [slicing for slicing in found if len(slicing(usual).words) == fewest]
+        together: list[Slicing] = [partial(_blending, slicing) for slicing in apart]
+        return _tightest(apart, usual) + ([] if usual == usual.blended else _tightest(together, usual))
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,15 @@ class LookupStyle:
 
 
 Style = GateStyle | LookupStyle
+
+
+def _blending(slicing: Slicing, demand: Demand) -> Layout:
+    return slicing(demand.blended)
+
+
+def _tightest(slicings: Sequence[Slicing], usual: Demand) -> list[Slicing]:
+    fewest = min(len(slicing(usual).words) for slicing in slicings)
+    return [slicing for slicing in slicings if len(slicing(usual).words) == fewest]
 
 
 def _commute(boxes: Layer, route: Layer) -> bool:

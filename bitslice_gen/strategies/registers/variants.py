@@ -123,8 +123,10 @@ class Variants:
         kernels = self._job.circuits.choose(placed, free_nots=sbox.free_nots, in_place=sbox.in_place)
         return place_rounds(layers, placement, cipher.key_masks, kernels, self._machine.linear_costs)
 
-    def _search_layouts(self, rounds: tuple[Layer, ...], blocks: int) -> dict[Placement, int]:
-        return best_placements(rounds, self._cipher.key_masks, self._style, blocks, self._machine)
+    def _search_layouts(self, rounds: tuple[Layer, ...], blocks: int) -> dict[Placement, float]:
+        return best_placements(
+            rounds, self._cipher.key_masks, self._style, blocks, self._machine, self._job.circuits
+        )
 
     def _assignments(self) -> Iterator[dict[Operation, Placement]]:
         """A placement for each function: the same for all, or two blocks for those that gain by it."""
@@ -138,7 +140,7 @@ class Variants:
                 assigned[operation] = two if gains and operation is not Operation.CBC_ENCRYPT else one
             yield assigned
 
-    def _single_and_double(self) -> tuple[dict[Placement, int], dict[Placement, int]]:
+    def _single_and_double(self) -> tuple[dict[Placement, float], dict[Placement, float]]:
         """The placements of one block, and those of two that fit the registers and may pay."""
         rounds, room = self._cipher.rounds, self._machine.registers.state
         widest = max(len(layer.matrix.rows) for layer in rounds if isinstance(layer, Linear) and layer.routes)

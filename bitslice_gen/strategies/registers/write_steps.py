@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.common.blends import Blend
 from bitslice_gen.strategies.common.fragments import Fragment, Lookups, Piece
 from bitslice_gen.strategies.registers.operands import Column, Flag, Operand
 from bitslice_gen.strategies.registers.steps import (
@@ -84,7 +85,7 @@ class StepWriter:
 
     def _transform(self, fragment: Fragment, inputs: Sequence[Word], looped: bool) -> list[Word]:
         values = dict(enumerate(inputs))
-        alike: dict[WordCircuit | Lookups, list[Piece]] = defaultdict(list)
+        alike: dict[WordCircuit | Blend | Lookups, list[Piece]] = defaultdict(list)
         for piece in fragment.pieces:
             alike[piece.circuit].append(piece)
         for circuit, pieces in alike.items():
@@ -92,6 +93,8 @@ class StepWriter:
             size = len(pieces[0].outputs)
             if isinstance(circuit, Lookups):
                 results = [self._look_up(circuit, words) for words in arguments]
+            elif isinstance(circuit, Blend):
+                results = [circuit.write(self.out, words) for words in arguments]
             elif looped and len(pieces) > 1 and len(arguments[0]) == size:
                 results = self._in_turn(fragment, circuit, arguments)
             else:

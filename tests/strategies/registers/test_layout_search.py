@@ -1,16 +1,22 @@
 import pytest
 
+from bitslice_gen.ciphers import lblock
 from bitslice_gen.description.load import load
 from bitslice_gen.layers import to_layers
+from bitslice_gen.sbox.goal import Goal
+from bitslice_gen.sbox.kernels import kernels
+from bitslice_gen.sbox.tables import from_hex
+from bitslice_gen.strategies.common.circuits import Circuits
 from bitslice_gen.strategies.registers.layout_search import best_placements
 from bitslice_gen.strategies.registers.styles import GateStyle, LookupStyle
 from bitslice_gen.targets.avr.machine import machine_of
 from bitslice_gen.targets.avr.parts import find_part
 
 
-def found(name, blocks, style=GateStyle):
+def found(name, blocks, style=GateStyle, given=None):
     layers, machine = to_layers(load(name)), machine_of(find_part("atmega128"))
-    return list(best_placements(layers.rounds, layers.key_masks, style, blocks, machine))
+    circuits = Circuits(given or {}, machine.registers.working, machine.sbox_costs, lambda *_: None)
+    return list(best_placements(layers.rounds, layers.key_masks, style, blocks, machine, circuits))
 
 
 @pytest.mark.parametrize(("name", "period"), [("rectangle-128", 1), ("present-80", 2), ("gift-64", 4)])
@@ -23,6 +29,12 @@ def test_two_blocks_of_prince_interleave_so_that_shift_rows_rotates_whole_words(
     for word in layout.words:
         assert [bit // 64 for bit in word] == [0, 1] * 4
         assert len({bit % 16 for bit in word}) == 1
+
+
+def test_different_sboxes_share_words_unless_the_user_gave_a_circuit_for_one():
+    table = from_hex(lblock.TABLES[0], 4)
+    assert found("lblock", 1)[0].words == 12
+    assert found("lblock", 1, given={table: kernels(table, Goal("avr", True))[0]})[0].words >= 40
 
 
 @pytest.mark.parametrize("style", [GateStyle, LookupStyle])
