@@ -7,7 +7,7 @@ import pytest
 from bitslice_gen.errors import InputError
 from bitslice_gen.support.render import overridable, overridden_by, render
 from bitslice_gen.targets.avr import emit as avr
-from bitslice_gen.targets.common.seal import seal_of
+from bitslice_gen.targets.common.header import seal_of
 from tests.support.builds import MINI, avr_build, command, write
 
 SOURCE = "avr/cipher.S.j2"

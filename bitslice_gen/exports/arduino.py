@@ -6,8 +6,7 @@ from bitslice_gen.exports.either import either_files
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.emit import Compiled, context
 from bitslice_gen.targets.c.emit import Emitted
-from bitslice_gen.targets.common.about import plain_summary, vectors
-from bitslice_gen.targets.common.origin import version
+from bitslice_gen.targets.common.about import plain_summary, vectors, version
 
 
 def arduino_files(build: Code[Compiled], portable: Code[Emitted]) -> dict[str, str]:

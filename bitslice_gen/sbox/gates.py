@@ -39,6 +39,19 @@ PLAIN = {
     "orn": Kind(2, 0xDD),  # ~a | b
 }
 
+NOTATION = {
+    "and": "{} & {}",
+    "or": "{} | {}",
+    "xor": "{} ^ {}",
+    "not": "~{}",
+    "nand": "~({} & {})",
+    "nor": "~({} | {})",
+    "xnor": "~({} ^ {})",
+    "andn": "~{} & {}",
+    "orn": "~{} | {}",
+}
+"""The plain gates in C."""
+
 LUT3 = "lut3"
 """Stands for every gate of up to three operands in a gate set."""
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from bitslice_gen.support.hashing import hashed_once
+
 
 def ones(vector: int) -> Iterator[int]:
     """The positions of the set bits, from the lowest up."""
@@ -27,19 +29,13 @@ def select_bits(vector: int, positions: Iterable[int | None]) -> int:
     return sum((vector >> position & 1) << i for i, position in enumerate(positions) if position is not None)
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Matrix:
     """Output bit i is the parity of the input bits in `rows[i]`."""
 
     rows: tuple[int, ...]
     columns: int
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash(self.rows)
 
     @staticmethod
     def selecting(positions: Iterable[int | None], columns: int) -> "Matrix":

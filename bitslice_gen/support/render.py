@@ -6,16 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from jinja2 import (
-    BaseLoader,
-    ChoiceLoader,
-    Environment,
-    FileSystemLoader,
-    PrefixLoader,
-    StrictUndefined,
-    TemplateNotFound,
-    TemplateSyntaxError,
-)
+import jinja2
+from jinja2 import Environment, FileSystemLoader
 
 from bitslice_gen.errors import InputError
 
@@ -24,10 +16,10 @@ _MARK = "__jinja_exception__"
 _FIXED = ("validate/", "sbox/", "c/driver.c.j2", "c/timer.c.j2")
 
 
-def _environment(loader: BaseLoader) -> Environment:
+def _environment(loader: jinja2.BaseLoader) -> Environment:
     return Environment(
         loader=loader,
-        undefined=StrictUndefined,
+        undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -66,7 +58,7 @@ def _checked(folder: Path) -> Environment:
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Give --templates the folder of your templates.")
     own = FileSystemLoader(folder, encoding="utf-8-sig")
-    environment = _environment(ChoiceLoader([own, PrefixLoader({"bsgen": _LOADER}), _LOADER]))
+    environment = _environment(jinja2.ChoiceLoader([own, jinja2.PrefixLoader({"bsgen": _LOADER}), _LOADER]))
     found = [name for name in overridable() if (folder / name).is_file()]
     if not found:
         raise InputError(
@@ -88,9 +80,9 @@ def _blamed_on(place: str) -> Iterator[None]:
         frames = traceback.walk_tb(error.__traceback__)
         lines = [f"{each.f_code.co_filename}:{line}" for each, line in frames if _MARK in each.f_globals]
         match error:
-            case TemplateSyntaxError():
+            case jinja2.TemplateSyntaxError():
                 lines, cause = [f"{error.filename}:{error.lineno}"], error.message or "bad syntax"
-            case TemplateNotFound():
+            case jinja2.TemplateNotFound():
                 cause = f"there is no template {error.name}"
             case UnicodeDecodeError():
                 cause = "a template is not UTF-8"

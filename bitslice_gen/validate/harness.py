@@ -49,10 +49,8 @@ class Harness:
         """The argument that carries the key, made by `_init` there. A built-in key needs none."""
         if self._api.context_bytes is None:
             return []
-        buffers = [
-            Argument("ctx", self._rng.randbytes(self._api.context_bytes)),
-            Argument("key", key, const=True),
-        ]
+        unset = self._rng.randbytes(self._api.context_bytes)
+        buffers = [Argument("ctx", unset), Argument("key", key, const=True)]
         call = Invocation(self._api.init_symbol, buffers, count=None, limit=_CYCLES_PER_BLOCK_LIMIT)
         result = self._run(simulator, call, must_fit=True)
         assert result, "a call that must fit is never left out"

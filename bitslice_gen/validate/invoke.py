@@ -57,34 +57,27 @@ def perform(simulator: Simulator, call: Invocation, stack: int, rng: Random) -> 
         stack_start, *starts = _scatter([stack, *sizes], end - free_ram(simulator), end, rng)
     else:
         # The stack stays where the part has RAM, since SP may have too few bits for more.
-        stack_start, end = (
-            part.ram_start,
-            min(part.ram_start + stack + sum(sizes) + 2 * _PAGE, abi.address_space),
-        )
+        stack_start = part.ram_start
+        end = min(stack_start + stack + sum(sizes) + 2 * _PAGE, abi.address_space)
         starts = _scatter(sizes, stack_start + stack, end, rng)
 
-    places = [
-        slice(start - part.ram_start, start - part.ram_start + size) for start, size in zip(starts, sizes)
-    ]
+    offsets = (start - part.ram_start for start in starts)
+    places = [slice(offset, offset + size) for offset, size in zip(offsets, sizes)]
     ram = bytearray(rng.randbytes(end - part.ram_start))
     for buffer, place in zip(call.buffers, places):
         ram[place] = buffer.content
     registers = [0 if n in abi.zeroed else rng.getrandbits(abi.register_bits) for n in range(abi.registers)]
-    entry = State(
-        registers, flags=rng.getrandbits(abi.register_bits), sp=stack_start + stack - 1, ram=bytes(ram)
-    )
+    entry = State(registers, rng.getrandbits(abi.register_bits), sp=stack_start + stack - 1, ram=bytes(ram))
+    arguments = starts if call.count is None else [*starts, call.count]
     try:
-        outcome = simulator.call(
-            call.symbol, starts if call.count is None else [*starts, call.count], entry, call.limit
-        )
+        outcome = simulator.call(call.symbol, arguments, entry, call.limit)
     except CrashError as crash:
         raise call.failure(simulator, str(crash)) from None
 
     if outcome.stack > stack:
         raise call.failure(simulator, f"overflows the {stack} bytes set aside for its stack")
-    if cause := _broken_convention(abi, entry, outcome) or _stray_write(
-        simulator, call, starts, entry, outcome
-    ):
+    cause = _broken_convention(abi, entry, outcome) or _stray_write(simulator, call, starts, entry, outcome)
+    if cause:
         raise call.failure(simulator, cause)
     buffers = {buffer.name: outcome.state.ram[place] for buffer, place in zip(call.buffers, places)}
     return Returned(buffers, outcome.cycles, outcome.stack)

@@ -66,26 +66,17 @@ class Outcome:
 class Simulator(Protocol):
     """An object file, loaded into a part."""
 
-    @property
-    def name(self) -> str: ...
+    name: str
+    abi: Abi
+    flash: int
+    """The object's text plus data."""
+    static_ram: int
+    """The bytes at the start of RAM that are the object's own. A call ignores what `state` has there."""
+    capacity: int
+    """The most RAM that a call's buffers and stack can take. It may exceed the part's."""
 
     @property
     def part(self) -> Chip: ...
-
-    @property
-    def abi(self) -> Abi: ...
-
-    @property
-    def flash(self) -> int:
-        """The object's text plus data."""
-
-    @property
-    def static_ram(self) -> int:
-        """The bytes at the start of RAM that are the object's own. A call ignores what `state` has there."""
-
-    @property
-    def capacity(self) -> int:
-        """The most RAM that a call's buffers and stack can take. It may exceed the part's."""
 
     def call(self, symbol: str, arguments: Sequence[int], state: State, limit: int) -> Outcome:
         """Passes the arguments as a C caller does, and runs until the function returns.

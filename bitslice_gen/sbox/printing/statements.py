@@ -5,20 +5,8 @@ import re
 
 from bitslice_gen.errors import CheckError
 from bitslice_gen.sbox.circuit import Circuit, Gate
-from bitslice_gen.sbox.gates import LUT3
+from bitslice_gen.sbox.gates import LUT3, NOTATION
 from bitslice_gen.sbox.tables import variables
-
-_NOTATION = {
-    "and": "{} & {}",
-    "or": "{} | {}",
-    "xor": "{} ^ {}",
-    "not": "~{}",
-    "nand": "~({} & {})",
-    "nor": "~({} | {})",
-    "xnor": "~({} ^ {})",
-    "andn": "~{} & {}",
-    "orn": "~{} | {}",
-}
 
 
 def node_names(circuit: Circuit) -> list[str]:
@@ -31,8 +19,8 @@ def assignments(circuit: Circuit) -> list[tuple[str, str]]:
 
     def expression(gate: Gate) -> str:
         operands = [names[operand] for operand in gate.operands]
-        if gate.op in _NOTATION:
-            return _NOTATION[gate.op].format(*operands)
+        if gate.op in NOTATION:
+            return NOTATION[gate.op].format(*operands)
         return f"LUT3({', '.join(operands)}, 0x{gate.op.removeprefix(f'{LUT3}_').upper()})"
 
     return list(zip(names[circuit.inputs :], map(expression, circuit.gates)))

@@ -5,11 +5,10 @@ from random import Random
 
 from bitslice_gen.strategies.host.plan import HostPlan
 from bitslice_gen.strategies.host.shuffles import NIBBLES
-from bitslice_gen.strategies.host.sliced import SlicedDirection
 from bitslice_gen.strategies.host.steps import LIMB_BITS, LIMB_BYTES, limb, limbs_for
+from bitslice_gen.strategies.host.strategy import HostPrograms
 from bitslice_gen.strategies.host.tape import FIRST_KEY_WORD, ONES, ZERO
 from bitslice_gen.strategies.host.write_nibbles import WAYS
-from bitslice_gen.strategies.host.write_programs import HostPrograms
 from bitslice_gen.strategies.host.write_slices import Slices
 from bitslice_gen.strategies.memory.passes import PIECE_BITS
 from bitslice_gen.words.check import mismatch
@@ -30,10 +29,10 @@ def check_host(plan: HostPlan, programs: HostPrograms) -> None:
             machine = Interpreter(8 * NIBBLES, programs.nibbles)
             check.in_turn(name, f"{name}_ways{ways}", ways, machine, _nibbles)
     if plan.sliced and (slices := programs.slices):
-        for name, direction in plan.sliced.directions.items():
+        for name in plan.sliced.directions:
             for circuits in (slices.circuits, slices.ternary) if plan.sliced.vectors else (slices.circuits,):
-                check.one_key(name, direction, Interpreter(LIMB_BITS, circuits, slices.one_key))
-                check.many_keys(name, direction, slices, circuits)
+                check.one_key(name, Interpreter(LIMB_BITS, circuits, slices.one_key))
+                check.many_keys(name, slices, circuits)
 
 
 class _Check:
@@ -43,6 +42,7 @@ class _Check:
         self._plan, cipher, chance = plan, plan.cipher, Random(0)
         self._keys = [chance.randbytes(cipher.key_bits // 8) for _ in range(_BLOCKS)]
         self._blocks = [chance.randbytes(cipher.block_bits // 8) for _ in range(_BLOCKS)]
+        self._directions = plan.sliced.directions if plan.sliced else {}
         self._context = plan.context.contents(cipher.round_keys(self._keys[0]))
 
     def expand_key(self, program: Program) -> None:
@@ -53,18 +53,18 @@ class _Check:
         if bytes(machine.read(context, size)) != self._context:
             raise mismatch("expand_key")
 
-    def one_key(self, name: str, direction: SlicedDirection, machine: Interpreter) -> None:
+    def one_key(self, name: str, machine: Interpreter) -> None:
         assert self._plan.sliced
         pieces = (
             int.from_bytes(self._context[offset:][: PIECE_BITS // 8], "little") & keep ^ flip
-            for offset, keep, flip in direction.sources
+            for offset, keep, flip in self._directions[name].sources
         )
         masks = (piece >> bit & 1 for piece in pieces for bit in range(PIECE_BITS))
         cursor = machine.place(masks if self._plan.sliced.vectors else self._context)
-        self._side_by_side(name, f"{name}_passes", direction, machine, self._keys[:1] * _BLOCKS, cursor)
+        self._side_by_side(name, f"{name}_passes", machine, self._keys[:1] * _BLOCKS, cursor)
 
-    def many_keys(self, name: str, direction: SlicedDirection, slices: Slices, circuits: Program) -> None:
-        if not (tape := direction.tape):
+    def many_keys(self, name: str, slices: Slices, circuits: Program) -> None:
+        if not (tape := self._directions[name].tape):
             return
         machine = Interpreter(LIMB_BITS, circuits, slices.many_keys)
         words = {ZERO: 0, ONES: (1 << LIMB_BITS) - 1} | dict(enumerate(_sliced(self._keys), FIRST_KEY_WORD))
@@ -73,7 +73,7 @@ class _Check:
                 reads, writes = operands[: kind.circuit.inputs], operands[kind.circuit.inputs :]
                 words |= zip(writes, machine.call(slices.names[kind], *(words[each] for each in reads)))
         keys = machine.place(words.get(each, 0) for each in range(tape.words)), machine.place(tape.masks)
-        self._side_by_side(name, f"{name}_passes_keys", direction, machine, self._keys, *keys)
+        self._side_by_side(name, f"{name}_passes_keys", machine, self._keys, *keys)
 
     def in_turn(
         self, name: str, routine: str, ways: int, machine: Interpreter, pack: Callable[[bytes], list[int]]
@@ -85,14 +85,9 @@ class _Check:
                 raise mismatch(routine)
 
     def _side_by_side(
-        self,
-        name: str,
-        routine: str,
-        direction: SlicedDirection,
-        machine: Interpreter,
-        keys: Sequence[bytes],
-        *pointers: int,
+        self, name: str, routine: str, machine: Interpreter, keys: Sequence[bytes], *pointers: int
     ) -> None:
+        direction = self._directions[name]
         state = machine.place(_sliced(self._blocks), direction.words)
         wanted = _sliced(self._wanted(name, keys))
         machine.call(routine, state, *pointers)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bitslice_gen.description.graph import substitute
 from bitslice_gen.layers.ir import AddConstant, Layer, LayeredCipher, Linear, Multiply, Yield, widths_along
 from bitslice_gen.strategies.host.shifts import shifts
-from bitslice_gen.strategies.host.steps import RoundStage, busy_limbs, limb, limbs_for
+from bitslice_gen.strategies.host.steps import LIMB_BYTES, RoundStage, busy_limbs, limb, limbs_for, title
 from bitslice_gen.support.gf2 import Matrix
 
 
@@ -61,6 +61,11 @@ def lookups(stage: RoundStage) -> StageLookups:
     return StageLookups(tuple(found), rest)
 
 
+def table_bytes(stages: Iterable[RoundStage]) -> int:
+    tables = {lookup.entries for stage in stages for lookup in lookups(stage).lookups}
+    return LIMB_BYTES * sum(map(len, tables))
+
+
 def _beyond(matrix: Matrix, first: int) -> Matrix:
     """Without the columns below the `first`."""
     return Matrix(tuple(row >> first << first for row in matrix.rows), matrix.columns)
@@ -72,6 +77,10 @@ class KeyStep:
 
     width: int
     layers: tuple[Layer, ...]
+
+    @property
+    def title(self) -> str:
+        return f"Key schedule: {title(self.layers)}"
 
 
 class KeyCall(NamedTuple):

@@ -12,18 +12,10 @@ from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.common.circuits import Progress
 from bitslice_gen.strategies.host.circuits import SboxCircuits, sboxes_in
 from bitslice_gen.strategies.host.context import LimbContext, context_for
-from bitslice_gen.strategies.host.limbs import KeyCall, key_calls, lookups
+from bitslice_gen.strategies.host.limbs import KeyCall, key_calls, table_bytes
 from bitslice_gen.strategies.host.shuffles import shuffles
 from bitslice_gen.strategies.host.sliced import Sliced, slice_cipher
-from bitslice_gen.strategies.host.steps import (
-    LIMB_BYTES,
-    Staged,
-    from_memory,
-    limbs_for,
-    title,
-    to_stages,
-    to_steps,
-)
+from bitslice_gen.strategies.host.steps import Staged, from_memory, limbs_for, title, to_stages, to_steps
 from bitslice_gen.strategies.memory.gates import Gates
 from bitslice_gen.words.loops import AnyStep, nest_lines, rolled
 
@@ -106,8 +98,11 @@ def plan_host(cipher: LayeredCipher, options: Options, progress: Progress, vecto
     steps = {name: list(to_steps(layers, cipher)) for name, layers in directions.items()}
     context = context_for(chain(*steps.values()))
     limbs = {name: list(to_stages(each, width)) for name, each in steps.items()}
-    if by_tables:
-        _check_tables(chain(*limbs.values()))
+    if by_tables and (size := table_bytes(stage for stage, _ in chain(*limbs.values()))) > MAX_TABLE_BYTES:
+        raise UnsuitedError(
+            f"The rounds differ so much that their tables would take {size >> 10} KiB, and the limit is "
+            f"{MAX_TABLE_BYTES >> 10}. Use --strategy auto."
+        )
     in_gates = [] if by_tables else list(chain(*directions.values()))
     in_gates += cipher.schedule if scheduled else ()
     sboxes = {table: circuits.find(table) for table in sboxes_in(in_gates)}
@@ -126,12 +121,3 @@ def _misfit(rounds: Sequence[Layer]) -> str:
     if any(isinstance(layer, Multiply) for layer in rounds):
         return "this cipher's rounds AND bits together outside any S-box"
     return "" if any(isinstance(layer, Substitute) for layer in rounds) else "this cipher's rounds have none"
-
-
-def _check_tables(staged: Iterable[Staged]) -> None:
-    tables = {lookup.entries for stage, _ in staged for lookup in lookups(stage).lookups}
-    if (size := LIMB_BYTES * sum(map(len, tables))) > MAX_TABLE_BYTES:
-        raise UnsuitedError(
-            f"The rounds differ so much that their tables would take {size >> 10} KiB, and the limit is "
-            f"{MAX_TABLE_BYTES >> 10}. Use --strategy auto."
-        )

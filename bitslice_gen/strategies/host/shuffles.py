@@ -14,7 +14,7 @@ from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Substitute
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.host.steps import RoundStage, limb
-from bitslice_gen.support.gf2 import Matrix, ones
+from bitslice_gen.support.gf2 import Matrix, ones, select_bits
 
 NIBBLES = 16
 """In a vector, so that it holds one limb."""
@@ -135,22 +135,15 @@ def _term(group: _Group) -> ShuffleTerm:
     # Rows of the identity need no table of their own: the mask picks them.
     block = _IDENTITY if not group.block & ~_IDENTITY else group.block
     matrix = Matrix(tuple(limb(block, row, SBOX_BITS) for row in range(SBOX_BITS)), SBOX_BITS)
-    table = tuple(map(matrix, group.table))
+    entries = tuple(map(matrix, group.table))
+    table = () if entries == _PASS else entries
     served = [group.served.get(target) for target in range(NIBBLES)]
     moves = any(demand.source % NIBBLES != target for target, demand in group.served.items())
-    order = tuple(each.source % NIBBLES if each else _NOWHERE for each in served)
-    mask = tuple(
-        sum(1 << row for row in range(SBOX_BITS) if each and limb(each.block, row, SBOX_BITS))
-        for each in served
-    )
+    order = tuple(each.source % NIBBLES if each else _NOWHERE for each in served) if moves else ()
+    rows = range(0, SBOX_BITS**2, SBOX_BITS)
+    mask = tuple(select_bits(_rows_used(each.block), rows) if each else 0 for each in served)
     is_clean = all(demand.block == block if demand else moves for demand in served)
-    return ShuffleTerm(
-        group.target,
-        group.source,
-        () if table == _PASS else table,
-        order if moves else (),
-        () if is_clean else mask,
-    )
+    return ShuffleTerm(group.target, group.source, table, order, () if is_clean else mask)
 
 
 @cache

@@ -15,8 +15,8 @@ from bitslice_gen.strategies.host.context import LimbContext
 from bitslice_gen.strategies.host.steps import LIMB_BITS, from_memory, limb, limbs_for, to_steps
 from bitslice_gen.strategies.host.tape import KeyTape, tape_for
 from bitslice_gen.strategies.memory.gates import Gates
-from bitslice_gen.strategies.memory.pass_order import OrderedPass, ordered_passes
-from bitslice_gen.strategies.memory.passes import PIECE_BITS, KeyPiece, Pass, Visit
+from bitslice_gen.strategies.memory.pass_order import OrderedPass, ordered
+from bitslice_gen.strategies.memory.passes import PIECE_BITS, KeyPiece, Pass, Visit, cut_passes
 
 # On vectors, a pass takes in more rounds as long as its words about fit 16 registers. All are guesses.
 _VECTOR_PASS_GATES = (380, 200, 100)
@@ -119,15 +119,18 @@ def slice_cipher(
         for name, rounds in directions.items():
             layers = gather_constants(rounds, masks) if free_nots else rounds
             steps = from_memory(to_steps(layers, cipher), cipher.block_bits)
-            visits, passes = ordered_passes(steps, cipher.block_bits, sboxes, sizes, _MAX_PRESSURE)
+            for gates in sizes:  # The longest passes that fit, or else the shortest.
+                visits = cut_passes(steps, cipher.block_bits, gates)
+                passes = {code: ordered(code, sboxes) for code in dict.fromkeys(each.code for each in visits)}
+                if max(each.pressure for each in passes.values()) <= _MAX_PRESSURE:
+                    break
             planned[name] = SlicedDirection(visits, passes, context)
         return sboxes, planned
 
     attempts = [attempt(False), attempt(True)] if vectors else [attempt(False)]
     sboxes, best = min(attempts, key=lambda found: sum(each.gates for each in found[1].values()))
     if scheduled:
-        best = {
-            name: replace(each, tape=tape_for(cipher, each.pieces, sboxes)) for name, each in best.items()
-        }
+        for name, direction in best.items():
+            best[name] = replace(direction, tape=tape_for(cipher, direction.pieces, sboxes))
     ternary = {each: circuits.ternary(table, each.circuit) for table, each in sboxes.items() if vectors}
     return Sliced(best, vectors, ternary)

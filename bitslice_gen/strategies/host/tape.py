@@ -80,18 +80,14 @@ class _Trace:
 
     def substituted(self, tables: Sequence[Table], bits: Sequence[_Bit]) -> list[_Bit]:
         """The NOTs that all the inputs owe come first, so that the S-boxes make one run."""
-        boxes = [self.sboxes[table] for table in tables]
-        reads = [
-            [
-                self.node(bits[SBOX_BITS * n + i].flipped(box.circuit.input_mask >> i))
-                for i in range(SBOX_BITS)
-            ]
-            for n, box in enumerate(boxes)
-        ]
+        boxes, reads = [self.sboxes[table] for table in tables], []
+        for n, box in enumerate(boxes):
+            nibble = enumerate(bits[SBOX_BITS * n :][:SBOX_BITS])
+            reads.append([self.node(bit.flipped(box.circuit.input_mask >> i)) for i, bit in nibble])
         return [
             _Bit(node).flipped(box.circuit.output_mask >> i)
-            for box, nibble in zip(boxes, reads)
-            for i, node in enumerate(self.call(box, *nibble))
+            for box, nodes in zip(boxes, reads)
+            for i, node in enumerate(self.call(box, *nodes))
         ]
 
 
@@ -152,9 +148,6 @@ def _allocated(trace: _Trace, masks: Sequence[int], given: int) -> KeyTape:
         for node in never_read:
             heapq.heappush(free, word[node])
         instructions.append((kind, tuple(word[node] for node in (*reads, *writes))))
-    runs = groupby(instructions, key=lambda instruction: instruction[0])
-    return KeyTape(
-        tuple((kind, tuple(operands for _, operands in run)) for kind, run in runs),
-        tuple(word[node] for node in masks),
-        words,
-    )
+    by_kind = groupby(instructions, key=lambda instruction: instruction[0])
+    runs = tuple((kind, tuple(operands for _, operands in run)) for kind, run in by_kind)
+    return KeyTape(runs, tuple(word[node] for node in masks), words)

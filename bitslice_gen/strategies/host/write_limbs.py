@@ -10,15 +10,7 @@ from bitslice_gen.strategies.host.expressions import Expressions, Names, circuit
 from bitslice_gen.strategies.host.limbs import KeyCall, KeyStep, StageLookups, lookups, merged
 from bitslice_gen.strategies.host.plan import HostPlan
 from bitslice_gen.strategies.host.shifts import DeltaSwap, shifts
-from bitslice_gen.strategies.host.steps import (
-    LIMB_BITS,
-    LIMB_BYTES,
-    RoundStage,
-    busy_limbs,
-    limb,
-    limbs_for,
-    title,
-)
+from bitslice_gen.strategies.host.steps import LIMB_BITS, LIMB_BYTES, RoundStage, busy_limbs, limb, limbs_for
 from bitslice_gen.strategies.host.write_rounds import write_rounds
 from bitslice_gen.support.gf2 import Matrix
 from bitslice_gen.words import ir
@@ -87,7 +79,7 @@ class _Writer:
         return out.finish([s, k], Linkage.LIGHT)
 
     def _key_step(self, name: str, step: KeyStep) -> Routine:
-        out = Expressions(name, f"Key schedule: {title(step.layers)}")
+        out = Expressions(name, step.title)
         state, key, constants = _State(self, out, step.width), out.pointer("key", writes=True), []
         for layer in merged(step.layers):
             match layer:

@@ -9,15 +9,7 @@ from typing import NamedTuple
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.memory.gates import AND, Gates, xor_circuit
 from bitslice_gen.strategies.memory.graph import Graph, Vertex, cones, pressure
-from bitslice_gen.strategies.memory.passes import (
-    PIECE_BITS,
-    BufferWord,
-    Flip,
-    Pass,
-    RoundStep,
-    Visit,
-    cut_passes,
-)
+from bitslice_gen.strategies.memory.passes import PIECE_BITS, BufferWord, Flip, Pass
 from bitslice_gen.support.gf2 import ones
 
 PassVertex = Vertex[Gates | int]
@@ -43,19 +35,7 @@ class OrderedPass:
     """Of the computed words."""
 
 
-def ordered_passes(
-    steps: Sequence[RoundStep], width: int, sboxes: Mapping[Table, Gates], sizes: Sequence[int], limit: int
-) -> tuple[list[Visit], dict[Pass, OrderedPass]]:
-    """Passes of the first size in gates that keeps their pressure within the `limit`, or else the last."""
-    for gates in sizes:
-        visits = cut_passes(steps, width, gates)
-        passes = {code: _ordered(code, sboxes) for code in dict.fromkeys(visit.code for visit in visits)}
-        if max(each.pressure for each in passes.values()) <= limit:
-            break
-    return visits, passes
-
-
-def _ordered(code: Pass, sboxes: Mapping[Table, Gates]) -> OrderedPass:
+def ordered(code: Pass, sboxes: Mapping[Table, Gates]) -> OrderedPass:
     graph = _PassGraph(code, sboxes)
     computed = [graph.computed(vertex) for vertex in graph.vertices]
     order = list(_schedule(computed))

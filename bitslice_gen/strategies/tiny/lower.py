@@ -10,18 +10,9 @@ from typing import NamedTuple
 from bitslice_gen.layers.additions import Addition, merge_additions
 from bitslice_gen.layers.ir import AddKey, Layer, Linear, Substitute, Yield, widths_along
 from bitslice_gen.sbox.tables import Table
+from bitslice_gen.strategies.tiny import steps
 from bitslice_gen.strategies.tiny.simplify import UNCHANGED
-from bitslice_gen.strategies.tiny.steps import (
-    KEEP,
-    REPLACE,
-    ByteEvent,
-    Combine,
-    Gather,
-    Location,
-    Poke,
-    Progression,
-    Translate,
-)
+from bitslice_gen.strategies.tiny.steps import KEEP, REPLACE, ByteEvent, Location
 from bitslice_gen.support.gf2 import Matrix, ones
 
 _ZERO = (7, 7)
@@ -63,10 +54,8 @@ def lowered(layers: Sequence[Layer], width: int, at: Location) -> Iterator[Leg]:
         events += _add_constant(at, size, constants[i], touched[i])
         match layer:
             case Linear(matrix, title):
-                all_bytes = range(bytes_of(len(matrix.rows)))
-                events.append(
-                    ByteEvent(title or "Linear layer", applying(matrix, all_bytes, at, at, REPLACE))
-                )
+                step = applying(matrix, range(bytes_of(len(matrix.rows))), at, at, REPLACE)
+                events.append(ByteEvent(title or "Linear layer", step))
             case Substitute(tables, title):
                 events += (ByteEvent(title, step) for step in _translations(tables, at, size))
             case AddKey() | Yield() | None:
@@ -76,7 +65,7 @@ def lowered(layers: Sequence[Layer], width: int, at: Location) -> Iterator[Leg]:
 
 def applying(
     matrix: Matrix, wanted: range, target: Location, source: Location, keep: int
-) -> Combine | Gather:
+) -> steps.Combine | steps.Gather:
     """Writes some bytes of a matrix's result."""
     rows = (matrix.rows + (0,) * 7)[8 * wanted.start : 8 * wanted.stop]
     bits = 8 * bytes_of(matrix.columns)
@@ -85,11 +74,11 @@ def applying(
     if progression and progression.stride == 1 and target != source:
         first = progression.start + 1 - len(sums)
         if first >= 0 and first % 8 == 0:
-            return Combine(target, source + first // 8, len(wanted), keep)
-    return Gather(target, source, len(wanted), keep, sums, progression)
+            return steps.Combine(target, source + first // 8, len(wanted), keep)
+    return steps.Gather(target, source, len(wanted), keep, sums, progression)
 
 
-def _progression(sums: Sequence[Sequence[int]], bits: int) -> Progression | None:
+def _progression(sums: Sequence[Sequence[int]], bits: int) -> steps.Progression | None:
     """Rotations are progressions modulo the width, and transpositions modulo one less."""
     if any(len(terms) != 1 for terms in sums) or bits > 256:
         return None
@@ -97,7 +86,7 @@ def _progression(sums: Sequence[Sequence[int]], bits: int) -> Progression | None
     for modulus in (bits, bits - 1):
         stride = (chosen[0] - chosen[1]) % modulus
         if all(b == a - stride + modulus * (a < stride) for a, b in pairwise(chosen)):
-            return Progression(chosen[0], stride, modulus % 256)
+            return steps.Progression(chosen[0], stride, modulus % 256)
     return None
 
 
@@ -131,16 +120,18 @@ def _add_constant(at: Location, size: int, value: int, touched: Sequence[int]) -
     data = tuple(value.to_bytes(size))
     places = [size - 1 - byte for byte in reversed(touched)]
     if len(places) <= _MOST_POKES:
-        yield from (ByteEvent("Add constant", Poke(at + i), (data[i],)) for i in places)
+        yield from (ByteEvent("Add constant", steps.Poke(at + i), (data[i],)) for i in places)
     else:
         data = data[places[0] : places[-1] + 1]
-        yield ByteEvent("Add constant", Combine(at + places[0], None, len(data), KEEP), data)
+        yield ByteEvent("Add constant", steps.Combine(at + places[0], None, len(data), KEEP), data)
 
 
-def _translations(tables: Sequence[Table], at: Location, size: int) -> Iterator[Translate]:
+def _translations(tables: Sequence[Table], at: Location, size: int) -> Iterator[steps.Translate]:
     padded = [*tables, *[UNCHANGED] * (2 * size - len(tables))][::-1]
     for (high, low), run in groupby(zip(padded[::2], padded[1::2])):
         count = len(list(run))
         masks = {high: 0xFF} if high == low else {high: 0xF0, low: 0x0F}
-        yield from (Translate(at, count, table, mask) for table, mask in masks.items() if table != UNCHANGED)
+        yield from (
+            steps.Translate(at, count, table, mask) for table, mask in masks.items() if table != UNCHANGED
+        )
         at += count

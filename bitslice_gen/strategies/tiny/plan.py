@@ -52,11 +52,8 @@ class TinyPlan:
 
     def __str__(self) -> str:
         gathering = "progressions or tables" if self.progressions else "tables"
-        lines = [
-            f"strategy: {self.strategy}",
-            f"round keys: {self.tracer.policy}",
-            f"bits gathered by {gathering}",
-        ]
+        lines = [f"strategy: {self.strategy}", f"round keys: {self.tracer.policy}"]
+        lines.append(f"bits gathered by {gathering}")
         for name, events in self.traces.items():
             lines += [f"{name}:", *_lines(events)]
         return "\n".join(lines)

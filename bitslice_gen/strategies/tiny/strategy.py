@@ -7,7 +7,7 @@ from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.machine import Extension
 from bitslice_gen.strategies.protocol import Candidate, Strategy
 from bitslice_gen.strategies.tiny.plan import MOST_BITS, TinyPlan, last_resorts, plans
-from bitslice_gen.strategies.tiny.write_program import write_tiny_program
+from bitslice_gen.strategies.tiny.write_program import TinyWriter
 from bitslice_gen.words.ir import Program
 
 _SIZE_FIRST = 1e6
@@ -31,7 +31,7 @@ class Tiny(Strategy[TinyPlan, Program]):
         return [Candidate(self, plan, _SIZE_FIRST) for plan in found]
 
     def write(self, plan: TinyPlan, api: Api, round_keys: Sequence[int]) -> Program:
-        return write_tiny_program(plan, api, self.job.machine, round_keys)
+        return TinyWriter(plan, api, self.job.machine, round_keys).program()
 
     @cached_property
     def _plans(self) -> list[TinyPlan]:

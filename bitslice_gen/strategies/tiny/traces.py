@@ -9,21 +9,11 @@ from itertools import accumulate
 
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import AddConstant, AddKey, Layer, LayeredCipher, Yield, widths_along
+from bitslice_gen.strategies.tiny import steps
 from bitslice_gen.strategies.tiny.lower import Leg, applying, byte_span, bytes_of, lowered
 from bitslice_gen.strategies.tiny.schedule import RegularSchedule, regular_schedule
 from bitslice_gen.strategies.tiny.simplify import simplified
-from bitslice_gen.strategies.tiny.steps import (
-    KEEP,
-    REPLACE,
-    Base,
-    ByteEvent,
-    ByteStep,
-    Combine,
-    Location,
-    Rerun,
-    Seek,
-    Stop,
-)
+from bitslice_gen.strategies.tiny.steps import KEEP, REPLACE, Base, ByteEvent, ByteStep, Location
 
 SCHEDULE = "schedule"
 _BLOCK, _CONTEXT = Location(Base.BLOCK), Location(Base.CONTEXT)
@@ -75,13 +65,13 @@ class Tracer:
         layers, size = self._layers(decrypts), self.cipher.block_bits // 8
         state = Location(Base.SCRATCH, self._key_room) if self._state_room(decrypts) else _BLOCK
         events = list(self._with_keys(lowered(layers, self.cipher.block_bits, state), state))
-        distances = {event.step for event in events if isinstance(event.step, Seek)}
+        distances = {event.step for event in events if isinstance(event.step, steps.Seek)}
         if len(distances) > _MOST_DISTANCES:
             events = list(map(_with_streamed_distance, events))
-        events = [event for event in events if event.step != Seek(0)]
+        events = [event for event in events if event.step != steps.Seek(0)]
         if state == _BLOCK:
             return events
-        load, store = Combine(state, _BLOCK, size, REPLACE), Combine(_BLOCK, state, size, REPLACE)
+        load, store = steps.Combine(state, _BLOCK, size, REPLACE), steps.Combine(_BLOCK, state, size, REPLACE)
         return [ByteEvent("Load block", load), *events, ByteEvent("Store block", store)]
 
     def _expansion(self) -> list[ByteEvent]:
@@ -91,7 +81,7 @@ class Tracer:
         for stage, last, wanted in zip(self._forward, self._yields, self.spans):
             target = _CONTEXT if stored else _REGISTER + self.register_bytes
             write_key = ByteEvent("Round key", applying(last.matrix, wanted, target, _REGISTER, REPLACE))
-            events += [*stage, write_key, ByteEvent("", Seek(len(wanted)) if stored else Stop())]
+            events += [*stage, write_key, ByteEvent("", steps.Seek(len(wanted)) if stored else steps.Stop())]
         return events
 
     @cached_property
@@ -139,7 +129,7 @@ class Tracer:
 
     def _load_key(self, source: Location) -> ByteEvent:
         size = self.cipher.key_bits // 8
-        step = Combine(_REGISTER, source if self.key is None else None, size, REPLACE)
+        step = steps.Combine(_REGISTER, source if self.key is None else None, size, REPLACE)
         return ByteEvent("Load key", step, tuple(self.key or ()))
 
     def _with_keys(self, legs: Iterable[Leg], state: Location) -> Iterator[ByteEvent]:
@@ -163,14 +153,14 @@ class Tracer:
                 yield from self._backward[i]
             yield ByteEvent(_ADD_KEY, applying(self._yields[number].matrix, wanted, target, _REGISTER, KEEP))
         elif self.policy is KeyPolicy.RERUN:
-            yield ByteEvent("Make round key", Rerun(), ((number + 1) % 256,))
-            yield ByteEvent(_ADD_KEY, Combine(target, _REGISTER + self.register_bytes, count, KEEP))
+            yield ByteEvent("Make round key", steps.Rerun(), ((number + 1) % 256,))
+            yield ByteEvent(_ADD_KEY, steps.Combine(target, _REGISTER + self.register_bytes, count, KEEP))
         elif self.key is not None:
             values = (self.round_keys[number] >> 8 * wanted.start).to_bytes(count)
-            yield ByteEvent(_ADD_KEY, Combine(target, None, count, KEEP), tuple(values))
+            yield ByteEvent(_ADD_KEY, steps.Combine(target, None, count, KEEP), tuple(values))
         else:
-            yield ByteEvent("Find round key", Seek(self.starts[number] - self.starts[max(previous, 0)]))
-            yield ByteEvent(_ADD_KEY, Combine(target, _CONTEXT, count, KEEP))
+            yield ByteEvent("Find round key", steps.Seek(self.starts[number] - self.starts[max(previous, 0)]))
+            yield ByteEvent(_ADD_KEY, steps.Combine(target, _CONTEXT, count, KEEP))
 
 
 def direction(decrypts: bool) -> str:
@@ -179,20 +169,20 @@ def direction(decrypts: bool) -> str:
 
 def steps_run(traces: Mapping[str, Sequence[ByteEvent]], name: str) -> Counter[ByteStep]:
     """How often each step runs in one trace, with all that it calls."""
-    steps = Counter[ByteStep]()
+    counts = Counter[ByteStep]()
     for _, step, values in traces[name]:
-        steps[step] += 1
-        if isinstance(step, Rerun):
+        counts[step] += 1
+        if isinstance(step, steps.Rerun):
             schedule = [event.step for event in traces[SCHEDULE]]
-            stops = [i for i, each in enumerate(schedule) if isinstance(each, Stop)]
-            steps.update(schedule[: stops[(values[0] - 1) % 256] + 1])
-    return steps
+            stops = [i for i, each in enumerate(schedule) if isinstance(each, steps.Stop)]
+            counts.update(schedule[: stops[(values[0] - 1) % 256] + 1])
+    return counts
 
 
 def _with_streamed_distance(event: ByteEvent) -> ByteEvent:
     match event.step:
-        case Seek(int(distance)):
-            return ByteEvent(event.title, Seek(None), (distance & 0xFF, distance >> 8 & 0xFF))
+        case steps.Seek(int(distance)):
+            return ByteEvent(event.title, steps.Seek(None), (distance & 0xFF, distance >> 8 & 0xFF))
     return event
 
 

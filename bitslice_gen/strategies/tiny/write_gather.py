@@ -9,24 +9,8 @@ from collections.abc import Callable
 from bitslice_gen.strategies.tiny.gather_tables import Encoding, best_encoding, encoded
 from bitslice_gen.strategies.tiny.steps import REPLACE, Gather
 from bitslice_gen.strategies.tiny.write_subroutines import LoopWriter, Subroutine
-from bitslice_gen.words.ir import (
-    Add,
-    AddCarry,
-    Advance,
-    And,
-    JumpIfCarry,
-    Label,
-    Load,
-    Move,
-    Or,
-    Repeat,
-    Set,
-    ShiftRight,
-    Store,
-    Subtract,
-    Wide,
-    Word,
-)
+from bitslice_gen.words import ir
+from bitslice_gen.words.ir import Wide, Word
 
 
 class GatherWriter(LoopWriter[Gather]):
@@ -42,7 +26,7 @@ class GatherWriter(LoopWriter[Gather]):
         next_bit = (self._by_progression if by_progression else self._by_table)(source)
 
         result = out.copy(scratch)
-        out.emit(Advance(result, start + max(step.count for step in steps)))
+        out.emit(ir.Advance(result, start + max(step.count for step in steps)))
         self._collect(result, out.copies([count])[0], next_bit)
         self._combine(out.copy(target), result, count, lambda step: step.keep)
         return self._subroutine(shared=[scratch])
@@ -62,12 +46,12 @@ class GatherWriter(LoopWriter[Gather]):
         out = self.out
         with self._each_byte(count):
             byte, again = out.word(), out.label("bit")
-            out.emit(Set(byte, 0x80))  # This bit drops out when eight have come in.
+            out.emit(ir.Set(byte, 0x80))  # This bit drops out when eight have come in.
             with out.running(8 * out.times):
-                out.emit(Label(again))
+                out.emit(ir.Label(again))
                 next_bit()
-                out.emit(ShiftRight(byte, from_carry=True), JumpIfCarry(False, again))
-            out.emit(Store(end, byte, -1))
+                out.emit(ir.ShiftRight(byte, from_carry=True), ir.JumpIfCarry(False, again))
+            out.emit(ir.Store(end, byte, -1))
 
     def _by_progression(self, source: Wide, offset: int = 0) -> Callable[[], None]:
         out = self.out
@@ -79,7 +63,12 @@ class GatherWriter(LoopWriter[Gather]):
         def next_bit() -> None:
             value, inside = self._fetch(source, self._eighth(index), offset), out.label("inside")
             (before,) = out.copies([index])
-            out.emit(Subtract(index, stride), JumpIfCarry(False, inside), Add(index, modulus), Label(inside))
+            out.emit(
+                ir.Subtract(index, stride),
+                ir.JumpIfCarry(False, inside),
+                ir.Add(index, modulus),
+                ir.Label(inside),
+            )
             self._to_carry(value, before)
 
         return next_bit
@@ -92,7 +81,7 @@ class GatherWriter(LoopWriter[Gather]):
         find_run = self._unpacker(table) if encoding is Encoding.PACKED else None
         index = out.word()
         if find_run:
-            out.emit(Set(index, 0))
+            out.emit(ir.Set(index, 0))
 
         def term() -> tuple[Word, Word]:
             """The byte that holds the bit, and the entry. `index` gets the bit's number."""
@@ -100,12 +89,12 @@ class GatherWriter(LoopWriter[Gather]):
             if find_run:
                 find_run()
             if encoding is Encoding.LONG:
-                out.emit(Load(byte, table))
-            out.emit(Load(entry, table), Add(index, entry) if find_run else Move((index,), (entry,)))
+                out.emit(ir.Load(byte, table))
+            out.emit(ir.Load(entry, table), ir.Add(index, entry) if find_run else ir.Move((index,), (entry,)))
             if encoding is not Encoding.LONG:
                 byte = self._eighth(index)
                 if has_sums or find_run:  # The top bit of `index` is then no part of the number.
-                    out.emit(And(byte, 0xF))
+                    out.emit(ir.And(byte, 0xF))
             return self._fetch(source, byte), entry
 
         def next_bit() -> None:
@@ -113,49 +102,49 @@ class GatherWriter(LoopWriter[Gather]):
 
         def next_sum() -> None:
             total, again = out.word(), out.label("term")
-            out.emit(Set(total, 0))
+            out.emit(ir.Set(total, 0))
             with out.running(sum(times * sum(map(len, step.sums)) for step, times in calls.items())):
-                out.emit(Label(again))
+                out.emit(ir.Label(again))
                 value, entry = term()
                 self._to_carry(value, index)
-                out.emit(AddCarry(total), Add(entry, entry), JumpIfCarry(True, again))
-            out.emit(ShiftRight(total))
+                out.emit(ir.AddCarry(total), ir.Add(entry, entry), ir.JumpIfCarry(True, again))
+            out.emit(ir.ShiftRight(total))
 
         return next_sum if has_sums else next_bit
 
     def _unpacker(self, table: Wide) -> Callable[[], None]:
         """Writes the code that points `table` at the next entry of `Encoding.PACKED`."""
         out, (left, repeats, length), run = self.out, self.out.words(3), self.out.wide(in_table=True)
-        out.emit(Set(left, 1), Set(repeats, 1))
+        out.emit(ir.Set(left, 1), ir.Set(repeats, 1))
         runs = [(row[0], n) for step, n in self.calls.items() for row in encoded(step.sums, Encoding.PACKED)]
 
         def find_run() -> None:
             within, again = out.label("within"), out.label("again")
-            out.emit(Repeat(left, within))
+            out.emit(ir.Repeat(left, within))
             with out.running(sum(count * times for count, times in runs)):
-                out.emit(Repeat(repeats, again))
+                out.emit(ir.Repeat(repeats, again))
                 with out.running(sum(times for _, times in runs)):
-                    out.emit(Load(repeats, table), Load(length, table), Move((run,), (table,)))
-                out.emit(Label(again), Move((table, left), (run, length)))
-            out.emit(Label(within))
+                    out.emit(ir.Load(repeats, table), ir.Load(length, table), ir.Move((run,), (table,)))
+                out.emit(ir.Label(again), ir.Move((table, left), (run, length)))
+            out.emit(ir.Label(within))
 
         return find_run
 
     def _eighth(self, index: Word) -> Word:
         (byte,) = self.out.copies([index])
-        self.out.emit(*[ShiftRight(byte)] * 3)
+        self.out.emit(*[ir.ShiftRight(byte)] * 3)
         return byte
 
     def _fetch(self, source: Wide, byte: Word, offset: int = 0) -> Word:
         value, pointer = self.out.word(), self.out.copy(source)
-        self.out.emit(Advance(pointer, byte), Load(value, pointer, 0, offset))
+        self.out.emit(ir.Advance(pointer, byte), ir.Load(value, pointer, 0, offset))
         return value
 
     def _to_carry(self, value: Word, index: Word) -> None:
         """Shifts a byte until the bit that the low three bits of `index` name has dropped out."""
         out, again = self.out, self.out.label("shift")
         (lane,) = out.copies([index])
-        out.emit(Or(lane, 0xF8))
+        out.emit(ir.Or(lane, 0xF8))
         shifts = (n * (8 - bit % 8) for step, n in self.calls.items() for terms in step.sums for bit in terms)
         with out.running(sum(shifts)):
-            out.emit(Label(again), ShiftRight(value), Repeat(lane, again, up=True))
+            out.emit(ir.Label(again), ir.ShiftRight(value), ir.Repeat(lane, again, up=True))

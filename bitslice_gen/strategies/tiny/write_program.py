@@ -13,31 +13,15 @@ from bitslice_gen.strategies.tiny.traces import SCHEDULE, KeyPolicy, direction
 from bitslice_gen.strategies.tiny.write_gather import GatherWriter
 from bitslice_gen.strategies.tiny.write_subroutines import Called, CombineWriter, Subroutine, TranslateWriter
 from bitslice_gen.strategies.tiny.write_trace import TraceWriter
+from bitslice_gen.words import ir
 from bitslice_gen.words.buffered import write_buffered_function
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import (
-    Call,
-    Jump,
-    JumpIfSwitch,
-    Label,
-    Linkage,
-    Load,
-    Program,
-    Reserve,
-    Routine,
-    SetSwitch,
-    Store,
-    Wide,
-)
+from bitslice_gen.words.ir import Linkage, Program, Routine, Wide
 
 _BOTH_WAYS = (Operation.ENCRYPT, Operation.DECRYPT)
 
 
-def write_tiny_program(plan: TinyPlan, api: Api, machine: Machine, round_keys: Sequence[int]) -> Program:
-    return _Writer(plan, api, machine, round_keys).program()
-
-
-class _Writer:
+class TinyWriter:
     def __init__(self, plan: TinyPlan, api: Api, machine: Machine, round_keys: Sequence[int]) -> None:
         self.tracer = tracer = replace(plan.tracer, round_keys=round_keys)
         self.usual_blocks, self.progressions = dict(plan.usual_blocks), plan.progressions
@@ -126,8 +110,8 @@ class _Writer:
         for operation in _BOTH_WAYS:
             out = Builder(self.api.symbol(operation), self.lanes, 1)
             given = tuple(out.wide() for _ in parameters)
-            out.emit(SetSwitch(operation.decrypts))
-            out.emit(Call((), self._name("blocks"), given, Linkage.FOREIGN))
+            out.emit(ir.SetSwitch(operation.decrypts))
+            out.emit(ir.Call((), self._name("blocks"), given, Linkage.FOREIGN))
             self.routines.append(out.routine(given))
 
     def _mode(self, out: Builder, operation: Operation, decrypts: bool | None) -> tuple[Wide, ...]:
@@ -135,15 +119,17 @@ class _Writer:
 
         def kernel(block: Wide, scratch: Wide, context: Wide | None) -> None:
             shared = (scratch, block, context) if context else (scratch, block)
-            calls = [Call((), self._name(direction(way)), (), Linkage.LIGHT, shared) for way in (False, True)]
+            calls = [
+                ir.Call((), self._name(direction(way)), (), Linkage.LIGHT, shared) for way in (False, True)
+            ]
             if decrypts is not None:
                 out.emit(calls[decrypts])
                 return
             backward, done = out.label("decrypt"), out.label("joined")
-            out.emit(JumpIfSwitch(backward))
+            out.emit(ir.JumpIfSwitch(backward))
             with out.running(out.times // 2):
-                out.emit(calls[False], Jump(done), Label(backward), calls[True])
-            out.emit(Label(done))
+                out.emit(calls[False], ir.Jump(done), ir.Label(backward), calls[True])
+            out.emit(ir.Label(done))
 
         return write_buffered_function(
             out, operation, has_context=self.api.context_bytes is not None, blocks=1,
@@ -155,12 +141,12 @@ class _Writer:
         out = Builder(self.api.init_symbol, self.lanes, 1)
         context, key, scratch = out.wide(), out.wide(), out.wide()
         if self.expands:
-            out.emit(Reserve(scratch, self.scratch))
+            out.emit(ir.Reserve(scratch, self.scratch))
             self._write_trace(out, SCHEDULE, dict(zip(Base, (scratch, key, context))))
         else:
             out.begin("Copy key")
             with out.repeating(self.api.key_bytes):
-                out.emit(Load(byte := out.word(), key), Store(context, byte))
+                out.emit(ir.Load(byte := out.word(), key), ir.Store(context, byte))
         self.routines.append(out.routine([context, key]))
 
     def _name(self, name: str) -> str:

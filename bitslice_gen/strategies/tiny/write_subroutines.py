@@ -13,24 +13,9 @@ from bitslice_gen.contract.machine import Machine
 from bitslice_gen.errors import InputError
 from bitslice_gen.strategies.tiny.gather_tables import TableRows
 from bitslice_gen.strategies.tiny.steps import REPLACE, ByteStep, Combine, Gather, Location, Translate
+from bitslice_gen.words import ir
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import (
-    Advance,
-    And,
-    Label,
-    Linkage,
-    Load,
-    Point,
-    Repeat,
-    Routine,
-    Set,
-    Store,
-    Swap,
-    Variable,
-    Wide,
-    Word,
-    Xor,
-)
+from bitslice_gen.words.ir import Linkage, Routine, Variable, Wide, Word
 
 Called = TypeVar("Called", bound=Combine | Gather | Translate)
 CallArgument = int | Location | TableRows | None
@@ -60,24 +45,24 @@ class LoopWriter(Generic[Called]):
         keep = self._word(keep_of) if len(keeps) > 1 else None
         with self._each_byte(count):
             new, old = out.words(2)
-            out.emit(Load(new, source))
+            out.emit(ir.Load(new, source))
             if keeps != {REPLACE}:
-                out.emit(Load(old, target, 0), *[And(old, keep)] if keep else (), Xor(new, old))
-            out.emit(Store(target, new))
+                out.emit(ir.Load(old, target, 0), *[ir.And(old, keep)] if keep else (), ir.Xor(new, old))
+            out.emit(ir.Store(target, new))
 
     @contextmanager
     def _each_byte(self, count: Word) -> Iterator[None]:
         out, again = self.out, self.out.label("byte")
         with out.running(sum(step.count * times for step, times in self.calls.items())):
-            out.emit(Label(again))
+            out.emit(ir.Label(again))
             yield
-            out.emit(Repeat(count, again))
+            out.emit(ir.Repeat(count, again))
 
     def _word(self, of: Callable[[Called], int]) -> Word:
         """An operand of the steps: a constant if they all agree, or else a parameter."""
         word, values = self.out.word(), set(map(of, self.calls))
         if len(values) == 1:
-            self.out.emit(Set(word, *values))
+            self.out.emit(ir.Set(word, *values))
         else:
             self._take(word, of)
         return word
@@ -127,14 +112,16 @@ class TranslateWriter(LoopWriter[Translate]):
         mask = self._word(lambda step: step.nibbles) if partial else None
         with self._each_byte(count):
             value, change, entry = out.word(), out.word(), out.wide(in_table=True)
-            out.emit(Load(value, target, 0))
+            out.emit(ir.Load(value, target, 0))
             with out.repeating(2):
-                out.emit(Swap(value))
+                out.emit(ir.Swap(value))
                 (index,) = out.copies([value])
-                out.emit(And(index, 0xF), *[Xor(index, which)] if which and indexed else ())
-                out.emit(Point(entry, f"{out.name}_table"), Advance(entry, index), Load(change, entry, 0))
-                out.emit(*[Swap(change, which), And(change, 0xF)] if which else ())
-                out.emit(*[Swap(mask), And(change, mask)] if mask else (), Xor(value, change))
-            out.emit(Store(target, value))
+                out.emit(ir.And(index, 0xF), *[ir.Xor(index, which)] if which and indexed else ())
+                out.emit(
+                    ir.Point(entry, f"{out.name}_table"), ir.Advance(entry, index), ir.Load(change, entry, 0)
+                )
+                out.emit(*[ir.Swap(change, which), ir.And(change, 0xF)] if which else ())
+                out.emit(*[ir.Swap(mask), ir.And(change, mask)] if mask else (), ir.Xor(value, change))
+            out.emit(ir.Store(target, value))
         rows = tuple(tuple(entries[i : i + 16]) for i in range(0, len(entries), 16))
         return self._subroutine(table=rows)

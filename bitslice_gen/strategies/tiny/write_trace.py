@@ -8,37 +8,13 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import gcd
 
+from bitslice_gen.strategies.tiny import steps
 from bitslice_gen.strategies.tiny.gather_tables import TableRows
-from bitslice_gen.strategies.tiny.steps import (
-    Base,
-    ByteEvent,
-    ByteStep,
-    Combine,
-    Location,
-    Poke,
-    Rerun,
-    Seek,
-    Stop,
-)
+from bitslice_gen.strategies.tiny.steps import Base, ByteEvent, ByteStep, Location
 from bitslice_gen.strategies.tiny.write_subroutines import CallArgument, Subroutine
+from bitslice_gen.words import ir
 from bitslice_gen.words.builder import Builder
-from bitslice_gen.words.ir import (
-    Add,
-    Advance,
-    Call,
-    Jump,
-    Label,
-    Linkage,
-    Load,
-    Point,
-    Repeat,
-    Set,
-    Store,
-    Variable,
-    Wide,
-    Word,
-    Xor,
-)
+from bitslice_gen.words.ir import Linkage, Variable, Wide, Word
 from bitslice_gen.words.loops import Loop, Site, rolled, walk
 
 
@@ -67,17 +43,17 @@ class TraceWriter:
         streamed = sorted(event for site in sites if self._growth(site) is None for event in site.events)
         if streamed:
             self.tables[f"{out.name}_constants"] = tuple(self.events[i].values for i in streamed)
-            out.emit(Point(self.stream, f"{out.name}_constants"))
-        if any(isinstance(event.step, Seek) for event in self.events):
+            out.emit(ir.Point(self.stream, f"{out.name}_constants"))
+        if any(isinstance(event.step, steps.Seek) for event in self.events):
             self.bases[Base.CONTEXT] = out.copy(self.bases[Base.CONTEXT])
         for node in nest:
             for site, _ in walk((node,)):
                 if isinstance(site, Site) and self._growth(site):
                     self.counting[site] = out.word()
-                    out.emit(Set(self.counting[site], *self.events[site.events[0]].values))
+                    out.emit(ir.Set(self.counting[site], *self.events[site.events[0]].values))
             out.nest((node,), self._site, self._end_of(node) if isinstance(node, Loop) else None)
-        if any(isinstance(event.step, Stop) for event in self.events):
-            out.emit(Label(self.end))
+        if any(isinstance(event.step, steps.Stop) for event in self.events):
+            out.emit(ir.Label(self.end))
 
     def _end_of(self, loop: Loop[ByteStep]) -> tuple[Word, int] | None:
         """A value that grows in each turn can count the turns too, if it never repeats."""
@@ -89,7 +65,7 @@ class TraceWriter:
     def _growth(self, site: Site[ByteStep]) -> int | None:
         """From one of a site's values to the next, or None if they must come from the stream."""
         step = self.events[site.events[0]].step
-        if (isinstance(step, Combine) and step.source is None) or step == Seek(None):
+        if (isinstance(step, steps.Combine) and step.source is None) or step == steps.Seek(None):
             return None
         values = [value for i in site.events for value in self.events[i].values]
         growth, *others = {(b - a) % 256 for a, b in pairwise(values)} or {0}
@@ -99,35 +75,37 @@ class TraceWriter:
         out, (title, step, _) = self.out, self.events[site.events[0]]
         out.begin(title)
         match step:
-            case Seek(None):
+            case steps.Seek(None):
                 low, high = out.words(2)
-                out.emit(Load(low, self.stream), Load(high, self.stream))
-                out.emit(Advance(self.bases[Base.CONTEXT], (low, high)))
-            case Seek(int(distance)):
-                out.emit(Advance(self.bases[Base.CONTEXT], distance))
-            case Poke(Location(base, offset)):
+                out.emit(ir.Load(low, self.stream), ir.Load(high, self.stream))
+                out.emit(ir.Advance(self.bases[Base.CONTEXT], (low, high)))
+            case steps.Seek(int(distance)):
+                out.emit(ir.Advance(self.bases[Base.CONTEXT], distance))
+            case steps.Poke(Location(base, offset)):
                 byte, value, near = out.word(), self._value(site), offset % self.reach
                 pointer = self._pointer(Location(base, offset - near))
-                out.emit(Load(byte, pointer, 0, near), Xor(byte, value), Store(pointer, byte, 0, near))
-            case Rerun():
-                out.emit(Call((), self.schedule, (self._value(site),), Linkage.LIGHT, self.shared))
-            case Stop():
+                out.emit(
+                    ir.Load(byte, pointer, 0, near), ir.Xor(byte, value), ir.Store(pointer, byte, 0, near)
+                )
+            case steps.Rerun():
+                out.emit(ir.Call((), self.schedule, (self._value(site),), Linkage.LIGHT, self.shared))
+            case steps.Stop():
                 further = out.label("further")
-                out.emit(Repeat(self.stops, further), Jump(self.end), Label(further))
+                out.emit(ir.Repeat(self.stops, further), ir.Jump(self.end), ir.Label(further))
             case _:
                 subroutine = self.subroutines[step]
                 routine = subroutine.routine
                 arguments = self._arguments(subroutine, step)
                 results, shared = (self.stream,) * len(routine.results), self.shared[: len(routine.shared)]
-                out.emit(Call(results, routine.name, arguments, Linkage.LIGHT, shared))
+                out.emit(ir.Call(results, routine.name, arguments, Linkage.LIGHT, shared))
         if site in self.counting:
-            out.emit(Add(self.counting[site], self._growth(site) or 0))
+            out.emit(ir.Add(self.counting[site], self._growth(site) or 0))
 
     def _value(self, site: Site[ByteStep]) -> Word:
         if site in self.counting:
             return self.counting[site]
         word, (first,) = self.out.word(), self.events[site.events[0]].values
-        self.out.emit(Load(word, self.stream) if self._growth(site) is None else Set(word, first))
+        self.out.emit(ir.Load(word, self.stream) if self._growth(site) is None else ir.Set(word, first))
         return word
 
     def _arguments(self, subroutine: Subroutine, step: ByteStep) -> tuple[Variable, ...]:
@@ -148,12 +126,12 @@ class TraceWriter:
             case Location():
                 return self._pointer(argument)
             case int():
-                self.out.emit(Set(word := self.out.word(), argument))
+                self.out.emit(ir.Set(word := self.out.word(), argument))
                 return word
         names = {rows: name for name, rows in self.tables.items() if name.startswith(callee)}
         name = names.get(argument, f"{callee}_table{len(names)}")
         self.tables[name] = argument
-        self.out.emit(Point(table := self.out.wide(in_table=True), name))
+        self.out.emit(ir.Point(table := self.out.wide(in_table=True), name))
         return table
 
     def _pointer(self, place: Location) -> Wide:

@@ -17,9 +17,8 @@ from bitslice_gen.targets.avr.isa import BRANCH_OPCODES
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.syntax import text
 from bitslice_gen.targets.avr.timing import timing
-from bitslice_gen.targets.common.about import comment, summary
-from bitslice_gen.targets.common.origin import origin
-from bitslice_gen.targets.common.seal import Seal
+from bitslice_gen.targets.common.about import comment, origin, summary
+from bitslice_gen.targets.common.header import Seal
 
 _TABLE_REACH = 1 << 16
 

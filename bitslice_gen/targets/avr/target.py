@@ -17,9 +17,8 @@ from bitslice_gen.targets.avr.prices import AvrPricer
 from bitslice_gen.targets.avr.simulator import validate
 from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.simulator.toolchain import why_no_simavr
-from bitslice_gen.targets.common.header import render_header
+from bitslice_gen.targets.common.header import render_header, seal_of, sealed
 from bitslice_gen.targets.common.report import measured
-from bitslice_gen.targets.common.seal import seal_of, sealed
 from bitslice_gen.targets.microcontroller import Microcontroller
 from bitslice_gen.targets.protocol import Texts, Verdict
 from bitslice_gen.validate import Trial

@@ -75,16 +75,11 @@ def run_calls(emitted: Emitted, command: Sequence[str | Path], wanted: Sequence[
 
 
 def _encoded(emitted: Emitted, call: DriverCall, skew: int) -> bytes:
-    head = struct.pack(
-        "<7I",
-        emitted.api.operations.index(call.operation),
-        call.isa.level,
-        emitted.selection.kernels.index(call.kernel) + 1 if call.kernel else 0,
-        call.many,
-        skew,
-        emitted.api.block_bytes if call.operation.chain else 0,
-        len(call.cases),
-    )
+    api, kernels = emitted.api, emitted.selection.kernels
+    operation = api.operations.index(call.operation)
+    kernel = kernels.index(call.kernel) + 1 if call.kernel else 0
+    chain = api.block_bytes if call.operation.chain else 0
+    head = struct.pack("<7I", operation, call.isa.level, kernel, call.many, skew, chain, len(call.cases))
     return head + b"".join(
         struct.pack("<2I", case.count, len(case.data)) + case.key + case.chain + case.data
         for case in call.cases

@@ -10,11 +10,9 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.c.functions import Dialect, function
 from bitslice_gen.targets.c.select import GATHER_CYCLES, Selection
-from bitslice_gen.targets.common.about import comment, summary
-from bitslice_gen.targets.common.header import render_header
-from bitslice_gen.targets.common.origin import origin
+from bitslice_gen.targets.common.about import comment, origin, summary
+from bitslice_gen.targets.common.header import render_header, seal_of, sealed
 from bitslice_gen.targets.common.report import Report
-from bitslice_gen.targets.common.seal import seal_of, sealed
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,24 +9,14 @@ from itertools import count
 from typing import NamedTuple
 
 from bitslice_gen.sbox.circuit import Circuit
-from bitslice_gen.sbox.gates import LUT3
+from bitslice_gen.sbox.gates import LUT3, NOTATION
 from bitslice_gen.targets.c.statements import Phrase, PhraseKind, indented, statements
 from bitslice_gen.targets.common.about import comment
 from bitslice_gen.words import ir
 from bitslice_gen.words.ir import Cell, Linkage, Pointer, Routine, Variable
 
 # GNU C has these operators on vectors too. Names in capitals are macros, which each kind of word defines.
-_GATES = {
-    "and": "{0:p} & {1:p}",
-    "or": "{0:p} | {1:p}",
-    "xor": "{0:p} ^ {1:p}",
-    "not": "~{0:p}",
-    "nand": "~({0:p} & {1:p})",
-    "nor": "~({0:p} | {1:p})",
-    "xnor": "~({0:p} ^ {1:p})",
-    "andn": "~{0:p} & {1:p}",
-    "orn": "~{0:p} | {1:p}",
-}
+_GATES = {kind: form.replace("{}", "{:p}") for kind, form in NOTATION.items()}
 # What a pointer points at, unless that is a word, and the loads that are more than an index.
 _CELL_TYPES = {
     Cell.BYTE: "uint8_t",
@@ -71,22 +61,12 @@ class Dialect(NamedTuple):
 def function(routine: Routine, dialect: Dialect) -> str:
     """Results come back through a first parameter, `y`."""
     trace = _Trace(routine, dialect)
-    body = list(statements(trace.phrases))
+    body, parameters = list(statements(trace.phrases)), trace.parameters
     head = [f"{dialect.word} *y"] if routine.results else []
-    head += (
-        dialect.declaration(each, is_parameter=True) + phrase.form
-        for each, phrase in trace.parameters.items()
-    )
-    unread = [f"(void){phrase.form};" for phrase in trace.parameters.values() if not phrase.reads]
-    return "\n".join(
-        [
-            f"/* {comment(routine.title)} */",
-            f"{dialect.storage(routine.linkage)} void {routine.name}{dialect.suffix}({', '.join(head)})",
-            "{",
-            *indented([*unread, *body]),
-            "}",
-        ]
-    )
+    head += (dialect.declaration(each, is_parameter=True) + name.form for each, name in parameters.items())
+    unread = [f"(void){name.form};" for name in parameters.values() if not name.reads]
+    signature = f"{dialect.storage(routine.linkage)} void {routine.name}{dialect.suffix}({', '.join(head)})"
+    return "\n".join([f"/* {comment(routine.title)} */", signature, "{", *indented([*unread, *body]), "}"])
 
 
 class _Trace:
@@ -181,10 +161,8 @@ class _Trace:
         return [self._add(PhraseKind.NAME, f"{{0}}[{i}]", [array]) for i in range(results)]
 
     def _let(self, target: Variable, form: str, *operands: Variable) -> None:
-        declaration = self._dialect.declaration(target)
-        self._held[target] = self._add(
-            PhraseKind.VALUE, form, [self._held[each] for each in operands], declaration
-        )
+        read = [self._held[each] for each in operands]
+        self._held[target] = self._add(PhraseKind.VALUE, form, read, self._dialect.declaration(target))
 
     def _do(self, form: str, *operands: Variable) -> None:
         self._add(PhraseKind.EFFECT, form, [self._held[each] for each in operands])

@@ -8,19 +8,9 @@ from typing import NamedTuple
 from bitslice_gen.sbox.circuit import Circuit
 from bitslice_gen.strategies.host.plan import HostPlan
 from bitslice_gen.strategies.host.shuffles import shuffles
+from bitslice_gen.strategies.host.strategy import HostPrograms
 from bitslice_gen.strategies.host.write_nibbles import WAYS
-from bitslice_gen.strategies.host.write_programs import HostPrograms
-from bitslice_gen.targets.c.kernels import (
-    AVX2,
-    AVX512,
-    ISAS,
-    PLAIN,
-    SSSE3,
-    BlockKernel,
-    InstructionSet,
-    Rung,
-    ladder,
-)
+from bitslice_gen.targets.c.kernels import AVX2, ISAS, PLAIN, SSSE3, BlockKernel, InstructionSet, Rung, ladder
 from bitslice_gen.words import ir
 
 GATHER_CYCLES = 6
@@ -76,9 +66,8 @@ class Selection:
     def prices(self, isa: InstructionSet) -> Prices:
         narrow = [kernel for kernel, _ in self.ladders[isa] if not kernel.is_sliced]
         (batch,) = (kernel.cycles for kernel in self.kernels if kernel.is_sliced and kernel.isa is isa)
-        return Prices(
-            self._limb_cycles["expand_key"], narrow[-1].cycles, narrow[0].cycles // narrow[0].lanes, batch
-        )
+        parallel = narrow[0].cycles // narrow[0].lanes
+        return Prices(self._limb_cycles["expand_key"], narrow[-1].cycles, parallel, batch)
 
     def __str__(self) -> str:
         return "\n".join(
@@ -136,6 +125,6 @@ class Selection:
         if not self.on_x86:
             # Spreading masks and spilling words about double the work. The compiler picks the width.
             yield BlockKernel("sliced", "bitslice", PLAIN, PLAIN.bits, 2 * cycles)
-        for isa in (SSSE3, AVX2, AVX512) if self.on_x86 else ():
+        for isa in (each for each in self.isas if each is not PLAIN):
             slower = cycles // 2 if isa is SSSE3 else 0
             yield BlockKernel(f"sliced_{isa.name}", "bitslice", isa, isa.bits, cycles + slower)

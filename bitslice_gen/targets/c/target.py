@@ -8,8 +8,7 @@ from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.strategies.host.check import check_host
 from bitslice_gen.strategies.host.plan import HostPlan
-from bitslice_gen.strategies.host.strategy import Host
-from bitslice_gen.strategies.host.write_programs import HostPrograms
+from bitslice_gen.strategies.host.strategy import Host, HostPrograms
 from bitslice_gen.strategies.protocol import Candidate, Job
 from bitslice_gen.targets.c.check import check
 from bitslice_gen.targets.c.emit import Emitted, emit, kernels_report
@@ -47,9 +46,8 @@ class PortableC(Target[HostPrograms, Emitted]):
     def validate(self, lowered: Emitted, texts: Texts) -> Verdict:
         plan = lowered.selection.plan
         check_host(plan, lowered.selection.words)
-        return Verdict(
-            kernels_report(lowered), check(lowered), (_TABLE_WARNING,) if plan.secret_lookups else ()
-        )
+        warnings = (_TABLE_WARNING,) if plan.secret_lookups else ()
+        return Verdict(kernels_report(lowered), check(lowered), warnings)
 
 
 class X86(PortableC):

@@ -8,8 +8,7 @@ from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.strategies.protocol import Plan
-from bitslice_gen.targets.common.about import vectors
-from bitslice_gen.targets.common.origin import origin
+from bitslice_gen.targets.common.about import origin, vectors
 from bitslice_gen.validate import Validation
 
 Report = dict[str, Any]

@@ -25,7 +25,7 @@ from bitslice_gen.layers.ir import (
 from bitslice_gen.sbox.catalogue import resolve_table
 from bitslice_gen.strategies.host.check import check_host
 from bitslice_gen.strategies.host.plan import plan_host
-from bitslice_gen.strategies.host.write_programs import write_host
+from bitslice_gen.strategies.host.strategy import write_host
 from bitslice_gen.support.gf2 import Matrix
 from bitslice_gen.targets.c.calls import DriverCall
 from bitslice_gen.targets.c.emit import emit

@@ -9,7 +9,7 @@ from bitslice_gen.driver.options import read_options
 from bitslice_gen.driver.pipeline import unvalidated
 from bitslice_gen.errors import CheckError
 from bitslice_gen.support.tools import run_tool
-from bitslice_gen.targets.common.seal import seal_of
+from bitslice_gen.targets.common.header import seal_of
 from tests.support.builds import MINI, avr_build, command, write
 
 SMALL = {"ops": "encrypt,decrypt", "optimize": "size"}
