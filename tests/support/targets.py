@@ -18,9 +18,13 @@ class Target:
     max_flash: int | None
     max_cycles: int
     strategy: str = "bitslice"
+    max_ram: int | None = None
+    optimize: str = "speed"
 
     def __str__(self) -> str:
-        return f"{self.cipher}-{self.work}-{self.strategy}" + (f"-{self.max_flash}" if self.max_flash else "")
+        goal = None if self.optimize == "speed" else self.optimize
+        parts = (self.cipher, self.work, self.strategy, goal, self.max_flash, self.max_ram)
+        return "-".join(str(part) for part in parts if part)
 
 
 TARGETS = (
@@ -47,7 +51,21 @@ TARGETS = (
     Target("katan64", "block", None, 13000, "auto"),  # Papagiannopoulos: 23,671
     Target("piccolo-80", "block", None, 4000, "auto"),  # FELICS, in C: 12,630
     Target("twine-80", "block", None, 2600, "auto"),  # FELICS, in C: 8,293
-    Target("lblock", "block", None, 2600, "auto"),  # FELICS, in C: 4,771
+    Target("lblock", "block", None, 2600, "auto"),  # Its designers: 3,955
+    Target("prince", "cbc128", 2100, 80000, max_ram=96),  # Bao et al.: 84,656 in 2,454 bytes and 96
+    Target("prince", "ctr16", 2100, 3400, max_ram=24),  # Bao et al.: 4,236 in 2,642
+    Target("led-128", "cbc128", 2150, 280000, max_ram=64),  # Bao et al.: 362,889 in 2,374 and 80
+    Target("led-128", "ctr16", 1260, 11200, max_ram=24),  # Bao et al.: 13,254 in 1,480
+    Target("rectangle-128", "cbc128", 800, 60298, max_ram=170),  # Bao et al.: 60,298 in 682 and 158
+    Target("rectangle-128", "ctr16", 680, 3405, max_ram=26),  # Bao et al.: 3,405 in 582
+    Target("present-80", "cbc128", 1950, 117000, max_ram=285),  # FELICS 2015: 245,232 in 2,160
+    Target("present-80", "block", 1100, 3550, max_ram=285),  # Kwon et al.: 4,041 in 958, keys given
+    Target("katan64", "block", 520, 20900, "auto", max_ram=96),  # Papagiannopoulos: 23,671 in 380 and 96
+    Target("lblock", "block", 1700, 9000, max_ram=180),  # FELICS, in C with tables: 4,771
+    Target("prince", "cbc128", None, 84656, optimize="balanced"),  # The default must beat Bao et al.
+    Target("prince", "ctr16", None, 4236, optimize="balanced"),
+    Target("led-128", "cbc128", None, 362889, optimize="balanced"),
+    Target("led-128", "ctr16", None, 13254, optimize="balanced"),
 )
 
 
@@ -57,9 +75,10 @@ def measure_target(target: Target) -> Measurement:
     build = compiled(
         target.cipher,
         mcu="atmega128",
-        optimize="speed",
+        optimize=target.optimize,
         strategy=target.strategy,
         max_flash=target.max_flash,
+        max_ram=target.max_ram,
         ops=work.operations,
         key=key,
         blocks=16 if target.work == "bulk128" else None,
