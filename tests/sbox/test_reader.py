@@ -241,6 +241,21 @@ def test_any_encoding_and_line_ending_is_read(read, encoding, newline):
     assert read(f"Bo\u00eete 1\n{each(GIFT, separator=NL)}".replace(NL, newline).encode(encoding)) == GIFT
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_a_name_keeps_its_letters_in_any_encoding(read, encoding):
+    assert (
+        read(f"a = {list(INVERSE)}\nB\u00e9b\u0153 = {list(GIFT)}".encode(encoding), ":B\u00e9b\u0153")
+        == GIFT
+    )
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "shift_jis", "gbk"])
+def test_a_comment_in_another_code_page_does_no_harm(read, encoding):
+    assert (
+        read(f"// \u0422\u0430\u0431\u043b\u0438\u0446\u0430 \u2026\n{each(GIFT)}".encode(encoding)) == GIFT
+    )
+
+
 @pytest.mark.parametrize(
     ("inputs", "outputs"),
     [(3, 3), (4, 2), (5, 4), (5, 5), (6, 4), (6, 6), (7, 4), (7, 5), (7, 7), (8, 4), (8, 8)],
