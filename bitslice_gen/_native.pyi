@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, final
 
 # A gate's function is its truth table, whose bit a + 2b + 4c is the result on operands a, b and c.
@@ -56,6 +56,28 @@ class LinearSearch:
     def run(
         self, lanes: int, inputs: int, rows: Sequence[bytes | None], thorough: bool
     ) -> tuple[int, list[tuple[Any, ...]], list[int]]: ...
+
+@final
+class Wiring:
+    # For each one in a matrix, its column and its row.
+    def __init__(self, wires: Sequence[tuple[int, int]]) -> None: ...
+    # `source` has the place of each input bit, and `target` that of each output bit.
+    def rough_cost(self, lanes: int, source: Sequence[int], target: Sequence[int]) -> int: ...
+
+# The registers, SREG, SP and the RAM.
+_AvrState: TypeAlias = tuple[bytes, int, int, bytes]
+
+@final
+class AvrCore:
+    # By address: the reader's instructions, and the bytes of its tables.
+    def __init__(
+        self, instructions: Mapping[int, object], tables: Mapping[int, int], ram_start: int, return_bytes: int
+    ) -> None: ...
+    # Returns the final state, the cycles, the lowest SP and the addresses written. It gives up once it is
+    # past `limit` cycles. A crash is a RuntimeError.
+    def run(self, entry: int, state: _AvrState, limit: int) -> tuple[_AvrState, int, int, list[int]]: ...
+    # Each instruction's line, and its runs and cycles in the last call.
+    def profile(self) -> list[tuple[int, int, int]]: ...
 
 # For each permutation, the source of every lane, and its code as (mnemonic, bit number or None).
 def carry_shuffles(limit: int) -> list[tuple[bytes, list[tuple[str, int | None]]]]: ...

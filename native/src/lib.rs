@@ -1,4 +1,4 @@
-//! The inner loops of bsgen's searches.
+//! The inner loops of bsgen's searches, and of its validation.
 
 pub mod avr;
 pub mod colour;
@@ -12,9 +12,11 @@ mod _native {
     #[pymodule_export]
     use crate::avr::python::carry_shuffles;
     #[pymodule_export]
+    use crate::avr::simulator::python::AvrCore;
+    #[pymodule_export]
     use crate::colour::python::colour_graph;
     #[pymodule_export]
-    use crate::linear::python::LinearSearch;
+    use crate::linear::python::{LinearSearch, Wiring};
     #[pymodule_export]
     use crate::sbox::python::SboxSearch;
 }

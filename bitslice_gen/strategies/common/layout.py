@@ -41,7 +41,12 @@ class Layout:
     def places(self) -> dict[int, int]:
         return {bit: place for place, bit in enumerate(self.bits) if bit is not None}
 
-    @property
+    @cached_property
+    def in_order(self) -> list[int]:
+        """The place of bit 0, of bit 1 and so on, in a layout that has them all."""
+        return [self.places[bit] for bit in range(len(self.places))]
+
+    @cached_property
     def blocks(self) -> int:
         return max(self.places) // self.width + 1
 

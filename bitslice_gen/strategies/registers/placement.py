@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import TypeVar
 
+from bitslice_gen._native import Wiring
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
 from bitslice_gen.strategies.common.layout import Demand, Layout, fielded, following, multiplied, natural
@@ -119,22 +120,17 @@ def _demands(rounds: Sequence[Layer]) -> list[Demand]:
     return demands[:-1]
 
 
-@lru_cache(maxsize=65536)
 def movements(layer: Linear, source: Layout, target: Layout) -> int:
     """A rough cost: bits that go from one word to another by the same distance can move together."""
-    lanes, to, start = source.lanes, target.places, source.places
-    bundles = Counter(
-        (to[out] // lanes, start[into] // lanes, (to[out] - start[into]) % lanes)
-        for out, into in _entries(layer.matrix, source.blocks)
-    )
-    return sum(1 + 2 * (size < lanes) + 2 * (shift > 0) for (_, _, shift), size in bundles.items())
+    return _wiring(layer.matrix, source.blocks).rough_cost(source.lanes, source.in_order, target.in_order)
 
 
 @lru_cache(maxsize=256)
-def _entries(matrix: Matrix, blocks: int) -> list[tuple[int, int]]:
-    return [
-        (block * len(matrix.rows) + out, block * matrix.columns + into)
+def _wiring(matrix: Matrix, blocks: int) -> Wiring:
+    wires = [
+        (block * matrix.columns + into, block * len(matrix.rows) + out)
         for block in range(blocks)
         for out, row in enumerate(matrix.rows)
         for into in ones(row)
     ]
+    return Wiring(wires)

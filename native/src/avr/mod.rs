@@ -1,5 +1,6 @@
-//! The one search that belongs to the AVR target.
+//! What belongs to the AVR target: one search, and the core that validates its code.
 
 #[cfg(feature = "python")]
 pub mod python;
 pub mod shuffle;
+pub mod simulator;

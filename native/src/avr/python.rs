@@ -1,13 +1,14 @@
 //! The search as Python sees it. `_native.pyi` describes the types.
 
+use std::collections::hash_map::{Entry, HashMap};
+
 use pyo3::prelude::*;
+use pyo3::IntoPyObjectExt;
 
 use super::shuffle::{shuffles, Sources, Step};
 
-type PyStep = (&'static str, Option<u8>);
-
 #[pyfunction]
-pub fn carry_shuffles(limit: usize) -> Vec<(Sources, Vec<PyStep>)> {
+pub fn carry_shuffles(py: Python<'_>, limit: usize) -> PyResult<Vec<(Sources, Vec<Py<PyAny>>)>> {
     let describe = |step| match step {
         Step::Swap => ("swap", None),
         Step::Rol => ("rol", None),
@@ -19,8 +20,25 @@ pub fn carry_shuffles(limit: usize) -> Vec<(Sources, Vec<PyStep>)> {
         Step::Bst(lane) => ("bst", Some(lane)),
         Step::Bld(lane) => ("bld", Some(lane)),
     };
+    // There are two dozen steps, and a hundred thousand uses of them.
+    let mut objects: HashMap<Step, Py<PyAny>> = HashMap::new();
+    let mut object_of = |step| -> PyResult<Py<PyAny>> {
+        let object = match objects.entry(step) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(describe(step).into_py_any(py)?),
+        };
+        Ok(object.clone_ref(py))
+    };
     let found = shuffles(limit).into_iter();
     found
-        .map(|(sources, steps)| (sources, steps.into_iter().map(describe).collect()))
+        .map(|(sources, steps)| {
+            Ok((
+                sources,
+                steps
+                    .into_iter()
+                    .map(&mut object_of)
+                    .collect::<PyResult<_>>()?,
+            ))
+        })
         .collect()
 }

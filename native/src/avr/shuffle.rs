@@ -3,7 +3,7 @@
 /// For each lane, the lane that it takes its bit from.
 pub type Sources = [u8; 8];
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Step {
     Swap,
     /// Rotations through the carry.

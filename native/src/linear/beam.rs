@@ -17,7 +17,11 @@ pub struct Budget {
     /// For the beams: so much for each unit of the best cost yet, and no more than `beams` in all.
     pub per_cost: u64,
     pub beams: u64,
+    /// If given, a beam that finds nothing cheaper is the last, once it is `WIDE` or this much work is done.
+    pub patience: Option<u64>,
 }
+
+const WIDE: usize = 36;
 
 /// Steps commute, so many candidates turn out to be the same state.
 const CANDIDATES_PER_PLACE: usize = 6;
@@ -43,15 +47,19 @@ pub fn search<R: Remainder>(start: &R, budget: Budget) -> Solution<R> {
     };
     let mut width = 1;
     while search.work < allowance(&search) {
-        let before = search.work;
+        let (before, to_beat) = (search.work, search.bound());
         // A run may overshoot, since one that is cut short is wasted.
         let was_crowded = search.beam(width, 2 * allowance(&search));
         let times = allowance(&search).saturating_sub(search.work) / (search.work - before);
-        if !was_crowded || times < 2 {
+        let is_late = |patience| width >= WIDE || search.work > patience;
+        let is_stuck = search.bound() == to_beat && budget.patience.is_some_and(is_late);
+        if !was_crowded || times < 2 || is_stuck {
             break;
         }
-        // The last run gets all that is left, and the narrow ones before it tighten its bound.
-        width *= if times > 24 { 6 } else { times as usize };
+        // Unless the search may give up, its last run gets all that is left, and the narrow ones before
+        // it tighten its bound.
+        let is_last = times <= 24 && budget.patience.is_none();
+        width *= if is_last { times } else { times.min(6) } as usize;
     }
     search
         .best
@@ -214,13 +222,15 @@ impl<T> Queue<T> {
         &mut self.buckets[cost as usize]
     }
 
+    #[inline(always)]
     fn offer(&mut self, cost: u32, score: u32, candidate: T) {
         self.arrivals += 1;
         let (room, key) = (self.room, (score, self.arrivals));
         let bucket = self.bucket(cost);
-        if score < bucket.cutoff {
-            bucket.entries.push((key, candidate));
+        if score >= bucket.cutoff {
+            return;
         }
+        bucket.entries.push((key, candidate));
         if bucket.entries.len() == 2 * room {
             let (_, &mut ((cutoff, _), _), _) = bucket
                 .entries

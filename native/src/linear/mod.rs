@@ -3,6 +3,7 @@
 mod beam;
 mod bits;
 mod block;
+pub mod bundles;
 mod costs;
 mod direct;
 mod fields;
@@ -28,22 +29,28 @@ use remainder::Emit;
 use words::Words;
 use xors::Xors;
 
-/// The quick search takes about a millisecond, and the thorough one about fifty times as long.
-fn budget(thorough: bool) -> Budget {
-    if thorough {
-        Budget {
-            dive: 12_000_000,
-            per_cost: 200_000,
-            beams: 6_000_000,
-        }
-    } else {
-        Budget {
-            dive: 400_000,
-            per_cost: 4_000,
-            beams: 80_000,
-        }
-    }
-}
+/// It takes about a millisecond.
+const QUICK: Budget = Budget {
+    dive: 400_000,
+    per_cost: 4_000,
+    beams: 80_000,
+    patience: None,
+};
+
+/// XOR networks still gain from the widest beam that there is time for.
+const THOROUGH_XORS: Budget = Budget {
+    dive: 12_000_000,
+    per_cost: 200_000,
+    beams: 6_000_000,
+    ..QUICK
+};
+
+/// Maps that move bits seldom do. On those of the built-in ciphers, giving up saves half of the time and
+/// adds 0.2% to their cost.
+const THOROUGH_WORDS: Budget = Budget {
+    patience: Some(400_000),
+    ..THOROUGH_XORS
+};
 
 pub struct Synthesiser(Prices);
 
@@ -69,7 +76,8 @@ impl Synthesiser {
         }
         let by_words = Program::build(matrix.width, costs, |program| {
             if matrix.height.max(matrix.width) <= moves::MAX_WORDS {
-                search(&Words::new(bits, care, &self.0), budget(thorough)).emit(program);
+                let budget = if thorough { THOROUGH_WORDS } else { QUICK };
+                search(&Words::new(bits, care, &self.0), budget).emit(program);
             } else {
                 direct::emit(program, &matrix, care);
             }
@@ -91,7 +99,8 @@ impl Synthesiser {
 
 fn emit_xors(program: &mut Program, bits: &BitMatrix, thorough: bool) {
     if bits.height.max(bits.width) <= xors::MAX_WORDS {
-        search(&Xors::new(bits, program.costs), budget(thorough)).emit(program);
+        let budget = if thorough { THOROUGH_XORS } else { QUICK };
+        search(&Xors::new(bits, program.costs), budget).emit(program);
     } else {
         let matrix = Matrix::of_xors(bits.height, bits.width, |row, column| bits.get(row, column));
         direct::emit(program, &matrix, &vec![ALL; bits.height]);

@@ -36,6 +36,7 @@ pub struct Move {
 }
 
 impl Move {
+    #[inline(always)]
     pub fn new(action: Action, words: &[usize]) -> Move {
         let mut step = Move {
             action,
@@ -70,6 +71,7 @@ impl Move {
     }
 
     /// The inverse of the transpose. A move that only permutes bits is its own.
+    #[inline(always)]
     pub fn dual(mut self) -> Move {
         if let Action::Xor { rotation, mask } = self.action {
             self.action = Action::Xor {
@@ -194,6 +196,8 @@ pub struct Prices {
     pub costs: Costs,
     /// By the number of words less one, the rotation and the mask: the costs of `Xor` and `Exchange`.
     masked: Vec<[u32; 2]>,
+    /// Of one word, by the amount.
+    rotations: [u32; LANES as usize],
 }
 
 impl Prices {
@@ -213,10 +217,16 @@ impl Prices {
                 }));
             }
         }
-        Prices { costs, masked }
+        let rotations = std::array::from_fn(|amount| costs.shift(amount as u32, ALL, 0).0);
+        Prices {
+            costs,
+            masked,
+            rotations,
+        }
     }
 
     /// None if the target cannot make the move.
+    #[inline(always)]
     pub fn of(&self, step: &Move) -> Option<u32> {
         let count = usize::from(step.count);
         let masked = |rotation: u32, mask: Mask| {
@@ -226,11 +236,9 @@ impl Prices {
         match step.action {
             Action::Xor { rotation, mask } => Some(masked(rotation, mask)[0]),
             Action::Exchange { rotation, mask } => Some(masked(rotation, mask)[1]),
-            Action::Rotate(amount) if count == 1 => Some(
-                self.costs
-                    .shift(amount.rem_euclid(LANES as i32) as u32, ALL, 0)
-                    .0,
-            ),
+            Action::Rotate(amount) if count == 1 => {
+                Some(self.rotations[amount.rem_euclid(LANES as i32) as usize])
+            }
             Action::Rotate(amount) => self.costs.long_rotations.get(&(count, amount)).copied(),
             Action::Permute(sources) => self.costs.permutations.get(&sources).copied(),
         }

@@ -9,6 +9,7 @@ use pyo3::IntoPyObjectExt;
 
 use super::bits::ones;
 use super::block::{Mask, Sources, ALL, LANES};
+use super::bundles::bundle_cost;
 use super::{BitMatrix, Costs, Op, Shift, Synthesiser, Word};
 
 #[pyclass(frozen)]
@@ -118,5 +119,22 @@ fn describe(py: Python<'_>, op: &Op) -> PyResult<Py<PyAny>> {
         Op::Rotate { words, amount } => {
             ("Rotate", PyTuple::new(py, words)?, amount).into_py_any(py)
         }
+    }
+}
+
+/// For each one in a matrix, its column and its row.
+#[pyclass(frozen)]
+pub struct Wiring(Vec<(usize, usize)>);
+
+#[pymethods]
+impl Wiring {
+    #[new]
+    fn new(wires: Vec<(usize, usize)>) -> Self {
+        Wiring(wires)
+    }
+
+    fn rough_cost(&self, lanes: usize, source: Vec<usize>, target: Vec<usize>) -> usize {
+        let moves = self.0.iter().map(|&(from, to)| (source[from], target[to]));
+        bundle_cost(lanes, moves)
     }
 }

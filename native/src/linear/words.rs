@@ -81,6 +81,7 @@ impl<'a> Weighed<'a> {
         }
     }
 
+    #[inline(always)]
     fn score_after(&self, step: &Move, work: &mut u64) -> i32 {
         // The usual sizes get code of their own, without loops.
         match step.words().len() {
@@ -211,22 +212,28 @@ impl Remainder for Words<'_> {
         ] {
             let dual = other.transposed();
             let weighed = [matrix, &dual].map(Weighed::new);
-            propose(matrix, &dual, |reduction| {
-                let step = if end == End::Input {
-                    reduction
-                } else {
-                    reduction.inverse()
-                };
-                if let Some(cost) = self
-                    .prices
-                    .of(&step)
-                    .filter(|_| end == End::Input || self.can_end_with(&step))
-                {
-                    let score = weighed[0].score_after(&reduction, &mut work)
-                        + weighed[1].score_after(&reduction.dual(), &mut work);
-                    visit(end, step, cost, score as u32);
-                }
-            });
+            // Inlined where each kind of move is proposed, it gets code for that kind alone.
+            propose(
+                matrix,
+                &dual,
+                #[inline(always)]
+                |reduction| {
+                    let step = if end == End::Input {
+                        reduction
+                    } else {
+                        reduction.inverse()
+                    };
+                    if let Some(cost) = self
+                        .prices
+                        .of(&step)
+                        .filter(|_| end == End::Input || self.can_end_with(&step))
+                    {
+                        let score = weighed[0].score_after(&reduction, &mut work)
+                            + weighed[1].score_after(&reduction.dual(), &mut work);
+                        visit(end, step, cost, score as u32);
+                    }
+                },
+            );
         }
         work
     }

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from random import Random
 
 import pytest
@@ -14,33 +14,40 @@ from bitslice_gen.targets.avr.idioms import costs, lower
 from bitslice_gen.targets.avr.isa import ZERO, ins
 from bitslice_gen.targets.avr.linear_check import check_snippet
 from bitslice_gen.targets.avr.parts import PARTS, Part
-from bitslice_gen.targets.avr.simulator.cpu import Cpu, decode
+from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
 from bitslice_gen.targets.avr.timing import timing
+from bitslice_gen.validate.simulator import State
 from tests.support import linear_maps as maps
 
 MEGA, TINY = PARTS["atmega128"], PARTS["attiny85"]
 
 
+@cache
+def function_of(mnemonic, operands):
+    return AvrInterpreter(f'.section .text,"ax",@progbits\n.global f\nf: {mnemonic} {operands}\nret', MEGA)
+
+
 def interpret(snippet: Snippet, words: list[int]) -> list[int]:
     """Runs each instruction in the interpreter, with its virtual operands in r16 and r17."""
-    cpu = Cpu(0, {})
-    cpu.sreg = Random(sum(words)).getrandbits(7)
+    state = State(bytes(32), Random(sum(words)).getrandbits(7), MEGA.ram_start + 1, bytes(2))
     values = dict(zip(snippet.inputs, words))
 
     def read(register: Reg) -> int:
-        return values.get(register, 0xA5) if register.is_virtual else cpu.r[register]
+        return values.get(register, 0xA5) if register.is_virtual else state.registers[register]
 
     for item in snippet.code:
         if isinstance(item, Copy):
             values.update(zip(item.targets, [read(source) for source in item.sources]))
             continue
         seats = dict(zip((op for op in item.operands if isinstance(op, Reg) and op.is_virtual), (16, 17)))
+        registers = list(state.registers)
         for register, seat in seats.items():
-            cpu.r[seat] = read(register)
-        operands = tuple(seats.get(op, op) if isinstance(op, Reg) else op for op in item.operands)
-        decode(cpu, item.mnemonic, operands)()
-        values.update((register, cpu.r[seat]) for register, seat in seats.items())
-    assert cpu.r[ZERO] == 0
+            registers[seat] = read(register)
+        operands = (f"r{int(seats.get(op, op))}" if isinstance(op, Reg) else str(op) for op in item.operands)
+        function = function_of(item.mnemonic, ", ".join(operands))
+        state = function.call("f", [], replace(state, registers=registers), limit=10).state
+        values.update((register, state.registers[seat]) for register, seat in seats.items())
+    assert state.registers[ZERO] == 0
     return [values[register] for register in snippet.outputs]
 
 

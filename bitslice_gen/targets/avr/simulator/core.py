@@ -5,16 +5,13 @@ from bitslice_gen.validate.simulator import Abi
 # I/O addresses, as `in` and `out` take them.
 SPL, SPH, SREG = 0x3D, 0x3E, 0x3F
 
-# The flags of SREG.
-C, Z, N, V, S, H, T, I = (1 << bit for bit in range(8))  # noqa: E741
-
 ABI = Abi(
     registers=32,
     register_bits=8,
     address_space=0x10000,
     zeroed=(1,),
     preserved=(1, *range(2, 18), 28, 29),
-    preserved_flags={"I": I},
+    preserved_flags={"I": 0x80},
 )
 
 

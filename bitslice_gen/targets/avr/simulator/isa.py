@@ -6,7 +6,7 @@ The compiler has a table of its own. The two are kept apart so that a mistake in
 from dataclasses import dataclass
 
 from bitslice_gen.targets.avr.parts import Part
-from bitslice_gen.targets.avr.simulator.core import SPH, SPL, SREG, C, H, I, N, S, T, V, Z
+from bitslice_gen.targets.avr.simulator.core import SPH, SPL, SREG
 from bitslice_gen.targets.avr.simulator.operands import (
     ParsedOperand,
     Parser,
@@ -36,22 +36,10 @@ class Decoded:
     line: int
 
 
-# Each branch's flag, and whether it is taken when that flag is set.
-BRANCHES = {
-    mnemonic: (flag, when_set)
-    for flag, if_set, if_clear in (
-        (C, "brcs", "brcc"),
-        (C, "brlo", "brsh"),
-        (Z, "breq", "brne"),
-        (N, "brmi", "brpl"),
-        (V, "brvs", "brvc"),
-        (S, "brlt", "brge"),
-        (H, "brhs", "brhc"),
-        (T, "brts", "brtc"),
-        (I, "brie", "brid"),
-    )
-    for mnemonic, when_set in ((if_set, True), (if_clear, False))
-}
+BRANCHES = (
+    *("brcs", "brlo", "breq", "brmi", "brvs", "brlt", "brhs", "brts", "brie"),
+    *("brcc", "brsh", "brne", "brpl", "brvc", "brge", "brhc", "brtc", "brid"),
+)
 SKIPS = ("cpse", "sbrc", "sbrs")
 
 _ANY = register(range(32), "a register")
