@@ -1,12 +1,11 @@
 """Who calls whom in allocated code, and the calls that need not return."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-
-import networkx as nx
 
 from bitslice_gen.backend.ir import LOCAL, MachineBlock, MachineRoutine
 from bitslice_gen.backend.isa import Action, Instruction, Isa
+from bitslice_gen.support.graphs import reached
 
 
 def callee(instruction: Instruction) -> str | None:
@@ -15,16 +14,11 @@ def callee(instruction: Instruction) -> str | None:
     return instruction.destination if transfers and not instruction.destination.startswith(LOCAL) else None
 
 
-def users(routines: Iterable[MachineRoutine]) -> dict[str, frozenset[str]]:
+def users(routines: Collection[MachineRoutine]) -> dict[str, frozenset[str]]:
     """The exported functions that need each routine."""
-    calls: nx.DiGraph[str] = nx.DiGraph()
-    exported = set()
-    for routine in routines:
-        calls.add_node(routine.name)
-        calls.add_edges_from((routine.name, name) for name in filter(None, map(callee, routine.instructions)))
-        if routine.exported:
-            exported.add(routine.name)
-    return {name: frozenset(exported & {name, *nx.ancestors(calls, name)}) for name in calls}
+    calls = {routine.name: set(filter(None, map(callee, routine.instructions))) for routine in routines}
+    needs = {routine.name: reached(routine.name, calls) for routine in routines if routine.exported}
+    return {name: frozenset(user for user in needs if name in needs[user]) for name in calls}
 
 
 def in_sections(routines: Sequence[MachineRoutine]) -> dict[str, list[MachineRoutine]]:

@@ -80,7 +80,7 @@ def bsgen() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # A build makes millions of small objects, and next to no cycles.
+    gc.set_threshold(2_000_000)  # A build makes millions of small objects, and next to no cycles.
     # A name that the output's encoding lacks must not cost the result.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,29 +1,29 @@
 """Shows progress on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 
 import click
 
+_Report = Callable[[str, float], None]
+
+
+def progress_bars() -> AbstractContextManager[_Report]:
+    """A bar for each task on a terminal, and elsewhere a line as each begins."""
+    if sys.stderr.isatty():
+        return _bars()
+    announce = cache(lambda task: click.echo(f"{task}...", err=True))
+    return nullcontext(lambda task, done: announce(task))
+
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[[str, float], None]]:
-    """A bar for each task on a terminal, and elsewhere a line as each begins."""
+def _bars() -> Iterator[_Report]:
     from rich.console import Console
     from rich.markup import escape
-    from rich.progress import Progress, TaskID
+    from rich.progress import Progress
 
-    console = Console(stderr=True)
-    tasks: dict[str, TaskID] = {}
-    with Progress(
-        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
-    ) as bars:
-
-        def report(task: str, done: float) -> None:
-            if task not in tasks:
-                tasks[task] = bars.add_task(escape(task), total=1)
-                if not console.is_terminal:
-                    click.echo(f"{task}...", err=True)
-            bars.update(tasks[task], completed=done)
-
-        yield report
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bar_of = cache(lambda task: bars.add_task(escape(task), total=1))
+        yield lambda task, done: bars.update(bar_of(task), completed=done)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from bitslice_gen.description.bits import Bits, node_of
@@ -44,8 +44,12 @@ class Cipher:
         return {lookup.name: lookup.table for lookup in lookups}
 
     def encrypt(self, key: bytes, block: bytes) -> bytes:
-        inputs = {self.key: int.from_bytes(key), self.block: int.from_bytes(block)}
-        return evaluate(self.nodes, inputs)[self.output].to_bytes(self.block.width // 8)
+        inputs = _key_values(self, int.from_bytes(key)) | {self.block: int.from_bytes(block)}
+        return evaluate(self._data_nodes, inputs)[self.output].to_bytes(self.block.width // 8)
+
+    @cached_property
+    def _data_nodes(self) -> list[Node]:
+        return [node for node in self.nodes if node.on_data]
 
     def __str__(self) -> str:
         names = {node: f"v{i}" for i, node in enumerate(self.nodes)} | {self.block: "block", self.key: "key"}
@@ -156,3 +160,9 @@ def _vector(texts: tuple[str, str, str], widths: tuple[int, int, int]) -> Vector
             f"ciphertext of {widths[1] // 4}. This is not one: {texts!r}."
         )
     return Vector(*values)
+
+
+@lru_cache(maxsize=1)
+def _key_values(cipher: Cipher, key: int) -> dict[Node, int]:
+    """The key schedule, which serves all the blocks of a message."""
+    return evaluate((node for node in cipher.nodes if not node.on_data), {cipher.key: key})

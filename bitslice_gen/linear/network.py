@@ -6,6 +6,8 @@ Operations name words by number. The inputs are 0, 1 ..., and any other starts w
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bitslice_gen.support.hashing import hashed_once
+
 
 @dataclass(frozen=True)
 class WordMap:
@@ -114,6 +116,7 @@ class LongRotate:
 NetworkOp = Assign | Clear | XorInto | MaskedRotate | MoveBit | Exchange | Permute | LongRotate
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Network:
     map: WordMap

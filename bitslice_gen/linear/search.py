@@ -1,9 +1,7 @@
 """Runs the native search for a cheap network, and remembers what it found."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from threading import Lock
 
 from bitslice_gen import _native
 from bitslice_gen.linear import network
@@ -21,17 +19,11 @@ _OPERATIONS: dict[str, Callable[..., NetworkOp]] = {
     "Rotate": network.LongRotate,
 }
 """By the names that the native search gives them."""
-_locks: dict[tuple[WordMap, bool], Lock] = defaultdict(Lock)
-
-
-def synthesise(map: WordMap, costs: Costs, thorough: bool) -> Network:
-    """A network for any map. The quick search is for ranking candidates, the thorough one for code."""
-    with _locks[map, thorough]:  # Threads often want the same network at the same time.
-        return _synthesise(map, costs, thorough)
 
 
 @cache
-def _synthesise(map: WordMap, costs: Costs, thorough: bool) -> Network:
+def synthesise(map: WordMap, costs: Costs, thorough: bool) -> Network:
+    """A network for any map. The quick search is for ranking candidates, the thorough one for code."""
     size = (map.lanes * map.inputs + 7) // 8
     rows = [None if row is None else row.to_bytes(size, "little") for row in map.rows]
     cost, steps, outputs = _search(costs).run(map.lanes, map.inputs, rows, thorough)

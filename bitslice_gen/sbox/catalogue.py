@@ -14,6 +14,8 @@ from bitslice_gen.sbox.tables import Table, from_hex, input_bits, to_hex
 FOLDER = Path(__file__).parent.parent / "sboxes"
 FORMAT = 1
 
+_decoded = cache(decode)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -25,7 +27,7 @@ class Entry:
 
     def solutions(self) -> list[Solution]:
         try:
-            return [decode(self.table, record) for record in self.records]
+            return [_decoded(self.table, record) for record in self.records]
         except CheckError as error:
             raise _damaged(self.name, str(error)) from None
 

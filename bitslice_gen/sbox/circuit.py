@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from bitslice_gen.errors import CheckError
 from bitslice_gen.sbox.gates import KINDS
 from bitslice_gen.sbox.tables import Table, columns, input_bits, masked, output_bits, variables
+from bitslice_gen.support.hashing import hashed_once
 
 
 class Gate(NamedTuple):
@@ -66,6 +67,7 @@ class Step(NamedTuple):
     src: int
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Kernel:
     """Computes `table[x ^ input_mask] ^ output_mask` on numbered registers, from input i in register i."""

@@ -16,8 +16,7 @@ AnyStep = TypeVar("AnyStep", bound=Hashable)
 """Rolling only asks which steps are equal."""
 
 
-@dataclass(frozen=True)
-class Site(Generic[AnyStep]):
+class Site(NamedTuple, Generic[AnyStep]):
     """One step's place in the code, and the events of the trace that it carries out."""
 
     step: AnyStep

@@ -1,13 +1,11 @@
 """Turns one layer between two layouts into a fragment: circuits on whole words."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import count
+from operator import or_
 from typing import ClassVar, NamedTuple
-
-import networkx as nx
 
 from bitslice_gen.layers.ir import Linear, Substitute
 from bitslice_gen.linear import Costs, Network, WordMap, synthesise
@@ -16,6 +14,7 @@ from bitslice_gen.sbox.tables import Table, masked, to_hex
 from bitslice_gen.strategies.common.blends import Blend, blend
 from bitslice_gen.strategies.common.layout import Layout, first_bit, sbox_groups
 from bitslice_gen.support.gf2 import Matrix, combine, ones
+from bitslice_gen.support.graphs import reached
 from bitslice_gen.support.hashing import hashed_once
 
 AND_KERNEL = Kernel((Step("and", 0, 1),), outputs=(0,), registers=2, input_mask=0, output_mask=0)
@@ -142,15 +141,11 @@ def linear_fragment(
     """Words that the layer leaves whole are renamed. The others fall into independent networks."""
     wanted, fresh = word_rows(layer.matrix, source, target), count(len(source.words))
     value = {rows: word for rows in wanted if (word := whole_word(rows)) is not None}
-    parts = list(components([rows for rows in dict.fromkeys(wanted) if rows not in value]))
     pieces = []
-    with ThreadPoolExecutor() as pool:
-        networks = (pool.map if thorough else map)(
-            lambda part: network(part[0], part[1], costs, thorough), parts
-        )
-        for (inputs, outputs), circuit in zip(parts, networks):
-            value |= dict(zip(outputs, fresh))
-            pieces.append(Piece(circuit, inputs, tuple(value[rows] for rows in outputs)))
+    for inputs, outputs in components([rows for rows in dict.fromkeys(wanted) if rows not in value]):
+        value |= dict(zip(outputs, fresh))
+        circuit = network(inputs, outputs, costs, thorough)
+        pieces.append(Piece(circuit, inputs, tuple(value[rows] for rows in outputs)))
     return Fragment(title_of(layer), "", source, target, tuple(pieces), tuple(value[rows] for rows in wanted))
 
 
@@ -160,13 +155,13 @@ def title_of(layer: Linear) -> str:
 
 def components(outputs: Sequence[Rows]) -> Iterator[tuple[tuple[int, ...], list[Rows]]]:
     """Groups of outputs that share no source word, each with the words that it reads."""
-    graph: nx.Graph[tuple[str, int]] = nx.Graph()
-    for number, rows in enumerate(outputs):
-        graph.add_node(("out", number))
-        graph.add_edges_from((("out", number), ("in", word)) for word in _words_read(rows))
-    for component in map(sorted, nx.connected_components(graph)):
-        inputs = tuple(number for side, number in component if side == "in")
-        yield inputs, [outputs[number] for side, number in component if side == "out"]
+    reads = [_words_read(rows) for rows in outputs]
+    sharing = {i: [j for j, other in enumerate(reads) if own & other] for i, own in enumerate(reads)}
+    left = set(sharing)
+    while left:
+        group = sorted(reached(min(left), sharing))
+        left.difference_update(group)
+        yield tuple(sorted(set().union(*(reads[i] for i in group)))), [outputs[i] for i in group]
 
 
 def network(inputs: Sequence[int], outputs: Sequence[Rows], costs: Costs, thorough: bool) -> Network:
@@ -195,13 +190,13 @@ def word_rows(matrix: Matrix, source: Layout, target: Layout) -> list[Rows]:
     ]
 
 
-def _words_read(rows: Rows) -> list[int]:
-    return sorted({place // len(rows) for row in rows for place in ones(row or 0)})
+def _words_read(rows: Rows) -> set[int]:
+    return {place // len(rows) for place in ones(reduce(or_, filter(None, rows), 0))}
 
 
 def whole_word(rows: Rows) -> int | None:
     """The source word that already is this target word, if there is one."""
-    for word in _words_read(rows)[:1]:
+    for word in _words_read(rows):
         if all(row in (None, 1 << word * len(rows) + lane) for lane, row in enumerate(rows)):
             return word
     return None

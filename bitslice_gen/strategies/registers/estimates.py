@@ -5,7 +5,7 @@ registers at the end of a loop or a subroutine.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from bitslice_gen.contract.machine import Cost, Machine
 from bitslice_gen.linear import Network
 from bitslice_gen.sbox.circuit import Kernel
+from bitslice_gen.strategies.common.fragments import Fragment
 from bitslice_gen.strategies.protocol import Figures
 from bitslice_gen.strategies.registers.operands import Operand, Runs, operands, row
 from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape, shapes
@@ -59,7 +60,8 @@ class Estimator:
         self.plan, self.bill, self.shapes = cache(self._plan), cache(self._bill), cache(shapes)
         self.best_shape, self._terms = cache(self._best_shape), cache(self._list_terms)
         self._site, self._step = cache(self._price_site), cache(self._price_step)
-        self._mode = cache(self._price_mode)
+        self._mode, self._quotes = cache(self._price_mode), cache(self._quote)
+        self._displaced = cache(self._count_displaced)
 
     def mode(self, mode: Mode) -> Cost:
         """Of an exported function without its kernel."""
@@ -113,9 +115,9 @@ class Estimator:
                 loops += self._overheads.loop_entry.times(times, copies=2 if node.head else 1)
             else:
                 sites.setdefault(core(node.step), []).append(shape.runs(node))
-        return Bill(loops, {step: self._quotes(step, runs) for step, runs in sites.items()})
+        return Bill(loops, {step: self._quotes(step, tuple(runs)) for step, runs in sites.items()})
 
-    def _quotes(self, step: Step, sites: Sequence[Runs]) -> dict[Way, Quote]:
+    def _quote(self, step: Step, sites: tuple[Runs, ...]) -> dict[Way, Quote]:
         quotes, runs = {}, sum(sites, ())
         for looped in (False, True) if isinstance(step, Transform) else (False,):
             inline = (self._site(step, site, looped).times(n, n) for site, n in Counter(sites).items())
@@ -159,15 +161,18 @@ class Estimator:
     def _restoring(self, steps: Iterable[Step]) -> Cost:
         """The moves that undo what the steps' circuits do to the order of the registers."""
         fragments = [step.fragment for step in map(core, steps) if isinstance(step, Transform)]
-        circuits = (piece.circuit for fragment in fragments for piece in fragment.pieces)
-        displaced = sum(
-            self._pricer.displaced(each) for each in circuits if isinstance(each, Kernel | Network)
-        )
+        displaced = sum(map(self._displaced, fragments))
         state = max((len(fragment.outputs) for fragment in fragments), default=0)
         moves = min(displaced, state) * 5 // 8  # A guess: some move in pairs, and some find their way back.
         return self._overheads.move.times(moves, moves)
 
+    def _count_displaced(self, fragment: Fragment) -> int:
+        circuits = (piece.circuit for piece in fragment.pieces)
+        return sum(self._pricer.displaced(each) for each in circuits if isinstance(each, Kernel | Network))
+
     def _blocks(self, blocks: Iterable[Block]) -> Cost:
-        return sum(
-            (self._pricer.price(op).times(block.times) for block in blocks for op in block.ops), Cost()
-        )
+        total = Cost()
+        for block in blocks:
+            costs = [self._pricer.price(op) for op in block.ops]
+            total += Cost(block.times * sum(each.cycles for each in costs), sum(each.flash for each in costs))
+        return total

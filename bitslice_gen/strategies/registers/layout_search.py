@@ -6,7 +6,6 @@ synthesis, and the thorough one whose networks the build then uses.
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from operator import le
 
@@ -68,10 +67,9 @@ def best_placements(
         {each: cost(lambda _, *move: movements(*move), each) for each in found}, _QUICK, _ROUGH_SLACK
     )
     measures = (False, _THOROUGH), (True, 1)
-    with ThreadPoolExecutor() as pool:  # The synthesiser lets go of the interpreter.
-        for thorough, quota in measures[:1] if roughly else measures:
-            totals = pool.map(partial(cost, partial(synthesised, thorough)), kept)
-            kept = _undominated(_best(dict(zip(kept, totals)), quota, _SLACK), None if thorough else 1)
+    for thorough, quota in measures[:1] if roughly else measures:
+        totals = {each: cost(partial(synthesised, thorough), each) for each in kept}
+        kept = _undominated(_best(totals, quota, _SLACK), None if thorough else 1)
     return kept
 
 

@@ -1,7 +1,7 @@
 """A complete plan whose state is in registers: every choice that separates one build from another."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.registers.operands import Runs
@@ -23,13 +23,18 @@ class Shape:
 
     def runs(self, site: Site[Step]) -> Runs:
         """The values of the step at this place in the code, for each time that it runs."""
-        return tuple(self.trace.values[event] for event in site.events)
+        return tuple(map(self.trace.values.__getitem__, site.events))
 
 
 def shapes(trace: Trace) -> list[Shape]:
     """The trace straight, and rolled with its innermost loops unrolled by various factors."""
-    nests = [straight(trace.steps), *(rolled(trace.steps, unrolling) for unrolling in _UNROLLINGS)]
-    return [Shape(trace, nest) for nest in dict.fromkeys(nests)]
+    return [Shape(trace, nest) for nest in _nests(trace.steps)]
+
+
+@lru_cache(maxsize=256)
+def _nests(steps: tuple[Step, ...]) -> list[Nest[Step]]:
+    """Many traces differ only in their values."""
+    return list(dict.fromkeys([straight(steps), *(rolled(steps, unrolling) for unrolling in _UNROLLINGS)]))
 
 
 @dataclass(frozen=True)

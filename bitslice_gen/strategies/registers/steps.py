@@ -26,6 +26,7 @@ Value = int | Secret | None
 """One word. None where any will do."""
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Transform:
     """Applies the fragment to the words from `start` on. Its results follow the first `keep` words."""
@@ -43,6 +44,7 @@ class Transform:
         return self.fragment.title
 
 
+@hashed_once
 @dataclass(frozen=True)
 class AddValues:
     """XORs one value into each word."""
@@ -51,6 +53,7 @@ class AddValues:
     width: int
 
 
+@hashed_once
 @dataclass(frozen=True)
 class ReadKey:
     """Reads a round key at the cursor, and XORs each of its words into the given words of the state.
@@ -64,6 +67,7 @@ class ReadKey:
     title: ClassVar[str] = ADD_KEY
 
 
+@hashed_once
 @dataclass(frozen=True)
 class WriteKey:
     """Stores the words from `start` on at the cursor, each XORed with a value. It seeks as `ReadKey`."""
@@ -95,6 +99,7 @@ class MixKey:
         return self.start + len(self.targets)
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Within:
     """A step on part of the state. Some words before it and some after it pass by."""
@@ -142,7 +147,7 @@ def core(step: Step) -> Step:
     """What a step does, apart from which words it does it to. Steps with one core can share code."""
     if isinstance(step, Within):
         return core(step.step)
-    return Transform(step.fragment) if isinstance(step, Transform) else step
+    return Transform(step.fragment) if isinstance(step, Transform) and (step.start or step.keep) else step
 
 
 def _is_idle(step: Step, values: tuple[Value, ...]) -> bool:

@@ -1,9 +1,8 @@
 """Variants: the choices that decide which steps run, before any is made about how they are written."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from itertools import product
 from math import ceil
 from typing import NamedTuple
@@ -144,11 +143,9 @@ class Variants:
         """The placements of one block, and those of two that fit the registers and may pay."""
         rounds, room = self._cipher.rounds, self._machine.registers.state
         widest = max(len(layer.matrix.rows) for layer in rounds if isinstance(layer, Linear) and layer.routes)
-        if 2 * widest > self._machine.lanes * room:
-            return self._placements(rounds, 1), {}
-        with ThreadPoolExecutor() as pool:  # One search's synthesis runs beside the other's counting.
-            single, double = pool.map(partial(self._placements, rounds), (1, 2))
-        if 2 * next(iter(single)).words > room:
+        single = self._placements(rounds, 1)
+        if 2 * widest > self._machine.lanes * room or 2 * next(iter(single)).words > room:
             return single, {}
+        double = self._placements(rounds, 2)
         twice = 2 * max(single.values())
         return single, {each: cost for each, cost in double.items() if cost < twice and each.words <= room}

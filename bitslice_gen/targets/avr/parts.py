@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 
 from bitslice_gen.errors import InputError, unknown
+from bitslice_gen.support.hashing import hashed_once
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Part:
     name: str

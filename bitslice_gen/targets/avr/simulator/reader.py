@@ -2,13 +2,13 @@
 
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import networkx as nx
-
 from bitslice_gen.errors import CheckError, LimitError
+from bitslice_gen.support.graphs import reached
 from bitslice_gen.targets.avr.parts import Part
 from bitslice_gen.targets.avr.simulator.isa import BRANCHES, SKIPS, Decoded, instruction_set
 from bitslice_gen.targets.avr.simulator.operands import SYMBOL, Indirect, ParsedOperand, byte
@@ -72,7 +72,7 @@ class _Reader:
         self.current: _Section | None = None
         self.labels: dict[str, tuple[_Section, int]] = {}
         self.globals: set[str] = set()
-        self.references: nx.DiGraph[_Section] = nx.DiGraph()
+        self.references: dict[_Section, set[_Section]] = defaultdict(set)
         self.instructions: dict[int, Decoded] = {}
         self.tables: dict[int, int] = {}
 
@@ -98,7 +98,7 @@ class _Reader:
             entries={name: section.address + offset for name, (section, offset) in exported.items()},
             flash=flash,
             flash_reached={
-                name: sum(kept.size for kept in {section, *nx.descendants(self.references, section)})
+                name: sum(kept.size for kept in reached(section, self.references))
                 for name, (section, _) in exported.items()
             },
         )
@@ -165,7 +165,6 @@ class _Reader:
             section.size = _round_up(section.size, section.alignment)
             section.address = _round_up(address, max(section.alignment, 2))
             address = section.address + section.size + _GAP
-            self.references.add_node(section)
 
     # The second pass evaluates the operands.
 
@@ -174,7 +173,7 @@ class _Reader:
             if name not in self.labels:
                 raise SourceError(f"{name} is not defined")
             home, offset = self.labels[name]
-            self.references.add_edge(section, home)
+            self.references[section].add(home)
             return home.address + offset
 
         @functools.cache  # Unrolled code repeats itself.
