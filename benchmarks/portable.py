@@ -5,7 +5,7 @@ import tempfile
 import timeit
 from pathlib import Path
 
-from bitslice_gen.bench.x86.published import USUAL_CIPHERS
+from bitslice_gen.bench.published import X86_CIPHERS
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.contract.cases import make_case
 from bitslice_gen.description.load import load
@@ -50,7 +50,7 @@ def on_avr(code: Emitted) -> list[int]:
 
 
 def main() -> None:
-    for name in USUAL_CIPHERS:
+    for name in X86_CIPHERS:
         code = unvalidated(load(name), read_options("timed", target="c"))
         plan = code.selection.plan
         tape = max(each.tape.words for each in plan.sliced.directions.values())

@@ -12,13 +12,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bitslice_gen.bench.compare import compare
+from bitslice_gen.bench.compare import Metrics, compare
 from bitslice_gen.bench.formats import show
-from bitslice_gen.bench.merit import Metrics
 from bitslice_gen.bench.plot import picture
 from bitslice_gen.bench.published import data, published_rows
 from bitslice_gen.bench.rows import KEY_SCHEDULE, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
+from bitslice_gen.bench.tables import tables
 from bitslice_gen.description.load import built_in
 from bitslice_gen.support.files import replace_files
 
@@ -128,13 +128,13 @@ def made_from(runs: dict[str, list[Row]]) -> tuple[dict[str, str], dict[Path, st
     for number in SCENARIOS:
         rows = [row for row in default + speed if row["scenario"] == number]
         comparison = compare(rows, list(built_in()), [number], Metrics())
-        parts[f"scenario-{number}"] = show(comparison.tables("summary"), "markdown")
+        parts[f"scenario-{number}"] = show(tables("summary", comparison), "markdown")
         plots[ROOT / f"docs/results-{number}.svg"] = picture(comparison.rows, "svg").decode()
     chosen = [row for row in scenarios if row["cipher"] in IN_ASSEMBLY]
-    parts["steps"] = show(compare(chosen, IN_ASSEMBLY, [1], Metrics()).tables("steps")[:1], "markdown")
+    parts["steps"] = show(tables("steps", compare(chosen, IN_ASSEMBLY, [1], Metrics()))[:1], "markdown")
     counted = [row for row in chosen if any(layer["published"] for layer in row["layers"])]
     trimmed = [row | {"layers": [each for each in row["layers"] if each["per_use"]]} for row in counted]
-    parts["layers"] = show(compare(trimmed, [], [], Metrics()).tables("layers"), "markdown")
+    parts["layers"] = show(tables("layers", compare(trimmed, [], [], Metrics())), "markdown")
     parts["commands"] = "\n".join(["```sh", *runs, "```", ""])
     return parts, plots
 

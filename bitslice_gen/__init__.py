@@ -11,10 +11,9 @@ _HOMES = {
     "description.cipher": ("cipher",),
     "description.steps": ("SBox", "layer"),
     "driver.model": ("Model", "load"),
-    "api.compiling": ("compile",),
+    "api.compiling": ("Build", "compile"),
     "api.measuring": ("measure",),
     "api.searching": ("Circuit", "search_sbox"),
-    "api.build": ("Build",),
     "bench.rows": ("Row",),
     "errors": ("BsgenError", "CheckError", "DescriptionError", "InputError", "LimitError"),
 }
@@ -25,8 +24,7 @@ __all__ = [
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from bitslice_gen.api.build import Build
-    from bitslice_gen.api.compiling import compile
+    from bitslice_gen.api.compiling import Build, compile
     from bitslice_gen.api.measuring import measure
     from bitslice_gen.api.searching import Circuit, search_sbox
     from bitslice_gen.bench.rows import Row

@@ -1,27 +1,46 @@
-"""Compiling a cipher."""
+"""Compiling a cipher, for any target and in any of its exported forms."""
 
 import json
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bitslice_gen.api.build import Build, make_build
 from bitslice_gen.api.searching import Circuit
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.driver.model import CipherSource, checked_key, cipher_of
 from bitslice_gen.driver.options import read_options, require_flag
-from bitslice_gen.errors import InputError
+from bitslice_gen.driver.pipeline import Code, compile_cipher, unheeded
+from bitslice_gen.errors import CheckError, InputError
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.kernels import kernel_from_json
 from bitslice_gen.sbox.reader.source import read_text
 from bitslice_gen.sbox.tables import Table, inverse, is_permutation, to_hex
+from bitslice_gen.strategies.common.circuits import Progress
+from bitslice_gen.support.files import replace_files
+from bitslice_gen.support.render import overridden_by
 
 CircuitSource = Circuit | str | os.PathLike[str]
 
 _MAX_CIRCUIT_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Build:
+    """Validated code. Nothing is on disk until `write`."""
+
+    files: Mapping[str, str] = field(repr=False)
+    """The texts, by relative path."""
+    report: Mapping[str, Any]
+    checked: str
+    """Says what validated the code."""
+    warnings: tuple[str, ...]
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Replaces all the files, or none."""
+        replace_files({Path(folder, path): text for path, text in self.files.items()})
 
 
 def compile(
@@ -53,7 +72,7 @@ def compile(
         blocks=blocks, max_flash=max_flash, max_ram=max_ram, circuits=circuits, verify=verify, export=export,
     )  # fmt: skip
     folder = None if templates is None else Path(templates)
-    return make_build(traced, options, folder, progress or (lambda task, done: None))
+    return make_build(traced, options, folder, progress or unheeded)
 
 
 def build_options(
@@ -67,6 +86,40 @@ def build_options(
     if kernels:
         require_flag(options.target, "--circuit")
     return replace(options, circuits=kernels)
+
+
+def make_build(cipher: Cipher, options: Options, templates: Path | None, progress: Progress) -> Build:
+    options = replace(options, own_templates=templates is not None)
+    with overridden_by(templates):
+        try:
+            code = compile_cipher(cipher, options, progress)
+            if options.export:
+                return _exported(code, progress)
+            return Build(code.files, code.report, code.checked, code.warnings)
+        except CheckError as error:
+            if templates is None:
+                raise
+            raise CheckError(f"{error} Check what the templates in {templates} print.") from None
+
+
+def _exported(code: Code[Any], progress: Progress) -> Build:
+    from bitslice_gen.exports.arduino import arduino_files
+    from bitslice_gen.exports.atmel import atmel_files
+    from bitslice_gen.exports.felics import felics_files
+
+    cipher, options = code.compiled.cipher, code.compiled.options
+    if options.export == "atmel":
+        checked = f"The same code in GNU syntax: {code.checked}"
+        return Build(atmel_files(code), code.report, checked, code.warnings)
+
+    wanted = read_options(options.name, target="c", ops=options.operations, key=options.key)
+    portable = compile_cipher(cipher, replace(wanted, own_templates=options.own_templates), progress)
+    if options.export == "arduino":
+        files, warnings = arduino_files(code, portable), list[str]()
+    else:
+        files, warnings = felics_files(code, portable)
+    checked = f"The assembly: {code.checked} The portable C: {portable.checked}"
+    return Build(files, code.report, checked, (*portable.warnings, *warnings))
 
 
 def _kernel(source: CircuitSource, cipher: Cipher) -> tuple[Table, Kernel]:

@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-from bitslice_gen.bench.compare import compare
+from bitslice_gen.bench.compare import Metrics, compare
 from bitslice_gen.bench.generated import measure_generated
-from bitslice_gen.bench.merit import Metrics
 from bitslice_gen.bench.own import measure_file
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.scenarios import find_scenario

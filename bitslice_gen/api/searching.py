@@ -62,11 +62,8 @@ def read_request(
     table: tables.Table, start: circuit.Circuit | None, goal: Goal, inverse: bool, seconds: float | None,
     moves: int | None, seed: int | None, jobs: int | None, fresh: bool, prove: bool,
 ) -> Request:  # fmt: skip
-    for name, value, least in (
-        ("time", seconds, 0),
-        ("count of moves", moves, 0),
-        ("count of jobs", jobs, 1),
-    ):
+    budgets = [("time", seconds, 0), ("count of moves", moves, 0), ("count of jobs", jobs, 1)]
+    for name, value, least in budgets:
         if value is not None and not value >= least:
             raise InputError(f"The {name} is {value!r}. Give a number from {least} up.")
     if inverse and start:

@@ -1,13 +1,66 @@
-"""Sets measured rows beside the published ones, in the order in which they are shown."""
+"""Sets measured rows beside the published ones, and rates them all by the figure of merit of FELICS.
 
-from collections.abc import Collection, Sequence
+That is equation 1 of Dinu et al. 2015, on one device. Less is better.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from bitslice_gen.bench.merit import Metrics, rate
 from bitslice_gen.bench.published import published_rows
 from bitslice_gen.bench.rows import MEASURED, Row
-from bitslice_gen.bench.scenarios import SCENARIOS
-from bitslice_gen.bench.tables import Sheet, tables
+from bitslice_gen.bench.scenarios import SCENARIOS, USUAL
+from bitslice_gen.errors import InputError, unknown
+
+_MAX_WEIGHT = 1000
+
+
+class Metrics(NamedTuple):
+    """Figures, or their weights."""
+
+    flash: float = 1
+    ram: float = 1
+    cycles: float = 1
+
+
+def parse_weights(text: str) -> Metrics:
+    """Reads a list such as `cycles=2,ram=0`. A weight that is left out is 1."""
+    weights: dict[str, float] = {}
+    for item in text.lower().split(","):
+        name, _, value = map(str.strip, item.partition("="))
+        if name not in Metrics._fields:
+            raise unknown("weight", name, Metrics._fields)
+        if name in weights:
+            raise InputError(f"--weights names {name} twice. Name it once.")
+        try:
+            weights[name] = float(value)
+        except ValueError:
+            weights[name] = math.nan
+        if not 0 <= weights[name] <= _MAX_WEIGHT:
+            raise InputError(
+                f"The weight of {name} is {value!r}. Give a number from 0 to {_MAX_WEIGHT:,}, as in {name}=2."
+            )
+    if not any(Metrics(**weights)):
+        raise InputError("All the weights are 0. Give at least one a positive value.")
+    return Metrics(**weights)
+
+
+def rate(rows: Iterable[Row], weights: Metrics) -> dict[int, Metrics]:
+    """Fills in each row's merit, and returns by scenario the least figures, to which it is relative."""
+    # For one block the sources count RAM in different ways, so FELICS's measure would mean nothing.
+    rated = [
+        (row, Metrics(row["flash"], row["ram"], row["cycles"]))
+        for row in rows
+        if row["scenario"] in USUAL and row["flash"] and row["ram"]
+    ]
+    least: dict[int, Metrics] = {}
+    for row, figures in rated:
+        least[row["scenario"]] = Metrics(*map(min, figures, least.get(row["scenario"], figures)))
+    for row, figures in rated:
+        terms = zip(weights, figures, least[row["scenario"]])
+        row["merit"] = round(sum(weight * figure / best for weight, figure, best in terms), 2)
+    return least
 
 
 @dataclass(frozen=True)
@@ -15,9 +68,6 @@ class Comparison:
     rows: list[Row]
     least: dict[int, Metrics]
     weights: Metrics
-
-    def tables(self, kind: str) -> list[Sheet]:
-        return tables(kind, self.rows, self.least, self.weights)
 
 
 def compare(

@@ -1,16 +1,14 @@
 """Prints tables for a terminal, Markdown, LaTeX and CSV. Whatever a cell holds, it stays text."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from bitslice_gen.bench.rows import MEASURED
-from bitslice_gen.bench.tables import Sheet, SheetCell
-from bitslice_gen.support.text import csv_text, printable
+from bitslice_gen.support.text import aligned, csv_line, printable
 
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
@@ -19,6 +17,21 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )
+
+
+SheetCell = str | int | float | None
+Record = dict[str, SheetCell]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    headings: Mapping[str, str]
+    """By key, the columns that a reader sees. CSV has every key of the records."""
+    records: Sequence[Record]
+    notes: Sequence[str] = ()
+    places: Mapping[str, int] = field(default_factory=dict)
+    """The decimals of those columns that do not have one."""
 
 
 class _Grid(NamedTuple):
@@ -52,13 +65,8 @@ def _grid(table: Sheet, escape: Callable[[str], str], bold: str = "{}") -> _Grid
 def _terminal(table: Sheet) -> str:
     heading, body, numeric = _grid(table, str)
     widths = [max(map(cell_len, column)) for column in zip(heading, *body)]
-
-    def line(cells: Sequence[str]) -> str:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(cells, widths))
-        padded = (gap + cell if right else cell + gap for cell, gap, right in zip(cells, gaps, numeric))
-        return f"  {'  '.join(padded)}".rstrip()
-
-    grid = map(line, [heading, ["-" * width for width in widths], *body])
+    rule = ["-" * width for width in widths]
+    grid = (f"  {aligned(cells, widths, numeric)}".rstrip() for cells in [heading, rule, *body])
     notes = ["", *(f"  {printable(note)}" for note in table.notes)] if table.notes else []
     return "\n".join([printable(table.title), "", *grid, *notes, ""])
 
@@ -99,16 +107,10 @@ def _latex(table: Sheet) -> str:
 
 
 def _csv(tables: Sequence[Sheet]) -> str:
-    def inert(cell: SheetCell) -> SheetCell:
-        return csv_text(cell) if isinstance(cell, str) else cell
-
     records = [record for table in tables for record in table.records]
     keys = [key for key in (records[0] if records else ()) if not key.startswith("_")]
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerows([keys] if keys else [])
-    writer.writerows([inert(record[key]) for key in keys] for record in records)
-    return out.getvalue()
+    lines = [csv_line(keys), *(csv_line(record[key] for key in keys) for record in records)]
+    return "\n".join([*lines, ""]) if records else ""
 
 
 _FORMS = {"text": _terminal, "markdown": _markdown, "latex": _latex}

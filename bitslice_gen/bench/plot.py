@@ -46,10 +46,8 @@ def pareto_front(rows: Sequence[Row]) -> list[Row]:
 
 
 def draw(rows: Sequence[Row]) -> Figure:
-    by_scenario = (
-        [row for row in rows if row["scenario"] == number and row["flash"]] for number in SCENARIOS
-    )
-    panels = [panel for panel in by_scenario if panel]
+    known = [row for row in rows if row["flash"]]
+    panels = [own for number in SCENARIOS if (own := [row for row in known if row["scenario"] == number])]
     if not panels:
         raise InputError("No row has both cycles and flash, so there is nothing to plot. Leave out --plot.")
     scale = max(1, math.sqrt(max(map(len, panels)) / 30))

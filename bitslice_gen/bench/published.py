@@ -1,4 +1,4 @@
-"""The published figures, read from published.toml."""
+"""The published figures. Those for AVR are read from published.toml."""
 
 import tomllib
 from functools import cache
@@ -10,6 +10,16 @@ from bitslice_gen.bench.scenarios import SCENARIOS
 
 # The rows for one block all have this size, and the other scenarios pass the same bytes at any size.
 _BLOCK_BYTES = 8
+
+# On x86: the library of Benadjila, Guo, Lomné and Peyrin (rb-anssi/lightweight-crypto-lib). Its time per byte
+# as a multiple of ChaCha20's, built with -march=native on one AMD Zen 3 core, packing included and key
+# schedule left out. Its vperm code takes two blocks a call.
+PEER = {
+    "present-80": {"table": 57, "vperm": 33, "bitslice": 6.6},
+    "led-128": {"table": 84, "vperm": 55, "bitslice": 10.2},
+    "piccolo-80": {"table": 64, "vperm": 32, "bitslice": 6.3},
+}
+X86_CIPHERS = (*PEER, "rectangle-128", "prince")
 
 
 @cache
@@ -23,10 +33,6 @@ def published_rows() -> list[Row]:
 
 def citations() -> dict[str, str]:
     return {source["name"]: source["citation"] for source in data()["sources"]}
-
-
-def layer_source() -> str:
-    return str(data()["layers"]["source"])
 
 
 def layer_counts(cipher: str, scenario: int) -> dict[str, int]:

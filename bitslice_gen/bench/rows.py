@@ -1,6 +1,6 @@
 """One line of a comparison, as `bsgen bench --json` prints it. What is not known is None."""
 
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from bitslice_gen.bench.scenarios import Scenario
 
@@ -52,27 +52,10 @@ class Row(TypedDict):
 
 def new_row(cipher: str, scenario: Scenario, source: str, cycles: int, block_bytes: int) -> Row:
     passed = len(scenario.operations) * scenario.blocks(block_bytes) * block_bytes
-    return Row(
-        format=_FORMAT,
-        cipher=cipher,
-        scenario=scenario.number,
-        source=source,
-        variant="",
-        mcu=None,
-        ran_in=None,
-        cycles=cycles,
-        cycles_per_byte=round(cycles / passed, 1),
-        flash=None,
-        ram=None,
-        static_ram=None,
-        stack=None,
-        merit=None,
-        comparable=True,
-        notes=[],
-        steps={},
-        layers=[],
-        mnemonics={},
-    )
+    row = cast(Row, dict.fromkeys(Row.__annotations__))
+    row |= {"format": _FORMAT, "cipher": cipher, "scenario": scenario.number, "source": source, "variant": ""}
+    row |= {"cycles": cycles, "cycles_per_byte": round(cycles / passed, 1), "comparable": True}
+    return row | {"notes": [], "steps": {}, "layers": [], "mnemonics": {}}
 
 
 def new_step(cycles: int, length: int | None, flash: int | None, stack: int | None = None) -> Phase:

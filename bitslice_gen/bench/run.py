@@ -5,16 +5,8 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
-from bitslice_gen.bench.rows import (
-    DECRYPTION,
-    ENCRYPTION,
-    KEY_SCHEDULE,
-    MEASURED,
-    Phase,
-    Row,
-    new_row,
-    new_step,
-)
+from bitslice_gen.bench import rows
+from bitslice_gen.bench.rows import Phase, Row, new_row, new_step
 from bitslice_gen.bench.scenarios import Scenario
 from bitslice_gen.contract.capi import Api, Operation
 from bitslice_gen.contract.cases import Case, make_case
@@ -49,9 +41,8 @@ class Subject:
         rng, size = Random(0), self.api.block_bytes
         key = self.key or rng.randbytes(self.api.key_bytes)
         chain = rng.randbytes(size) if operation.chain else b""
-        return make_case(
-            operation, self.cipher.encrypt, key, chain, rng.randbytes(self.length(scenario)), size
-        )
+        message = rng.randbytes(self.length(scenario))
+        return make_case(operation, self.cipher.encrypt, key, chain, message, size)
 
     def run(self, case: Case) -> dict[str, Spent]:
         """By symbol: `_init`, if there is one, and the operation. Raises CheckError if either is wrong."""
@@ -73,7 +64,7 @@ def steps(subject: Subject, scenario: Scenario) -> dict[str, Phase]:
             for symbol, cost in subject.run(subject.case(scenario, operation)).items():
                 name, length = _step_name(operation), subject.length(scenario)
                 if symbol == subject.api.init_symbol:
-                    name, length = KEY_SCHEDULE, 0
+                    name, length = rows.KEY_SCHEDULE, 0
                 found[name] = new_step(cost.cycles, length, subject.flash_reached.get(symbol), cost.stack)
     return found
 
@@ -81,13 +72,13 @@ def steps(subject: Subject, scenario: Scenario) -> dict[str, Phase]:
 def measured_row(subject: Subject, scenario: Scenario) -> Row:
     api, machine, found = subject.api, subject.machine, steps(subject, scenario)
     counted = [found[_step_name(operation)] for operation in scenario.operations]
-    counted += [found[KEY_SCHEDULE]] if scenario.counts_init else []
+    counted += [found[rows.KEY_SCHEDULE]] if scenario.counts_init else []
     stack = max(step["stack"] or 0 for step in counted)
     chain = api.block_bytes if scenario.operations[0].chain else 0
     secrets = 0 if api.context_bytes is None else api.key_bytes + api.context_bytes
 
     cycles = sum(step["cycles"] for step in counted)
-    row = new_row(subject.cipher.name, scenario, MEASURED, cycles, api.block_bytes)
+    row = new_row(subject.cipher.name, scenario, rows.MEASURED, cycles, api.block_bytes)
     row["mcu"], row["ran_in"], row["steps"] = machine.part.name, machine.name, found
     row["flash"], row["static_ram"], row["stack"] = machine.flash, machine.static_ram, stack
     row["ram"] = subject.length(scenario) + chain + secrets + machine.static_ram + stack
@@ -97,4 +88,4 @@ def measured_row(subject: Subject, scenario: Scenario) -> Row:
 
 
 def _step_name(operation: Operation) -> str:
-    return DECRYPTION if operation.decrypts else ENCRYPTION
+    return rows.DECRYPTION if operation.decrypts else rows.ENCRYPTION

@@ -1,40 +1,32 @@
-"""Arranges rows as tables, which know nothing of any output format."""
+"""Arranges the rows of a comparison as tables."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from string import ascii_lowercase
 from typing import cast
 
-from bitslice_gen.bench.merit import Metrics
-from bitslice_gen.bench.published import citations, layer_source
+from bitslice_gen.bench.compare import Comparison, Metrics
+from bitslice_gen.bench.formats import Record, Sheet
+from bitslice_gen.bench.published import citations, data
 from bitslice_gen.bench.rows import MEASURED, STEPS, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
 
-SheetCell = str | int | float | None
-Record = dict[str, SheetCell]
+_RENAMED = {"cycles_per_byte": "per byte", "ram": "RAM", "static_ram": "static RAM", "_marks": "notes"}
 
 
-@dataclass(frozen=True)
-class Sheet:
-    title: str
-    headings: Mapping[str, str]
-    """By key, the columns that a reader sees. CSV has every key of the records."""
-    records: Sequence[Record]
-    notes: Sequence[str] = ()
-    places: Mapping[str, int] = field(default_factory=dict)
-    """The decimals of those columns that do not have one."""
-
-
-def tables(kind: str, rows: Sequence[Row], least: Mapping[int, Metrics], weights: Metrics) -> list[Sheet]:
+def tables(kind: str, comparison: Comparison) -> list[Sheet]:
     """One for each scenario that has something to show."""
-    made = []
+    details, made = {"steps": _steps, "layers": _layers, "mnemonics": _mnemonics}, []
     for number, scenario in SCENARIOS.items():
-        own = [row for row in rows if row["scenario"] == number]
+        own = [row for row in comparison.rows if row["scenario"] == number]
         if kind == "summary":
-            made.append(_summary(scenario.title, own, least.get(number), weights))
+            made.append(_summary(scenario.title, own, comparison.least.get(number), comparison.weights))
         else:
-            made.append(_DETAILS[kind](scenario.title.partition(":")[0], own))
+            made.append(details[kind](scenario.title.partition(":")[0], own))
     return [table for table in made if table.records]
+
+
+def _headings(*keys: str) -> dict[str, str]:
+    return {key: _RENAMED.get(key, key) for key in keys}
 
 
 def _identity(row: Row) -> Record:
@@ -52,8 +44,9 @@ def _summary(title: str, rows: Sequence[Row], least: Metrics | None, weights: Me
         | {"notes": " ".join(row["notes"]), "_marks": " ".join(sorted(marks[note] for note in row["notes"]))}
         for row in rows
     ]
-    headings = {"cipher": "cipher", "source": "source", "variant": "variant", "cycles": "cycles"}
-    headings |= {"cycles_per_byte": "per byte", "flash": "flash", "ram": "RAM", "merit": "merit"}
+    shown = _headings(
+        "cipher", "source", "variant", "cycles", "cycles_per_byte", "flash", "ram", "merit", "_marks"
+    )
     runs = dict.fromkeys(f"in {row['ran_in']} on the {row['mcu']}" for row in rows if row["ran_in"])
     lines = [f"Measured {' and '.join(runs)}, with registers saved and the stack counted."] if runs else []
     if least:
@@ -64,60 +57,43 @@ def _summary(title: str, rows: Sequence[Row], least: Metrics | None, weights: Me
     lines += [f"({mark}) {note}" for note, mark in marks.items()]
     sources = {row["source"] for row in rows}
     lines += [f"{name}: {citation}." for name, citation in citations().items() if name in sources]
-    return Sheet(title, headings | {"_marks": "notes"}, records, lines, {"merit": 2})
+    return Sheet(title, shown, records, lines, {"merit": 2})
 
 
 def _steps(name: str, rows: Sequence[Row]) -> Sheet:
-    def records() -> Iterator[Record]:
-        for row in rows:
-            for step in (step for step in STEPS if step in row["steps"]):
-                figures = row["steps"][step]
-                yield (
-                    _identity(row)
-                    | {"step": step.replace("_", " ")}
-                    | {key: figures[key] for key in ("cycles", "cycles_per_byte", "flash", "stack")}
-                    | {"static_ram": row["static_ram"]}
-                )
-
-    headings = {key: key for key in ("cipher", "source", "variant", "step", "cycles")}
-    headings |= {
-        "cycles_per_byte": "per byte",
-        "flash": "flash",
-        "static_ram": "static RAM",
-        "stack": "stack",
-    }
+    records: list[Record] = [
+        _identity(row)
+        | {"step": step.replace("_", " ")}
+        | {key: figures[key] for key in ("cycles", "cycles_per_byte", "flash", "stack")}
+        | {"static_ram": row["static_ram"]}
+        for row in rows
+        for step in STEPS
+        if (figures := row["steps"].get(step))
+    ]
+    shown = _headings(
+        "cipher", "source", "variant", "step", "cycles", "cycles_per_byte", "flash", "static_ram", "stack"
+    )
     notes = ["A step's flash is all that it reaches, so shared code counts more than once."]
-    return Sheet(f"{name}, step by step", headings, list(records()), notes)
+    return Sheet(f"{name}, step by step", shown, records, notes)
 
 
 def _layers(name: str, rows: Sequence[Row]) -> Sheet:
     records = [_identity(row) | cast(Record, layer) for row in rows for layer in row["layers"]]
-    headings = {key: key for key in ("cipher", "variant", "layer", "instructions", "cycles")}
+    shown = _headings("cipher", "variant", "layer", "instructions", "cycles")
+    shown |= {"per_use": f"{MEASURED} per use", "published": "published"}
     notes = [
         "Executed instructions, without the key schedule. Per use: for one application to one block.",
-        f"Published: per use, in the text of {layer_source()}, for the cipher's own S-box.",
+        f"Published: per use, in the text of {data()['layers']['source']}, for the cipher's own S-box.",
     ]
-    headings |= {"per_use": MEASURED + " per use", "published": "published"}
-    return Sheet(f"{name}, instructions by layer", headings, records, notes)
+    return Sheet(f"{name}, instructions by layer", shown, records, notes)
 
 
 def _mnemonics(name: str, rows: Sequence[Row]) -> Sheet:
-    records: list[Record] = [
-        {**_identity(row), "mnemonic": mnemonic, "instructions": count, "percent": _percent(count, row)}
-        for row in rows
-        for mnemonic, count in row["mnemonics"].items()
-    ]
-    headings = {key: key for key in ("cipher", "variant", "mnemonic", "instructions", "percent")}
+    records: list[Record] = []
+    for row in rows:
+        for mnemonic, count in row["mnemonics"].items():
+            percent = round(100 * count / sum(row["mnemonics"].values()), 1)
+            records.append(_identity(row) | {"mnemonic": mnemonic, "instructions": count, "percent": percent})
+    shown = _headings("cipher", "variant", "mnemonic", "instructions", "percent")
     notes = ["Executed instructions, without the key schedule."]
-    return Sheet(f"{name}, instructions by mnemonic", headings, records, notes)
-
-
-def _percent(count: int, row: Row) -> float:
-    return round(100 * count / sum(row["mnemonics"].values()), 1)
-
-
-_DETAILS: dict[str, Callable[[str, Sequence[Row]], Sheet]] = {
-    "steps": _steps,
-    "layers": _layers,
-    "mnemonics": _mnemonics,
-}
+    return Sheet(f"{name}, instructions by mnemonic", shown, records, notes)

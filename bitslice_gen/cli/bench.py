@@ -10,12 +10,13 @@ from typing import Any
 
 import click
 
-from bitslice_gen.bench.merit import Metrics, parse_weights
+from bitslice_gen.bench.compare import Metrics, compare, parse_weights
+from bitslice_gen.bench.published import X86_CIPHERS, published_rows
 from bitslice_gen.bench.rows import Row
 from bitslice_gen.bench.scenarios import SCENARIOS, USUAL, Scenario
 from bitslice_gen.cli import inputs
 from bitslice_gen.cli.progress import progress_bars
-from bitslice_gen.contract.options import Optimize, Options
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in, is_known, load
 from bitslice_gen.driver.options import read_options
@@ -51,10 +52,7 @@ class _Variant:
 @inputs.mcu_option(help=f"avr-gcc's name of the part.  [default: {TARGETS['avr'].mcu}]")
 @inputs.sbox_option()
 @click.option(
-    "--optimize",
-    type=click.Choice([each.value for each in Optimize]),
-    multiple=True,
-    help="As in `bsgen CIPHER`.  [default: balanced]",
+    "--optimize", type=inputs.GOAL, multiple=True, help="As in `bsgen CIPHER`.  [default: balanced]"
 )
 @click.option(
     "--strategy",
@@ -62,11 +60,11 @@ class _Variant:
     multiple=True,
     help="As in `bsgen CIPHER`.  [default: bitslice; for x86, each]",
 )
-@click.option("--max-flash", type=click.IntRange(0), metavar="N", help="As in `bsgen CIPHER`.")
-@click.option("--max-ram", type=click.IntRange(0), metavar="N", help="As in `bsgen CIPHER`.")
+@click.option("--max-flash", type=inputs.BYTES, metavar="N", help="As in `bsgen CIPHER`.")
+@click.option("--max-ram", type=inputs.BYTES, metavar="N", help="As in `bsgen CIPHER`.")
 @click.option(
     "--code",
-    type=inputs.path_type(),
+    type=inputs.PATH,
     multiple=True,
     metavar="FILE",
     help="Check and measure this .S or .c file of CIPHER, instead of generated code.",
@@ -95,10 +93,7 @@ class _Variant:
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json: all that is known.")
 @click.option(
-    "--plot",
-    type=inputs.path_type(),
-    metavar="FILE",
-    help="Draw cycles against flash, as .svg, .png or .pdf.",
+    "--plot", type=inputs.PATH, metavar="FILE", help="Draw cycles against flash, as .svg, .png or .pdf."
 )
 @click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="[default: all cores]")
 @click.option("--target", type=click.Choice(list(_TABLES)), default="avr", help="[default: avr]")
@@ -132,15 +127,14 @@ def _bench_avr(form: str, kinds: Sequence[str], given: Any) -> None:
     asked = (0 if each == "block" else int(each) for each in given["scenarios"])
     chosen = [SCENARIOS[number] for number in dict.fromkeys(asked)]
 
-    from bitslice_gen.bench.compare import compare
     from bitslice_gen.bench.formats import show
-    from bitslice_gen.bench.published import published_rows
+    from bitslice_gen.bench.tables import tables
 
     quoted = {row["cipher"] for row in published_rows()}
     foreign = [name for name in ciphers if name in quoted and not is_known(name)]
     own = [name for name in ciphers if name not in foreign]
     variants = _variants(own, () if ciphers else built_in(), given["sboxes"])
-    rows, failures = list[Row](), list[BsgenError]()
+    rows, failures = list[Row](), 0
     if given["code"] and published == "only":
         raise InputError("--published only measures nothing. Leave it out, or leave out --code.")
     if given["code"] and {"layers", "mnemonics"} & set(kinds):
@@ -162,32 +156,34 @@ def _bench_avr(form: str, kinds: Sequence[str], given: Any) -> None:
     if form == "json":
         click.echo(json.dumps(comparison.rows, indent=2))
     else:
-        tables = [table for kind in kinds or ["summary"] for table in comparison.tables(kind)]
-        click.echo(show(tables, form), nl=False)
-        if not tables:
+        sheets = [sheet for kind in kinds or ["summary"] for sheet in tables(kind, comparison)]
+        click.echo(show(sheets, form), nl=False)
+        if not sheets:
             inputs.warn("No row has anything for that table.")
     if plot:
-        _write_plot(plot, comparison.rows)
+        from bitslice_gen.bench.plot import picture
+
+        replace_files({plot: picture(comparison.rows, plot.suffix.lower()[1:])})
     if failures:
-        raise BsgenError(f"{len(failures)} of the builds failed, as the warnings say. The rest are shown.")
+        raise BsgenError(f"{failures} of the builds failed, as the warnings say. The rest are shown.")
 
 
 def _bench_x86(form: str, kinds: Sequence[str], given: Any) -> None:
     from bitslice_gen.bench import x86 as timing
     from bitslice_gen.bench.formats import show
     from bitslice_gen.bench.jobs import sbox_labels
-    from bitslice_gen.bench.x86.tables import x86_rows, x86_table
+    from bitslice_gen.bench.x86.tables import x86_table
 
     asked = dict.fromkeys(given["strategy"] or timing.STRATEGIES)
     strategies = [read_options("timed", target="x86", strategy=strategy).strategy for strategy in asked]
     ciphers = [
         replace(each.cipher, name=", ".join([each.cipher.name, *sbox_labels(each.sboxes)]))
-        for each in _variants(given["ciphers"], timing.USUAL_CIPHERS, given["sboxes"])
+        for each in _variants(given["ciphers"], X86_CIPHERS, given["sboxes"])
     ]
     with progress_bars() as progress:
         results = timing.benchmark(ciphers, given["devices"], given["blocks"], strategies, progress)
     if form == "json":
-        click.echo(json.dumps(x86_rows(results), indent=2))
+        click.echo(json.dumps(results.rows, indent=2))
         return
     usual = _TABLES["x86"] if given["devices"] is None else ("best", "use-cases")
     kinds = kinds or (usual[:1] if form == "csv" else usual)
@@ -233,8 +229,8 @@ def _measure_files(variants: Sequence[_Variant], chosen: Sequence[Scenario], giv
 
 def _measure_builds(
     variants: Sequence[_Variant], chosen: Sequence[Scenario], given: Any
-) -> tuple[list[Row], list[BsgenError]]:
-    """If every build fails, raises the first error."""
+) -> tuple[list[Row], int]:
+    """The rows, and how many builds failed. If all do, raises the first error."""
     from bitslice_gen.bench.jobs import BenchJob, run_jobs
     from bitslice_gen.sbox.search import cores
 
@@ -265,7 +261,7 @@ def _measure_builds(
         raise failures[0][1]
     for job, error in failures:
         inputs.warn(f"{job}: {error}")
-    return [each for each in ordered if not isinstance(each, BsgenError)], [error for _, error in failures]
+    return [each for each in ordered if not isinstance(each, BsgenError)], len(failures)
 
 
 def _check_plot(path: Path) -> None:
@@ -273,9 +269,3 @@ def _check_plot(path: Path) -> None:
         raise InputError(f"{path} names no kind of picture. End it with .{', .'.join(_PICTURES)}.")
     if not find_spec("matplotlib"):
         raise BsgenError("--plot needs matplotlib. Install it with: pip install 'bitslice-gen[plot]'")
-
-
-def _write_plot(path: Path, rows: Sequence[Row]) -> None:
-    from bitslice_gen.bench.plot import picture
-
-    replace_files({path: picture(rows, path.suffix.lower()[1:])})

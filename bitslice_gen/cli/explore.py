@@ -4,8 +4,7 @@ import json
 
 import click
 
-from bitslice_gen.bench.formats import show
-from bitslice_gen.bench.tables import Record, Sheet
+from bitslice_gen.bench.formats import Record, Sheet, show
 from bitslice_gen.cli.progress import progress_bars
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher

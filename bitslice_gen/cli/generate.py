@@ -7,20 +7,11 @@ from typing import Any, NoReturn
 
 import click
 
-from bitslice_gen.cli.inputs import (
-    KeyedCommand,
-    mcu_option,
-    path_type,
-    read_cipher,
-    read_key,
-    sbox_option,
-    warn,
-)
-from bitslice_gen.cli.leftovers import leftovers
+from bitslice_gen.cli import inputs
 from bitslice_gen.cli.progress import progress_bars
-from bitslice_gen.cli.summary import summary
+from bitslice_gen.cli.summary import leftovers, summary
 from bitslice_gen.contract.capi import Operation
-from bitslice_gen.contract.options import Optimize, Options
+from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.driver.options import EXPORTS
 from bitslice_gen.errors import InputError
@@ -30,7 +21,7 @@ _USUAL_MCU = TARGETS[DEFAULT_TARGET].mcu
 _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 
 
-@click.command("CIPHER", KeyedCommand)
+@click.command("CIPHER", inputs.KeyedCommand)
 @click.option(
     "--target",
     type=click.Choice(list(TARGETS)),
@@ -39,15 +30,15 @@ _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
     help="AVR assembly, portable C, or C with x86 SIMD.",
 )
 @click.option(
-    "-o", "folder", type=path_type(), metavar="DIR", help="Where to write.  [default: generated/NAME]"
+    "-o", "folder", type=inputs.PATH, metavar="DIR", help="Where to write.  [default: generated/NAME]"
 )
 @click.option("--name", metavar="NAME", help="The files' stem and the C prefix.  [default: from the cipher]")
-@mcu_option(help=f"avr-gcc's name of the part.  [default: {_USUAL_MCU}; for Arduino, atmega328p]")
-@sbox_option()
+@inputs.mcu_option(help=f"avr-gcc's name of the part.  [default: {_USUAL_MCU}; for Arduino, atmega328p]")
+@inputs.sbox_option()
 @click.option(
     "--circuit",
     "circuits",
-    type=path_type(),
+    type=inputs.PATH,
     multiple=True,
     metavar="FILE",
     help="Use this S-box circuit, from `bsgen sbox --json`.",
@@ -56,7 +47,7 @@ _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
 @click.option("--key", metavar="HEX|@FILE", help="Build this key into the code: no context, no _init.")
 @click.option(
     "--optimize",
-    type=click.Choice([each.value for each in Optimize]),
+    type=inputs.GOAL,
     default=Options.optimize.value,
     show_default=True,
     help="Fewest cycles; the least cycles x cycles x (flash + 8 x RAM); or least flash.",
@@ -67,9 +58,9 @@ _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
     metavar="N",
     help="The usual blocks per call.  [default: 1 for encrypt and decrypt, 2 for ctr, 16 for CBC]",
 )
-@click.option("--max-flash", type=click.IntRange(0), metavar="N", help="A hard limit, in bytes.")
+@click.option("--max-flash", type=inputs.BYTES, metavar="N", help="A hard limit, in bytes.")
 @click.option(
-    "--max-ram", type=click.IntRange(0), metavar="N", help="A hard limit on context and stack, in bytes."
+    "--max-ram", type=inputs.BYTES, metavar="N", help="A hard limit on context and stack, in bytes."
 )
 @click.option(
     "--strategy",
@@ -90,34 +81,24 @@ _STAGES = ("description", "layers", "plan", "words", "selection", "allocation")
     type=click.Choice(EXPORTS),
     help="Write a library for Arduino and PlatformIO, Atmel's syntax, or a cipher folder for FELICS.",
 )
-@click.option("--templates", type=path_type(), metavar="DIR", help="Use these templates before the shipped.")
+@click.option("--templates", type=inputs.PATH, metavar="DIR", help="Use these templates before the shipped.")
 @click.option("--dump", type=click.Choice(_STAGES), help="Print an intermediate form, and write nothing.")
 @click.option(
     "--explore", is_flag=True, help="Print the best trades of cycles, flash and RAM, and write nothing."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report instead of the summary.")
-@click.pass_context
 def generate(
-    context: click.Context,
-    /,
-    folder: Path | None,
-    sboxes: tuple[str, ...],
-    key: str | None,
-    templates: Path | None,
-    dump: str | None,
-    explore: bool,
-    as_json: bool,
-    **given: Any,
+    folder: Path | None, templates: Path | None, dump: str | None, explore: bool, as_json: bool, **given: Any
 ) -> None:
     """Generate a built-in cipher, or one that a Python file describes: source, header and JSON report."""
-    cipher = read_cipher(context.info_name or "", sboxes)
-    given["key"] = None if key is None else read_key(key, cipher)
+    cipher = inputs.read_cipher(click.get_current_context().info_name or "", given.pop("sboxes"))
+    if given["key"] is not None:
+        given["key"] = inputs.read_key(given["key"], cipher)
     if dump and (as_json or explore):
         raise InputError(f"--dump prints text of its own. Leave out {'--json' if as_json else '--explore'}.")
 
-    from bitslice_gen.api.compiling import build_options, compile
+    from bitslice_gen.api.compiling import build_options, make_build
     from bitslice_gen.driver.advice import advice
-    from bitslice_gen.driver.model import Model
 
     if explore:
         from bitslice_gen.cli.explore import print_front
@@ -125,26 +106,27 @@ def generate(
         given["strategy"] = given["strategy"] or "auto"
         print_front(cipher, build_options(cipher, **given), as_json)
         return
+    options = build_options(cipher, **given)
     if dump:
-        _dump(context, dump, cipher, build_options(cipher, **given))
+        _dump(dump, cipher, options)
     with progress_bars() as progress:
-        build = compile(Model(cipher), templates=templates, progress=progress, **given)
-    folder = folder or _usual_folder(build.report, given["export"])
+        build = make_build(cipher, options, templates, progress)
+    folder = folder or _usual_folder(build.report, options.export)
     build.write(folder)
     for warning in (*build.warnings, *leftovers(folder, build.files, build.report["name"])):
-        warn(warning)
+        inputs.warn(warning)
     if as_json:
         click.echo(json.dumps(build.report, indent=2))
     else:
         click.echo(summary(cipher.title, build.report, folder, list(build.files)))
-        if not given["circuits"] and (line := advice(cipher, build_options(cipher, **given), build.report)):
+        if not options.circuits and (line := advice(cipher, options, build.report)):
             click.echo(line)
     click.echo(build.checked, err=as_json)
 
 
-def _dump(context: click.Context, wanted: str, cipher: Cipher, options: Options) -> NoReturn:
+def _dump(wanted: str, cipher: Cipher, options: Options) -> NoReturn:
     """Compiles only as far as that stage."""
-    from bitslice_gen.api.build import make_build
+    from bitslice_gen.driver.pipeline import compile_cipher
 
     stages = []
 
@@ -152,10 +134,10 @@ def _dump(context: click.Context, wanted: str, cipher: Cipher, options: Options)
         stages.append(stage)
         if stage == wanted:
             click.echo(text())
-            context.exit()
+            raise click.exceptions.Exit
 
     with progress_bars() as progress:
-        make_build(cipher, options, None, progress, show)
+        compile_cipher(cipher, options, progress, show)
     raise InputError(f"The target {options.target} has no stage {wanted}. Choose from {', '.join(stages)}.")
 
 

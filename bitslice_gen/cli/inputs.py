@@ -11,6 +11,7 @@ from typing import Literal, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
+from bitslice_gen.contract.options import Optimize
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in, load
 from bitslice_gen.errors import InputError
@@ -66,7 +67,9 @@ sbox_option = partial(
     help="Replace the S-box everywhere: a catalogue name, 16 hex digits, a file or -. "
     "Write NAME=SBOX where the cipher has several.",
 )
-path_type = partial(click.Path, path_type=Path, readable=False)
+PATH = click.Path(path_type=Path, readable=False)
+BYTES = click.IntRange(0)
+GOAL = click.Choice([each.value for each in Optimize])
 
 
 def warn(message: str) -> None:
@@ -113,7 +116,9 @@ def replace_sboxes(cipher: Cipher, replacements: Iterable[tuple[str, Table]]) ->
 
 
 def read_key(argument: str, cipher: Cipher) -> bytes:
-    key = read_hex(read_file(argument[1:]) if argument.startswith("@") else argument, "key")
+    from bitslice_gen.sbox.reader.source import read_text
+
+    key = read_hex(read_text(argument[1:], _MAX_FILE_BYTES) if argument.startswith("@") else argument, "key")
     if 4 * len(key) != cipher.key.width:
         raise InputError(
             f"The key has {len(key)} hex digits. Give the {cipher.key.width // 4} of a "
@@ -135,9 +140,3 @@ def read_hex(text: str, what: str) -> str:
             f"A group of the {what}'s hex digits is not whole bytes. Write two digits for each byte."
         )
     return digits
-
-
-def read_file(path: str) -> str:
-    from bitslice_gen.sbox.reader.source import read_text
-
-    return read_text(path, _MAX_FILE_BYTES)

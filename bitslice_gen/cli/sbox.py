@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bitslice_gen.cli.inputs import read_format, warn
 from bitslice_gen.errors import BsgenError, InputError
-from bitslice_gen.sbox.goal import COSTS, Cost, Goal, read_goal
+from bitslice_gen.sbox.goal import COSTS, Goal, read_goal
 from bitslice_gen.support.files import replace_files
 
 if TYPE_CHECKING:
@@ -85,30 +85,11 @@ _QUIET_SECONDS = 0.2
     help="Default: by the suffix of -o, or else text.",
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
-@click.option("--ddt", "with_ddt", is_flag=True, help="Also print the difference distribution table.")
-@click.option("--lat", "with_lat", is_flag=True, help="Also print the linear approximation table.")
+@click.option("--ddt", is_flag=True, help="Also print the difference distribution table.")
+@click.option("--lat", is_flag=True, help="Also print the linear approximation table.")
 @click.option("-o", "output", type=click.Path(path_type=Path), metavar="FILE", help="Write the result there.")
 def sbox(
-    argument: str | None,
-    start: str | None,
-    cost: Cost,
-    inverse: bool,
-    free_nots: bool,
-    in_place: bool,
-    registers: int | None,
-    gates: str | None,
-    seconds: float | None,
-    moves: int | None,
-    seed: int | None,
-    jobs: int | None,
-    fresh: bool,
-    prove: bool,
-    proof: Path | None,
-    form: "Format | None",
-    as_json: bool,
-    with_ddt: bool,
-    with_lat: bool,
-    output: Path | None,
+    argument: str | None, start: str | None, proof: Path | None, output: Path | None, **given: Any
 ) -> None:
     """Search the cheapest circuit of one S-box, of 3 to 8 input bits.
 
@@ -116,38 +97,43 @@ def sbox(
     With --start it may be left out. Ctrl-C ends the search early, and prints the best so far.
     """
     from bitslice_gen.api.searching import read_request
-    from bitslice_gen.sbox import catalogue, properties
+    from bitslice_gen.sbox import catalogue
     from bitslice_gen.sbox.function import trace_file
     from bitslice_gen.sbox.optimise import optimise
     from bitslice_gen.sbox.printing import show
+    from bitslice_gen.sbox.properties import ddt, lat
 
-    goal = read_goal(cost, free_nots, in_place, registers, gates)
-    form = _choose_format(form, as_json, output)
+    goal = take_goal(given)
+    form = _choose_format(given.pop("form"), given.pop("as_json"), output)
+    wanted = {name: make for name, make in [("ddt", ddt), ("lat", lat)] if given.pop(name)}
     if form == "asm" and not goal.is_avr:
         raise InputError("Only the AVR costs give assembly. Add --cost avr or --cost avr-pair.")
-    if (with_ddt or with_lat) and form not in ("text", "json"):
+    if wanted and form not in ("text", "json"):
         raise InputError("--ddt and --lat are printed in text and JSON only. Choose one of those formats.")
     table, circuit = trace_file(start) if start else (None, None)
     table = table if argument is None else catalogue.resolve_table(argument)
     if table is None:
         raise InputError("The S-box is missing. Give SBOX, or a function with --start FILE.py.")
-    request = read_request(
-        table, circuit, goal, inverse, seconds, moves, seed, jobs, fresh, prove or bool(proof)
-    )
+    given["prove"] |= bool(proof)
+    request = read_request(table, circuit, goal, **given)
     table, request = request.table, replace(request, certify=_proof_writer(proof) if proof else None)
     with _watch(goal) as carry_on:
         result = optimise(request, warn, carry_on)
-    if seconds is None and moves is None and not result.moves and not result.proved_optimal:
+    if given["seconds"] is given["moves"] is None and not result.moves and not result.proved_optimal:
         click.echo("This is the best stored result. Give --time to search further.", err=True)
 
     entry = catalogue.find(table)
-    matrices = {"ddt": properties.ddt(table)} if with_ddt else {}
-    matrices |= {"lat": properties.lat(table)} if with_lat else {}
+    matrices = {name: make(table) for name, make in wanted.items()}
     text = show(result, form, entry.name if entry else None, matrices)
     if output:
         replace_files({output: text})
     else:
         click.echo(text, nl=False)
+
+
+def take_goal(given: dict[str, Any]) -> Goal:
+    """Reads the options that make the goal, and leaves the others."""
+    return read_goal(*map(given.pop, ("cost", "free_nots", "in_place", "registers", "gates")))
 
 
 def _choose_format(form: "Format | None", as_json: bool, output: Path | None) -> "Format":
@@ -167,9 +153,8 @@ def _proof_writer(folder: Path) -> "Certify":
 
     def write(refutation: "Refutation") -> None:
         stem = folder / refutation.name
-        replace_files(
-            {stem.with_suffix(".cnf"): refutation.dimacs, stem.with_suffix(".drat"): refutation.drat}
-        )
+        texts = {".cnf": refutation.dimacs, ".drat": refutation.drat}
+        replace_files({stem.with_suffix(suffix): text for suffix, text in texts.items()})
 
     return write
 

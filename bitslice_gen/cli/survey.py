@@ -7,17 +7,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bitslice_gen.cli.inputs import read_format, warn
-from bitslice_gen.cli.sbox import sbox
+from bitslice_gen.cli.sbox import sbox, take_goal
 from bitslice_gen.errors import BsgenError, InputError
-from bitslice_gen.sbox.goal import Cost, read_goal
 
 if TYPE_CHECKING:
-    from bitslice_gen.survey.ranking import Order, Ranking
+    from bitslice_gen.survey.ranking import Ranking
     from bitslice_gen.survey.run import Survey, Tally
 
 _AS_IN_SBOX = {"cost", "inverse", "free_nots", "in_place", "registers", "gates", "jobs", "fresh", "as_json"}
@@ -47,24 +46,7 @@ _LOG_SECONDS = 1
 )
 @click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), help="Default: table.")
 @click.option("--scheduler", metavar="ADDRESS", help="Search on this Dask cluster, not on the local cores.")
-def survey(
-    path: str,
-    cost: Cost,
-    inverse: bool,
-    free_nots: bool,
-    in_place: bool,
-    registers: int | None,
-    gates: str | None,
-    jobs: int | None,
-    fresh: bool,
-    as_json: bool,
-    seconds: float | None,
-    moves: int | None,
-    seed: int,
-    order: "Order",
-    form: str | None,
-    scheduler: str | None,
-) -> None:
+def survey(path: str, seconds: float | None, moves: int | None, scheduler: str | None, **given: Any) -> None:
     """Search many S-boxes, and rank them by cost and cryptographic strength.
 
     FILE has one table a line, with or without a name; or it is CSV with a column `table`, or JSON, or -
@@ -77,17 +59,17 @@ def survey(
     from bitslice_gen.survey.report import FORMATS
     from bitslice_gen.survey.run import Survey, Tally, score_all
 
-    goal = read_goal(cost, free_nots, in_place, registers, gates)
+    goal, jobs = take_goal(given), given["jobs"]
     # What is wrong with the goal for the smallest table is wrong for all, and no fault of a line.
     goal.check(tuple(range(8)))
-    form = read_format(form, as_json, "table")
+    form = read_format(given["form"], given["as_json"], "table")
     if seconds is not None and not math.isfinite(seconds):
         raise InputError(f"--time is {seconds}. Give a number of seconds for each table.")
     if scheduler is not None and jobs:
         raise InputError("--jobs counts local cores. Leave it out, or leave out --scheduler.")
     if seconds is None and moves is None:
         seconds = _USUAL_SECONDS
-    request = Survey(goal, Budget(seconds, moves, seed), inverse, fresh)
+    request = Survey(goal, Budget(seconds, moves, given["seed"]), given["inverse"], given["fresh"])
     pool = partial(on_cores, jobs or cores()) if scheduler is None else partial(on_cluster, scheduler, warn)
     # Dask logs a traceback for each failure that it also raises.
     logging.disable()
@@ -100,7 +82,7 @@ def survey(
                 score_all(request, ranking, pool, tally, progress, warn)
         except KeyboardInterrupt:
             click.echo("Interrupted: this ranks the tables that are done.", err=True)
-        for line in FORMATS[form](partial(ranking.rows, order)):
+        for line in FORMATS[form](partial(ranking.rows, given["order"])):
             click.echo(line)
     if tally.done < tally.total:
         raise BsgenError(f"Only {_status(tally)}. Run the same command again to resume.")

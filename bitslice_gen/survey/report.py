@@ -1,10 +1,8 @@
 """Prints a ranking as a table, CSV or JSON, a line at a time."""
 
-import csv
-import io
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import astuple
 
 from rich.cells import cell_len
 
@@ -12,7 +10,7 @@ from bitslice_gen.sbox.printing import show
 from bitslice_gen.sbox.proof.bounds import counting_bound, in_units_of
 from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.tables import to_hex
-from bitslice_gen.support.text import csv_text, printable
+from bitslice_gen.support.text import aligned, csv_line, printable
 from bitslice_gen.survey.ranking import Row
 
 # The columns of CSV, each with its shorter title in the table.
@@ -33,26 +31,19 @@ _TEXTS = ("name", "table")
 def table_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
     """Goes through the rows twice, first for the widths, so as not to hold them."""
 
-    def cells() -> Iterator[dict[str, str]]:
-        yield _TITLES
-        for row in rows():
-            yield {key: printable(str(value)) for key, value in _fields(row).items()}
+    def lines() -> Iterator[list[str]]:
+        yield list(_TITLES.values())
+        yield from ([printable(str(value)) for value in _fields(row)] for row in rows())
 
-    widths = dict.fromkeys(_TITLES, 0)
-    for line in cells():
-        widths = {key: max(widths[key], cell_len(text)) for key, text in line.items()}
-    for line in cells():
-        padded = ((key, text, " " * (widths[key] - cell_len(text))) for key, text in line.items())
-        yield "  ".join(text + gap if key in _TEXTS else gap + text for key, text, gap in padded)
+    widths = [0] * len(_TITLES)
+    for cells in lines():
+        widths = list(map(max, widths, map(cell_len, cells)))
+    return (aligned(cells, widths, (key not in _TEXTS for key in _TITLES)) for cells in lines())
 
 
 def csv_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
-    yield ",".join(_TITLES)
-    for row in rows():
-        fields = _fields(row) | {"name": csv_text(row.candidate.name)}
-        line = io.StringIO()
-        csv.writer(line, lineterminator="").writerow(fields.values())
-        yield line.getvalue()
+    yield csv_line(_TITLES)
+    yield from (csv_line(_fields(row)) for row in rows())
 
 
 def json_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
@@ -74,12 +65,7 @@ def _document(row: Row) -> dict[str, object]:
     return {**place, **json.loads(show(result, "json", None, {}))}
 
 
-def _fields(row: Row) -> dict[str, object]:
-    return {
-        "rank": row.rank,
-        "line": row.candidate.line,
-        "name": row.candidate.name,
-        "table": to_hex(row.candidate.table),
-        "cost": row.cost,
-        **asdict(row.properties),
-    }
+def _fields(row: Row) -> list[object]:
+    """In the order of `_TITLES`."""
+    listed = row.candidate
+    return [row.rank, listed.line, listed.name, to_hex(listed.table), row.cost, *astuple(row.properties)]

@@ -5,11 +5,11 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from bitslice_gen.bench.compare import compare
+from bitslice_gen.bench.compare import Metrics, compare
 from bitslice_gen.bench.formats import show
-from bitslice_gen.bench.merit import Metrics
 from bitslice_gen.bench.rows import MEASURED, new_row
 from bitslice_gen.bench.scenarios import SCENARIOS
+from bitslice_gen.bench.tables import tables
 
 NAME = r"=a_b%c&d|e*f*[g](h)<i>\$#{}~^`j`"
 
@@ -17,7 +17,7 @@ NAME = r"=a_b%c&d|e*f*[g](h)<i>\$#{}~^`j`"
 def shown(form, name=NAME):
     row = new_row(name, SCENARIOS[2], MEASURED, 1234, 8)
     row.update(variant=name, flash=500, ram=40, ran_in="simavr", mcu="atmega128", notes=[name])
-    return show(compare([row], ["prince"], [2], Metrics()).tables("summary"), form)
+    return show(tables("summary", compare([row], ["prince"], [2], Metrics())), form)
 
 
 def test_markdown_reads_back_as_the_same_text():

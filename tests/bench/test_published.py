@@ -1,7 +1,6 @@
 import pytest
 
-from bitslice_gen.bench.compare import compare
-from bitslice_gen.bench.merit import Metrics, parse_weights, rate
+from bitslice_gen.bench.compare import Metrics, compare, parse_weights, rate
 from bitslice_gen.bench.published import citations, data, published_rows
 from bitslice_gen.bench.rows import MEASURED
 from bitslice_gen.errors import InputError

@@ -4,16 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bitslice_gen.bench.x86.measure import (
-    BULK_BYTES,
-    Timings,
-    chacha20_per_byte,
-    cpu_name,
-    require_tools,
-    time_build,
-)
+from bitslice_gen.bench.published import PEER
+from bitslice_gen.bench.rows import MEASURED
+from bitslice_gen.bench.x86 import measure
+from bitslice_gen.bench.x86.measure import BULK_BYTES, Timings
 from bitslice_gen.bench.x86.model import USE_CASES, Workload
-from bitslice_gen.bench.x86.published import PEER, USUAL_CIPHERS
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.description.load import built_in
@@ -23,13 +18,12 @@ from bitslice_gen.errors import InputError
 from bitslice_gen.strategies.common.circuits import Progress
 from bitslice_gen.strategies.host.plan import UnsuitedError
 
-__all__ = ["STRATEGIES", "USUAL_CIPHERS", "TimedResults", "TimedRow", "benchmark"]
-
 TimedRow = dict[str, Any]
 
 STRATEGIES = ("table", "vperm", "bitslice", "auto")
 MAX_COUNT = 10**9
 
+_FORMAT = 1
 # The time per block has settled long before these counts, so a larger load is measured at them.
 _MEASURED_DEVICES, _MEASURED_BLOCKS = 2048, 1 << 20
 _OPERATIONS = (Operation.ENCRYPT, Operation.CBC_ENCRYPT)
@@ -49,7 +43,8 @@ class TimedResults:
     @property
     def rows(self) -> list[TimedRow]:
         tables = {"throughput": self.throughput, "use-case": self.use_cases, "best": self.best}
-        return [{"kind": kind, "cpu": self.cpu, **row} for kind, rows in tables.items() for row in rows]
+        head = {"format": _FORMAT, "source": MEASURED}
+        return [{**head, "kind": kind, "cpu": self.cpu, **row} for kind in tables for row in tables[kind]]
 
 
 def benchmark(
@@ -61,29 +56,28 @@ def benchmark(
 ) -> TimedResults:
     """A strategy that does not suit a cipher is left out, unless it is the only one asked for."""
     loads = _loads(devices, blocks)
-    require_tools()
+    measure.require_tools()
     results: list[tuple[Cipher, dict[str, Timings]]] = []
     # Like the ciphers, the yardstick counts at its quickest, and it is taken again after each of them.
-    yardsticks = [chacha20_per_byte()]
+    yardsticks = [measure.chacha20_per_byte()]
     for cipher in ciphers:
         timings = {}
         for number, strategy in enumerate(strategies):
             progress(f"Timing {cipher.name}", number / len(strategies))
+            options = read_options("timed", target="x86", strategy=strategy, ops=_OPERATIONS)
             try:
-                emitted = unvalidated(
-                    cipher, read_options("timed", target="x86", strategy=strategy, ops=_OPERATIONS)
-                )
+                emitted = unvalidated(cipher, options)
             except UnsuitedError:
                 if len(strategies) == 1:
                     raise
             else:
-                timings[strategy] = time_build(emitted, [_measured(load) for _, load in loads])
+                timings[strategy] = measure.time_build(emitted, [_measured(load) for _, load in loads])
         progress(f"Timing {cipher.name}", 1)
-        yardsticks.append(chacha20_per_byte())
+        yardsticks.append(measure.chacha20_per_byte())
         results.append((cipher, timings))
     yardstick = min(yardsticks)
     return TimedResults(
-        cpu_name(),
+        measure.cpu_name(),
         yardstick,
         [row for cipher, timings in results for row in _throughput(cipher, timings, yardstick)],
         [row for cipher, timings in results for each in loads for row in _use_case(cipher, timings, *each)],
@@ -129,13 +123,8 @@ def _throughput(cipher: Cipher, timings: Mapping[str, Timings], yardstick: float
 
 
 def _heading(cipher: Cipher, case: int | None, load: Workload) -> TimedRow:
-    return {
-        "cipher": cipher.name,
-        "case": case,
-        "devices": load.devices,
-        "blocks": load.blocks,
-        "mode": load.mode,
-    }
+    counts = {"devices": load.devices, "blocks": load.blocks}
+    return {"cipher": cipher.name, "case": case, **counts, "mode": load.mode}
 
 
 def _use_case(

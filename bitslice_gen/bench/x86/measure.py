@@ -36,11 +36,8 @@ class Timings:
         init = self.nanoseconds["init"]
         for kernel, _ in self.emitted.selection.ladders[self.isa]:
             name, lanes = kernel.name, kernel.lanes
-            own = {
-                key.partition(".")[2]: time
-                for key, time in self.nanoseconds.items()
-                if key.startswith(f"{name}.")
-            }
+            paths = ((*key.partition("."), time) for key, time in self.nanoseconds.items())
+            own = {part: time for owner, _, part, time in paths if owner == name}
             if not kernel.is_sliced:
                 yield Parts(name, lanes, 1, own["encrypt"], init)
                 continue
@@ -73,9 +70,7 @@ def time_build(emitted: Emitted, loads: Sequence[Workload]) -> Timings:
 
 def chacha20_per_byte() -> float:
     """Nanoseconds of CPU time, as `openssl speed` finds them."""
-    found = re.search(
-        r"^\+F:\d+:chacha20:([\d.]+)", run_tool("openssl", *_CHACHA20), re.MULTILINE | re.IGNORECASE
-    )
+    found = re.search(r"(?im)^\+F:\d+:chacha20:([\d.]+)", run_tool("openssl", *_CHACHA20))
     if not found or not float(found[1]):
         raise BsgenError("`openssl speed` gave no figure for ChaCha20. Install OpenSSL 1.1.1 or later.")
     return 1e9 / float(found[1])
@@ -83,7 +78,5 @@ def chacha20_per_byte() -> float:
 
 def cpu_name() -> str:
     listing = Path("/proc/cpuinfo")
-    found = (
-        re.search(r"^model name\s*: (.*)", listing.read_text(), re.MULTILINE) if listing.exists() else None
-    )
+    found = re.search(r"(?m)^model name\s*: (.*)", listing.read_text()) if listing.exists() else None
     return found[1] if found else platform.processor()

@@ -1,15 +1,10 @@
 """Arranges the results of the x86 benchmark as tables."""
 
+from bitslice_gen.bench.formats import Sheet
 from bitslice_gen.bench.rows import MEASURED
-from bitslice_gen.bench.tables import Sheet
-from bitslice_gen.bench.x86 import TimedResults, TimedRow
+from bitslice_gen.bench.x86 import TimedResults
 
-_FORMAT = 1
 _LOAD = {key: key for key in ("cipher", "case", "devices", "blocks", "mode")}
-
-
-def x86_rows(results: TimedResults) -> list[TimedRow]:
-    return [{"format": _FORMAT, "source": MEASURED, **row} for row in results.rows]
 
 
 def x86_table(kind: str, results: TimedResults) -> Sheet:
@@ -17,10 +12,8 @@ def x86_table(kind: str, results: TimedResults) -> Sheet:
     if kind == "throughput":
         headings = {"cipher": "cipher", "strategy": "strategy", "isa": "ISA", "ns_per_byte": "ns per byte"}
         headings |= {"multiple": "x ChaCha20", "peer_multiple": "peer", "two_blocks_ns": "2 blocks, ns"}
-        headings |= {
-            "two_blocks_multiple": "2 blocks, x ChaCha20",
-            "peer_two_blocks_multiple": "peer, 2 blocks",
-        }
+        headings |= {"two_blocks_multiple": "2 blocks, x ChaCha20"}
+        headings |= {"peer_two_blocks_multiple": "peer, 2 blocks"}
         notes = [
             f"{machine} OpenSSL's ChaCha20 took {results.chacha20_per_byte:.3f} ns a byte.",
             "Peer: the library of Benadjila et al. 2013, as a multiple of ChaCha20 on an AMD Zen 3. "
@@ -31,12 +24,8 @@ def x86_table(kind: str, results: TimedResults) -> Sheet:
     if kind == "use-cases":
         headings = {"strategy": "strategy", "measured_ns_per_block": MEASURED}
         headings |= {"predicted_ns_per_block": "predicted", "predicted_kernel": "with the kernel"}
-        notes = [
-            machine,
-            "Predicted: by the model in section 5 of Benadjila et al. 2013, from measured parts.",
-        ]
-        return Sheet(
-            "Nanoseconds per block, with a key for each device", _LOAD | headings, results.use_cases, notes
-        )
+        note = "Predicted: by the model in section 5 of Benadjila et al. 2013, from measured parts."
+        title = "Nanoseconds per block, with a key for each device"
+        return Sheet(title, _LOAD | headings, results.use_cases, [machine, note])
     headings = {"best_constant_time": "best in constant time", "fastest": "fastest"}
     return Sheet("The best strategy", _LOAD | headings, results.best, [machine])
