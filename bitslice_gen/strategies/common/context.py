@@ -1,9 +1,10 @@
 """Lays out the context: the round keys that `_init` leaves in RAM, each in its round's layout."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, combinations
+from operator import xor
 
 from bitslice_gen.strategies.common.layout import Lanes
 
@@ -20,6 +21,9 @@ class Slot:
     @property
     def end(self) -> int:
         return self.address + len(self.words)
+
+    def plus(self, constants: Sequence[int]) -> "Slot":
+        return replace(self, constants=tuple(map(xor, self.constants, constants)))
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,46 @@ class Context:
                 for slot in stream:
                     offers[slot.key, slot.words].append(slot)
                 if all((want.key, want.words) in offers for want in wanted):
-                    return self, tuple(_nearest(want, offers[want.key, want.words]) for want in wanted)
+                    return self, _nearest(wanted, [offers[want.key, want.words] for want in wanted])
         addresses = accumulate((len(slot.words) for slot in distinct), initial=self.size)
         placed = {slot: replace(slot, address=address) for slot, address in zip(distinct, addresses)}
         return Context((*self.streams, tuple(placed.values()))), tuple(placed[want] for want in wanted)
 
 
-def _nearest(wanted: Slot, offers: Sequence[Slot]) -> Slot:
-    """The offer that leaves the kernel the fewest different constants to add."""
-    return min(offers, key=lambda slot: len({a ^ b for a, b in zip(slot.constants, wanted.constants)} - {0}))
+def unfolded(wanted: Sequence[Slot]) -> list[Slot]:
+    """The bare round keys, which leave all the constants to the kernel."""
+    return [slot.plus(slot.constants) for slot in wanted]
+
+
+def paired(wanted: Sequence[Slot]) -> list[Slot]:
+    """Makes one slot of every two that differ by the commonest constant, which the kernel must then add.
+
+    A cipher that reflects adds w, k ^ a, k ^ b, and then k ^ b ^ d, k ^ a ^ d, v. It gets the slots w, k ^ a,
+    k ^ b and v ^ d, and its second half adds d to each. That v goes along keeps those rounds alike.
+    """
+    differences = Counter(
+        _difference(one, other)
+        for one, other in combinations(dict.fromkeys(wanted), 2)
+        if (one.key, one.words) == (other.key, other.words)
+    )
+    if max(differences.values(), default=0) < 2:
+        return list(wanted)
+    common = differences.most_common(1)[0][0]
+    slots: list[Slot] = []
+    adding = False
+    for slot in wanted:
+        fits = len(slot.words) == len(common)
+        adding = fits and slot not in slots and (adding or slot.plus(common) in slots)
+        slots.append(slot.plus(common) if adding else slot)
+    return slots
+
+
+def _nearest(wanted: Sequence[Slot], offers: Sequence[Sequence[Slot]]) -> tuple[Slot, ...]:
+    """For each, the offer that leaves the fewest constants to add, shared among the most rounds."""
+    left = [{_difference(want, slot): slot for slot in slots} for want, slots in zip(wanted, offers)]
+    rounds = Counter(difference for each in left for difference in each)
+    return tuple(each[min(each, key=lambda rest: len(set(rest) - {0}) / rounds[rest])] for each in left)
+
+
+def _difference(one: Slot, other: Slot) -> tuple[int, ...]:
+    return one.plus(other.constants).constants

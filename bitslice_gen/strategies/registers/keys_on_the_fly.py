@@ -7,7 +7,7 @@ state beside the block, and runs the schedule forward or backward from it to eac
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from bitslice_gen.strategies.common.context import Slot
+from bitslice_gen.strategies.common.context import Slot, unfolded
 from bitslice_gen.strategies.registers.rounds import Rounds, Supply
 from bitslice_gen.strategies.registers.schedule import Schedule, derivation
 from bitslice_gen.strategies.registers.steps import Event, LoadKey, MixKey, Trace, Within, WriteKey
@@ -18,7 +18,7 @@ _DETOUR = 2
 
 def with_keys_on_the_fly(kernel: Rounds, schedule: Schedule) -> tuple[Trace, int] | None:
     """The kernel's trace and the stage that is its checkpoint, if the schedule can serve it this way."""
-    slots, stages = kernel.wanted(fold=False), schedule.stages
+    slots, stages = unfolded(kernel.wanted), schedule.stages
     if not (slots and all(stage.keeps for stage in stages)):
         return None
     # Decryption starts as late as the schedule can still be undone from.

@@ -1,7 +1,7 @@
 """The rounds in a placement, as the trace of a kernel."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,10 +56,10 @@ class Rounds:
 
     events: tuple[Transform | _Addition, ...]
 
-    def wanted(self, fold: bool) -> list[Slot]:
-        """The round keys that it needs, with the rounds' constants folded in or without."""
-        slots = [event.slot for event in self.events if isinstance(event, _Addition) and event.slot]
-        return slots if fold else [replace(slot, constants=(0,) * len(slot.words)) for slot in slots]
+    @property
+    def wanted(self) -> list[Slot]:
+        """The round keys that it needs, with the rounds' constants folded in."""
+        return [event.slot for event in self.events if isinstance(event, _Addition) and event.slot]
 
     def with_key_built_in(self) -> Trace:
         events: list[Event] = []
@@ -76,15 +76,14 @@ class Rounds:
         return Trace.of(events)
 
     def reading(self, slots: Sequence[Slot]) -> tuple[Trace, int]:
-        """The trace that reads these slots in whichever direction seeks less, and where it starts."""
-        steps = list(pairwise(slots))
-        backward = sum(b.end == a.address for a, b in steps) > sum(b.address == a.end for a, b in steps)
-        starts = [slot.end if backward else slot.address for slot in slots]
+        """The trace that reads these slots, and where it starts."""
+        backward = _directions(slots)
+        starts = [slot.end if back else slot.address for slot, back in zip(slots, backward)]
 
         def supply(turn: int, block_words: int, targets: tuple[tuple[int, ...], ...]) -> Supply:
             slot, following = slots[turn], starts[turn + 1] if turn + 1 < len(slots) else None
-            seek = distance(slot.address if backward else slot.end, following, len(slot.words[0]))
-            return Supply([(ReadKey(block_words, targets, backward), seek)], slot, 0)
+            seek = distance(slot.address if backward[turn] else slot.end, following, len(slot.words[0]))
+            return Supply([(ReadKey(block_words, targets, backward[turn]), seek)], slot, 0)
 
         return self.supplied(supply), starts[0] if starts else 0
 
@@ -118,6 +117,21 @@ class Rounds:
         if len(zeros) < len(beside_keys):
             zeros &= {min(beside_keys), max(beside_keys)}
         return Trace.of([event for i, event in enumerate(events) if i not in zeros])
+
+
+def _directions(slots: Sequence[Slot]) -> list[bool]:
+    """Whether each is read backward, for the fewest seeks. The cursor may turn once, on a slot that repeats."""
+
+    def cost(backward: list[bool]) -> int:
+        ends = [
+            (slot.end, slot.address) if back else (slot.address, slot.end)
+            for slot, back in zip(slots, backward)
+        ]
+        return sum(end != start for (_, end), (start, _) in pairwise(ends)) + len(set(backward))
+
+    turns = [len(slots), *(i for i in range(1, len(slots)) if slots[i - 1] == slots[i])]
+    ways = ([first ^ (i >= turn) for i in range(len(slots))] for turn in turns for first in (False, True))
+    return min(ways, key=cost)
 
 
 def place_rounds(

@@ -1,6 +1,6 @@
 """Variants: the choices that decide which steps run, before any is made about how they are written."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.layers.ir import Layer, Linear
-from bitslice_gen.strategies.common.context import Context
+from bitslice_gen.strategies.common.context import Context, Slot, paired, unfolded
 from bitslice_gen.strategies.protocol import Job
 from bitslice_gen.strategies.registers.keys_on_the_fly import saving_checkpoints, with_keys_on_the_fly
 from bitslice_gen.strategies.registers.layout_search import best_placements
@@ -41,14 +41,17 @@ class _SboxChoice(NamedTuple):
 
 
 class _KeyChoice(NamedTuple):
-    fold: bool
-    """The stored round keys hold the rounds' constants."""
+    stored: Callable[[Sequence[Slot]], list[Slot]]
+    """Takes out of the round keys those of the rounds' constants that the kernel is to add."""
     share: bool
     """A kernel reads another's round keys, although their constants or their order differ."""
 
 
 _SBOX_CHOICES = [_SboxChoice(*each) for each in product((True, False), (False, True))]
-_KEY_CHOICES = [_KeyChoice(*each) for each in product((True, False), repeat=2)]
+_KEY_CHOICES = [
+    *(_KeyChoice(*each) for each in product((list, unfolded), (True, False))),
+    _KeyChoice(paired, share=True),
+]
 
 
 class Variants:
@@ -77,7 +80,7 @@ class Variants:
         for operation, placement in placed.items():
             rounds = self._rounds(placement, operation.decrypts, sbox)
             if self._schedule:
-                context, slots = context.serving(rounds.wanted(keys.fold), keys.share)
+                context, slots = context.serving(keys.stored(rounds.wanted), keys.share)
                 trace, offset = self._reading(rounds, slots)
             else:
                 trace, offset = self._built_in(rounds), None
