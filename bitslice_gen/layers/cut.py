@@ -36,16 +36,44 @@ def cut_rounds(block: Node, output: Node) -> list[Draft]:
 
 
 def cut_schedule(key: Node, round_keys: Sequence[Node]) -> tuple[list[Layer], list[int]]:
-    """The layers that yield the round keys in order, and the constant that each yield leaves out."""
+    """The layers that yield the round keys in order, and the constant that each yield leaves out.
+
+    A leg leads from one yield to the next. The first and the last are made like their neighbours where that
+    is possible, so that one loop can run them all.
+    """
     # A yield is a node that reads its round key, and so keeps it live until its turn.
     yields = [apply(Affine(Matrix.identity(node.width)), node) for node in round_keys]
-    state = _KeyState(key, ancestry(yields, [key]), results=[])
-    done, constants = {key}, []
+    done, legs = {key}, list[list[Node]]()
     for node in yields:
-        needed = ancestry([node], done)
-        done.update(needed)
-        constants.append(state.run_and_yield(needed))
-    return [draft for draft in state.drafts if not isinstance(draft, Node)], constants
+        legs.append(ancestry([node], done))
+        done.update(legs[-1])
+    state = _KeyState(key, ancestry(yields, [key]), results=_read_next(*legs[-2:]) if len(legs) > 1 else [])
+    constants = [state.run_and_yield(leg) for leg in legs]
+    return _started_alike([draft for draft in state.drafts if not isinstance(draft, Node)]), constants
+
+
+def _read_next(before: Sequence[Node], last: Sequence[Node]) -> list[Node]:
+    """What one more leg would read: the nodes that are to the last leg what its sources are to the one before."""
+    earlier, later = ([each for node in leg for each in (node, *node.sources)] for leg in (before, last))
+    if [node.width for node in earlier] != [node.width for node in later]:
+        return []
+    counterpart = dict(zip(earlier, later))
+    return [counterpart[source] for node in last for source in node.sources if source in counterpart]
+
+
+def _started_alike(layers: list[Layer]) -> list[Layer]:
+    """Gives the state at the first yield the order that it has at the second, if only that sets them apart."""
+    second = next((i for i in range(3, len(layers)) if isinstance(layers[i], Yield)), 0)
+    match layers[:4], layers[second : second + 2]:
+        case [Linear(start), AddConstant(value), Yield(taken), Linear(step)], [
+            Yield() as usual,
+            Linear() as onward,
+        ]:
+            back = onward.matrix.inverse()
+            order = back @ step if back and step.is_square and step.columns == back.columns else None
+            if order and order.is_permutation and usual.matrix @ order == taken:
+                return [Linear(order @ start), AddConstant(order(value)), usual, onward, *layers[4:]]
+    return layers
 
 
 class _Kind(IntEnum):
