@@ -109,3 +109,12 @@ def test_layers_that_differ_from_the_description_are_caught(monkeypatch):
     monkeypatch.setattr(layers, "gather_routes", lambda drafts, bits: gather([*drafts, AddConstant(1)], bits))
     with pytest.raises(CheckError, match="differ from its description"):
         to_layers(load("prince"))
+
+
+@pytest.mark.parametrize(
+    "name", ["present-80", "rectangle-80", "rectangle-128", "gift-64", "twine-80", "led-80"]
+)
+def test_a_key_schedule_of_like_rounds_has_no_odd_first_or_last_leg(name):
+    steps = [each for each in to_layers(load(name)).schedule if not isinstance(each, AddConstant)][1:]
+    period = steps.index(steps[0], 1)
+    assert steps[period:] == steps[:-period]

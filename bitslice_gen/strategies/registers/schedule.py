@@ -81,7 +81,10 @@ class Schedule:
         slots: dict[int, dict[tuple[Lanes, ...], list[Slot]]] = defaultdict(lambda: defaultdict(list))
         for slot in wanted:
             slots[slot.key][slot.words].append(slot)
-        for key, stage in enumerate(self.stages[: max(slots, default=-1) + 1]):
+        # Stages that start afresh run in the order of their slots, which saves seeks.
+        in_turn = any(stage.keeps for stage in self.stages)
+        for key in range(max(slots, default=-1) + 1) if in_turn else list(slots):
+            stage = self.stages[key]
             kept = len(stage.layout.words) if stage.keeps else 0
             yield from stage.events if stage.keeps else ()
             for words, alike in slots[key].items():

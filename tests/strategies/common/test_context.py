@@ -1,4 +1,4 @@
-from bitslice_gen.strategies.common.context import Context, Slot
+from bitslice_gen.strategies.common.context import Context, Slot, paired
 
 WORDS = (tuple(range(8)), tuple(range(8, 16)))
 
@@ -25,3 +25,25 @@ def test_a_shared_slot_is_the_one_whose_constants_are_nearest():
     first, _ = Context().serving(slots(0, constants=(1, 2)) + slots(0, constants=(3, 4)), share=False)
     _, (slot,) = first.serving(slots(0, constants=(3 ^ 0xFF, 4 ^ 0xFF)), share=True)
     assert slot.constants == (3, 4)
+
+
+def reflecting(difference):
+    """A whitening key, three rounds, the same three backward under a further constant, and another."""
+    half = [Slot(1, WORDS, constants) for constants in [(0x13, 0x57), (0x9B, 0x2F), (0x40, 0xC6)]]
+    return [*slots(0), *half, *(slot.plus(difference) for slot in reversed(half)), *slots(2)]
+
+
+def test_the_halves_of_a_reflection_share_their_slots():
+    wanted = reflecting((0xC0, 0xAC))
+    context, served = Context().serving(paired(wanted), share=True)
+    assert [slot.address for slot in served] == [0, 2, 4, 6, 6, 4, 2, 8]
+    left = [slot.plus(want.constants).constants for slot, want in zip(served, wanted)]
+    assert left == [(0, 0)] * 4 + [(0xC0, 0xAC)] * 4
+
+    shared, served = context.serving(paired(wanted[::-1]), share=True)
+    assert (shared, [slot.address for slot in served]) == (context, [8, 2, 4, 6, 6, 4, 2, 0])
+
+
+def test_slots_whose_differences_never_repeat_stay_apart():
+    wanted = reflecting((0, 0))[:4]
+    assert paired(wanted) == wanted
