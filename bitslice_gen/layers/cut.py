@@ -53,7 +53,7 @@ def cut_schedule(key: Node, round_keys: Sequence[Node]) -> tuple[list[Layer], li
 
 
 def _read_next(before: Sequence[Node], last: Sequence[Node]) -> list[Node]:
-    """What one more leg would read: the nodes that are to the last leg what its sources are to the one before."""
+    """What one more leg would read, if the last two have one shape."""
     earlier, later = ([each for node in leg for each in (node, *node.sources)] for leg in (before, last))
     if [node.width for node in earlier] != [node.width for node in later]:
         return []
@@ -62,7 +62,7 @@ def _read_next(before: Sequence[Node], last: Sequence[Node]) -> list[Node]:
 
 
 def _started_alike(layers: list[Layer]) -> list[Layer]:
-    """Gives the state at the first yield the order that it has at the second, if only that sets them apart."""
+    """Orders the state at the first yield as at the second, if nothing else sets the two apart."""
     second = next((i for i in range(3, len(layers)) if isinstance(layers[i], Yield)), 0)
     match layers[:4], layers[second : second + 2]:
         case [Linear(start), AddConstant(value), Yield(taken), Linear(step)], [

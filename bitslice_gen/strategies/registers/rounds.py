@@ -120,7 +120,7 @@ class Rounds:
 
 
 def _directions(slots: Sequence[Slot]) -> list[bool]:
-    """Whether each is read backward, for the fewest seeks. The cursor may turn once, on a slot that repeats."""
+    """Whether each is read backward, for the fewest seeks. The cursor may turn once, at a repeated slot."""
 
     def cost(backward: list[bool]) -> int:
         ends = [

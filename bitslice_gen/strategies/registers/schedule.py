@@ -1,7 +1,7 @@
 """The key schedule, as the trace of `_init`: it stores each round key in all the slots that want it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial, reduce
 from itertools import chain, pairwise
@@ -36,8 +36,9 @@ from bitslice_gen.support.gf2 import Matrix, select_bits
 
 _UPDATE, _DERIVE = "Update key state", "Derive round key"
 
-
 _FEW_KEYS = 6
+_USUAL = 4
+"""Slots to each distinct constant. The S-boxes' masks alone give 8 or more, and round constants 1 or 2."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Schedule:
 
     def filling(self, context: Context) -> tuple[Trace, int]:
         """The trace that fills the context, and the address that it writes first."""
-        work = list(self._filling(chain(*context.streams)))
+        work = list(self._filling(list(chain(*context.streams))))
         addresses = [detail.address for _, detail in work if isinstance(detail, Slot)]
         following = iter([*addresses[1:], None])
 
@@ -77,10 +78,12 @@ class Schedule:
 
         return Trace.of([(step, values(detail)) for step, detail in work]), addresses[0] if addresses else 0
 
-    def _filling(self, wanted: Iterable[Slot]) -> Iterator[tuple[Step, tuple[Value, ...] | Slot]]:
+    def _filling(self, wanted: Sequence[Slot]) -> Iterator[tuple[Step, tuple[Value, ...] | Slot]]:
         slots: dict[int, dict[tuple[Lanes, ...], list[Slot]]] = defaultdict(lambda: defaultdict(list))
         for slot in wanted:
             slots[slot.key][slot.words].append(slot)
+        # Where most slots fold in the same few constants, the odd ones at either end stay out of the loop.
+        few = _USUAL * len({slot.constants for slot in wanted}) <= len(wanted)
         # Stages that start afresh run in the order of their slots, which saves seeks.
         in_turn = any(stage.keeps for stage in self.stages)
         for key in range(max(slots, default=-1) + 1) if in_turn else list(slots):
@@ -92,7 +95,8 @@ class Schedule:
                 yield from (
                     (step, ()) for step in derivation(stage.matrix, stage.layout, kept, words, self.costs)
                 )
-                yield from ((WriteKey(kept + len(words), kept), slot) for slot in alike)
+                for slot in alike:
+                    yield WriteKey(kept + len(words), kept, slot.constants if few else None), slot
 
 
 def place_schedule(cipher: LayeredCipher, machine: Machine, circuits: Circuits) -> Schedule:

@@ -74,6 +74,8 @@ class WriteKey:
 
     width: int
     start: int
+    always: tuple[int, ...] | None = None
+    """Those values, where they are part of the step. A store with others then never shares its code."""
     title: ClassVar[str] = "Store round key"
 
 

@@ -39,14 +39,14 @@ def test_a_limit_below_every_build_names_the_least_ram():
 
 
 def test_a_cipher_that_reflects_stores_half_its_round_keys_and_reads_them_there_and_back():
-    S, constants = SBox("C56B90AD3EF84712"), (0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344)
+    sbox, constants = SBox("C56B90AD3EF84712"), (0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344)
 
     @cipher(block=32, key=32)
     def mirror(x, key):
         for constant in constants:
-            x = S(x ^ key ^ constant).rotl(4)
+            x = sbox(x ^ key ^ constant).rotl(4)
         for constant in reversed(constants):
-            x = S.inverse(x.rotr(4)) ^ key ^ constant ^ 0xB7E15162
+            x = sbox.inverse(x.rotr(4)) ^ key ^ constant ^ 0xB7E15162
         return x
 
     options = read_options("mirror", ops="encrypt,decrypt", optimize="speed", max_ram=32)
