@@ -49,7 +49,10 @@ class _KeyChoice(NamedTuple):
 
 _SBOX_CHOICES = [_SboxChoice(*each) for each in product((True, False), (False, True))]
 _KEY_CHOICES = [
-    *(_KeyChoice(*each) for each in product((list, unfolded), (True, False))),
+    _KeyChoice(list, share=True),
+    _KeyChoice(list, share=False),
+    _KeyChoice(unfolded, share=True),
+    _KeyChoice(unfolded, share=False),
     _KeyChoice(paired, share=True),
 ]
 
