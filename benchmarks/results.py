@@ -10,17 +10,19 @@ import json
 import re
 import subprocess
 import sys
+from collections.abc import Iterable, Sequence
+from math import inf
 from pathlib import Path
+from string import ascii_lowercase
 
 from bitslice_gen.bench.compare import Metrics, compare
-from bitslice_gen.bench.formats import show
 from bitslice_gen.bench.plot import picture
-from bitslice_gen.bench.published import data, published_rows
-from bitslice_gen.bench.rows import KEY_SCHEDULE, Row
+from bitslice_gen.bench.published import citations, data, published_rows
+from bitslice_gen.bench.rows import KEY_SCHEDULE, MEASURED, STEPS, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
-from bitslice_gen.bench.tables import tables
 from bitslice_gen.description.load import built_in
 from bitslice_gen.support.files import replace_files
+from bitslice_gen.tune.ranking import within
 
 ROOT = Path(__file__).parent.parent
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
@@ -109,33 +111,111 @@ def against_record(default: Row, speed: Row, published: list[Row]) -> list[str]:
     ]
 
 
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], figures: range) -> str:
+    """In Markdown. The columns in `figures` are set to the right."""
+    rule = ["--:" if column in figures else "---" for column in range(len(headings))]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in [headings, rule, *rows])
+
+
 def headline(default: list[Row], speed: list[Row]) -> str:
-    lines = [
-        ["cipher", "work", "fastest published", "bsgen, default", "bsgen, fastest", "which is"],
-        ["---", "---", "---", "--:", "--:", "---"],
-    ]
+    lines = []
     for row in sorted(speed, key=lambda row: list(WORK).index(row["scenario"])):
         (usual,) = same_work(default, row)
         lines.append(against_record(usual, row, same_work(published_rows(), row)))
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    headings = ["cipher", "work", "fastest published", "bsgen, default", "bsgen, fastest", "which is"]
+    return table(headings, lines, figures=range(3, 5))
+
+
+def number(figure: float | None, places: int = 0) -> str:
+    return "" if figure is None else f"{figure:,.{places}f}"
+
+
+def is_beaten(row: Row, published: list[Row]) -> bool:
+    """Whether another published row does the full work in fewer cycles, and no more flash or RAM."""
+
+    def memory(each: Row) -> list[float]:
+        return [inf if figure is None else figure for figure in (each["flash"], each["ram"])]
+
+    return row["source"] != MEASURED and any(
+        other["comparable"] and other["cycles"] < row["cycles"] and within(memory(other), memory(row))
+        for other in same_work(published, row)
+    )
+
+
+def label(row: Row) -> str:
+    if row["source"] == MEASURED:
+        return f"**{row['variant']}**"
+    return ", ".join(filter(None, [row["source"], row["variant"]]))
+
+
+def summary(rows: list[Row], marks: dict[str, str]) -> str:
+    """One scenario. A cipher is named in the first of its rows."""
+    has_merit = any(row["merit"] for row in rows)
+    lines = []
+    for before, row in zip([None, *rows], rows):
+        notes = ",".join(sorted(marks[note] for note in row["notes"]))
+        lines.append(
+            [
+                "" if before and before["cipher"] == row["cipher"] else row["cipher"],
+                label(row) + (f"<sup>{notes}</sup>" if notes else ""),
+                *(number(figure) for figure in (row["cycles"], row["flash"], row["ram"])),
+                *([number(row["merit"], 2)] if has_merit else []),
+            ]
+        )
+    headings = ["cipher", "code", "cycles", "flash", "RAM", *(["merit"] if has_merit else [])]
+    return table(headings, lines, figures=range(2, 6))
+
+
+def steps(rows: list[Row]) -> str:
+    def cell(row: Row, step: str) -> str:
+        figures = row["steps"].get(step)
+        return f"{number(figures['cycles'])} ({number(figures['flash'])})" if figures else ""
+
+    lines = [
+        [row["cipher"], label(row), *(cell(row, step) for step in STEPS)] for row in rows if row["steps"]
+    ]
+    return table(["cipher", "code", *(step.replace("_", " ") for step in STEPS)], lines, figures=range(2, 5))
+
+
+def layers(rows: list[Row]) -> str:
+    """The instructions of one use of each layer, with any published count after it."""
+
+    def cell(row: Row) -> str:
+        return ", ".join(
+            f"{each['layer']} {each['per_use']:g}" + (f" ({each['published']})" if each["published"] else "")
+            for each in row["layers"]
+            if each["per_use"]
+        )
+
+    counted = [row for row in rows if any(layer["published"] for layer in row["layers"])]
+    lines = [[row["cipher"], str(row["scenario"]), cell(row)] for row in counted]
+    return table(["cipher", "scenario", f"bsgen ({data()['layers']['source']})"], lines, figures=range(0))
 
 
 def made_from(runs: dict[str, list[Row]]) -> tuple[dict[str, str], dict[Path, str]]:
     """The text for each marker, and the plots."""
     scenarios, blocks, fast_scenarios, fast_blocks = runs.values()
     default, speed = scenarios + blocks, fast_scenarios + fast_blocks
-    parts, plots = {"headline": headline(default, speed)}, {}
-    for number in SCENARIOS:
-        rows = [row for row in default + speed if row["scenario"] == number]
-        comparison = compare(rows, list(built_in()), [number], Metrics())
-        parts[f"scenario-{number}"] = show(tables("summary", comparison), "markdown")
-        plots[ROOT / f"docs/results-{number}.svg"] = picture(comparison.rows, "svg").decode()
-    chosen = [row for row in scenarios if row["cipher"] in IN_ASSEMBLY]
-    parts["steps"] = show(tables("steps", compare(chosen, IN_ASSEMBLY, [1], Metrics()))[:1], "markdown")
-    counted = [row for row in chosen if any(layer["published"] for layer in row["layers"])]
-    trimmed = [row | {"layers": [each for each in row["layers"] if each["per_use"]]} for row in counted]
-    parts["layers"] = show(tables("layers", compare(trimmed, [], [], Metrics())), "markdown")
-    parts["commands"] = "\n".join(["```sh", *runs, "```", ""])
+    published, plots, listed = published_rows(), {}, {}
+    for scenario in SCENARIOS:
+        measured = [row for row in default + speed if row["scenario"] == scenario]
+        rows = compare(measured, list(built_in()), [scenario], Metrics()).rows
+        plots[ROOT / f"docs/results-{scenario}.svg"] = picture(rows, "svg").decode()
+        ours = {row["cipher"] for row in measured}
+        listed[scenario] = [row for row in rows if row["cipher"] in ours and not is_beaten(row, published)]
+
+    all_listed = [row for rows in listed.values() for row in rows]
+    notes = list(dict.fromkeys(note for row in all_listed for note in row["notes"]))
+    marks = dict(zip(notes, ascii_lowercase[: len(notes)], strict=True))
+    parts = {f"scenario-{scenario}": summary(rows, marks) for scenario, rows in listed.items()}
+    parts |= {
+        "headline": headline(default, speed),
+        "commands": "\n".join(["```sh", *runs, "```", ""]),
+        "steps": steps([row for row in listed[1] if row["cipher"] in IN_ASSEMBLY and row not in speed]),
+        "layers": layers([row for row in scenarios if row["cipher"] in IN_ASSEMBLY]),
+        "notes": "".join(f"- ({mark}) {note}\n" for note, mark in marks.items()),
+        "sources": "".join(f"- {name}: {citation}.\n" for name, citation in citations().items()),
+    }
     return parts, plots
 
 

@@ -8,13 +8,18 @@ from pathlib import Path
 import pytest
 
 from bitslice_gen.cli.generate import generate
+from bitslice_gen.description.load import load
+from bitslice_gen.driver.options import read_options
+from bitslice_gen.driver.pipeline import translate
 from bitslice_gen.targets.avr.parts import PARTS
 from bitslice_gen.targets.avr.simulator.toolchain import compile_object, link
+from bitslice_gen.targets.registry import target_for
 from tests.support.avr import check_vectors
 from tests.support.builds import command, write
 from tests.support.outputs import ROOT, build_of, committed_folder, files_in, readme_with_output, report_of
 
 README, GUIDE, DESCRIBING = ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/describing.md"
+STRATEGIES, ARCHITECTURE = ROOT / "docs/strategies.md", ROOT / "docs/architecture.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
@@ -80,6 +85,25 @@ def test_the_guide_has_every_option_and_every_key_of_the_report():
     assert f"is the version of this table, now {report['format']}." in text(GUIDE)
 
 
+def test_the_architecture_shows_what_each_stage_prints(tmp_path):
+    (tmp_path / "mite.py").write_text(block(ARCHITECTURE, "python"))
+    cipher, printed = load("mite.py"), {}
+    target = target_for(read_options(cipher.name, ops="encrypt"))
+    translate(cipher, target, dump=lambda stage, show: printed.update({stage: show()}))
+    shown = dict(re.findall(r"(?ms)^\*\*`(\w+)`\.\*\*.*?^```text\n(.*?)^```", text(ARCHITECTURE)))
+    assert list(shown) == list(printed)
+    for stage, excerpt in shown.items():
+        lines = f"\n{printed[stage]}\n"
+        assert doctest.OutputChecker().check_output(f"...\n{excerpt}...", lines, doctest.ELLIPSIS), stage
+
+
+def test_the_readme_claims_no_more_than_its_table_shows():
+    rows = [line.split(" | ") for line in text(README).splitlines() if "<br>" in line]
+    fastest = [cells[4] for cells in rows]
+    assert fastest and all("faster" in cell for cell in fastest)
+    assert 2 * sum("larger" in cell for cell in fastest) > len(fastest)
+
+
 def test_the_readme_shows_today_s_output():
     assert text(README) == readme_with_output(), "run `make generated`"
 
@@ -109,25 +133,27 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
-def figures(page, cipher, subject):
-    """The report of the page's command for one cipher, and the numbers in the table's row on `subject`."""
-    _, _, *arguments = shlex.split(block(page, "sh"))
+def figures(strategy, cipher, subject):
+    """The report of the strategy's command for one cipher, and the numbers in its row on `subject`."""
+    (section,) = re.findall(rf"(?ms)^## {strategy}\n(.*?)^## ", text(STRATEGIES))
+    (line,) = re.findall(r"(?m)^bsgen .*", section)
+    _, _, *arguments = shlex.split(line)
     command(cipher, *arguments, "-o", "out")
-    (row,) = re.findall(rf"(?m)^\| {subject} \|(.*)\|$", text(page))
+    (row,) = re.findall(rf"(?m)^\| {subject} \|(.*)\|$", section)
     return report_of(files_in(Path("out"))), [int(cell.replace(",", "")) for cell in row.split("|")]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cipher", ["present-80", "gift-64", "prince", "twine-80"])
 def test_the_figures_of_the_bulk_strategy_are_today_s(cipher):
-    report, shown = figures(ROOT / "docs/bulk.md", cipher, f"`{cipher}`")
+    report, shown = figures("bulk", cipher, f"`{cipher}`")
     cycles = [report["functions"][f"{report['name']}_{name}"]["cycles"] for name in ("init", "encrypt")]
     assert shown == [*cycles, report["flash"], report["ram"], report["context"]]
 
 
 @pytest.mark.slow
 def test_the_figures_of_the_smallest_code_are_today_s():
-    report, shown = figures(ROOT / "docs/tiny.md", "present-80", "this command")
+    report, shown = figures("tiny", "present-80", "this command")
     wrappers = (*report["functions"], "present80__blocks")
     kernel = sum(size for name, size in report["symbols"].items() if name.split("__part")[0] not in wrappers)
     cycles = [report["functions"][f"present80_{name}"]["cycles"] for name in ("init", "encrypt", "decrypt")]

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.results import current, headline
+from benchmarks.results import current, headline, is_beaten
 from bitslice_gen.bench.rows import KEY_SCHEDULE, MEASURED, new_row
 from bitslice_gen.bench.scenarios import SCENARIOS
 
@@ -48,3 +48,15 @@ def test_a_record_with_its_key_schedule_is_compared_with_ours_added():
 
 def test_a_comparison_with_c_is_marked():
     assert "written in C" in line("piccolo-80", 0, (1, 1), (1, 1))[1]
+
+
+def test_a_published_row_is_left_out_only_if_a_comparable_one_beats_it_in_every_figure():
+    def published(cycles, flash, ram, comparable=True):
+        row = new_row("prince", SCENARIOS[2], "a paper", cycles, 8)
+        return row | {"flash": flash, "ram": ram, "comparable": comparable}
+
+    row = published(100, 50, 10)
+    assert is_beaten(row, [published(99, 50, 10)])
+    rivals = [(100, 50, 10), (99, 51, 10), (99, 50, 11), (99, None, 10), (99, 50, 10, False)]
+    assert not is_beaten(row, [published(*each) for each in rivals])
+    assert not is_beaten(row | {"source": MEASURED}, [published(1, 1, 1)])
