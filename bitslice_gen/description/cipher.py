@@ -103,7 +103,7 @@ class Description:
         block = Node(Input(), (), self.block_bits, on_data=True)
         key = Node(Input(), (), self.key_bits, on_data=False)
         output = node_of(self.function(Bits(block), Bits(key)), "The cipher's result")
-        built_in = self.function.__module__.startswith("bitslice_gen.ciphers.")
+        built_in = (self.function.__module__ or "").startswith("bitslice_gen.ciphers.")
         traced = Cipher(self.name, self.title, block, key, output, built_in)
         self._check(traced)
         return traced
