@@ -83,7 +83,8 @@ class Rounds:
         def supply(turn: int, block_words: int, targets: tuple[tuple[int, ...], ...]) -> Supply:
             slot, following = slots[turn], starts[turn + 1] if turn + 1 < len(slots) else None
             seek = distance(slot.address if backward[turn] else slot.end, following, len(slot.words[0]))
-            return Supply([(ReadKey(block_words, targets, backward[turn]), seek)], slot, 0)
+            words = tuple(1 << i for i in range(len(targets)))[:: -1 if backward[turn] else 1]
+            return Supply([(ReadKey(block_words, targets, backward[turn], words), seek)], slot, 0)
 
         return self.supplied(supply), starts[0] if starts else 0
 

@@ -220,5 +220,5 @@ def derivation(
         sum(linear_fragment(*leg[:3], costs, thorough=False).cost for leg in way) for way in (direct, packing)
     )
     # Packing may share its code with other keys and with the rounds, so it is worth twice the cycles.
-    best = direct if 2 * direct_cost < packing_cost else packing
+    best = direct if 2 * direct_cost <= packing_cost else packing
     return tuple(Transform(linear_fragment(*leg[:3], costs, thorough=True), leg[3], kept) for leg in best)

@@ -56,7 +56,7 @@ class AddValues:
 @hashed_once
 @dataclass(frozen=True)
 class ReadKey:
-    """Reads a round key at the cursor, and XORs each of its words into the given words of the state.
+    """Reads words at the cursor, and XORs each word of a round key into the given words of the state.
 
     Its two values are the low and high half of the distance to the next round key.
     """
@@ -64,6 +64,10 @@ class ReadKey:
     width: int
     targets: tuple[tuple[int, ...], ...]
     backward: bool
+    sums: tuple[int, ...]
+    """The round key's words, and then any to carry on. Each is a set of the words carried here or read."""
+    carried: int = 0
+    """How many of the state's last words the key before has left."""
     title: ClassVar[str] = ADD_KEY
 
 

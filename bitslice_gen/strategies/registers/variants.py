@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import product
+from functools import cache, partial
+from itertools import product, starmap
 from math import ceil
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from bitslice_gen.strategies.common.context import Context, Slot, paired, unfold
 from bitslice_gen.strategies.protocol import Job
 from bitslice_gen.strategies.registers.keys_on_the_fly import saving_checkpoints, with_keys_on_the_fly
 from bitslice_gen.strategies.registers.layout_search import best_placements
+from bitslice_gen.strategies.registers.overlap import Overlap, overlap
 from bitslice_gen.strategies.registers.placement import Placement
 from bitslice_gen.strategies.registers.rounds import Rounds, place_rounds
 from bitslice_gen.strategies.registers.schedule import Schedule, place_schedule
@@ -65,13 +66,16 @@ class Variants:
         # Variants differ in one choice at a time, and so share most of their parts.
         self._filling, self._reading = cache(Schedule.filling), cache(Rounds.reading)
         self._built_in = cache(Rounds.with_key_built_in)
+        self._overlap, self._overlap_filling = cache(partial(overlap, job.cipher)), cache(Overlap.filling)
         self._rounds, self._placements = cache(self._place_rounds), cache(self._search_layouts)
 
     def keys_stored(self) -> list[Variant]:
         """The round keys are in the context, or in the code."""
         key_choices = _KEY_CHOICES if self._schedule else _KEY_CHOICES[:1]
         choices = product(self._assignments(), _SBOX_CHOICES, key_choices)
-        return list(dict.fromkeys(self._stored(*choice) for choice in choices))
+        variants = [self._stored(*choice) for choice in choices]
+        variants += filter(None, starmap(self._overlapping, product(self._assignments(), _SBOX_CHOICES)))
+        return list(dict.fromkeys(variants))
 
     def keys_on_the_fly(self) -> list[Variant]:
         """The kernels run the key schedule. Its state leaves registers for one block only."""
@@ -92,6 +96,22 @@ class Variants:
             return Variant(self._style.name, tuple(functions))
         init, init_offset = self._filling(self._schedule, context)
         return Variant(self._style.name, tuple(functions), init, init_offset, context.size)
+
+    def _overlapping(self, placed: Mapping[Operation, Placement], sbox: _SboxChoice) -> Variant | None:
+        """Every kernel must want the same round keys, forward or backward."""
+        if not self._schedule:
+            return None
+        kernels = {each: self._rounds(placement, each.decrypts, sbox) for each, placement in placed.items()}
+        orders = {tuple(unfolded(kernels[each].wanted))[:: -1 if each.decrypts else 1] for each in placed}
+        found = self._overlap(*orders) if len(orders) == 1 else None
+        if not found:
+            return None
+        init, size = self._overlap_filling(found, self._schedule)
+        functions = []
+        for operation, rounds in kernels.items():
+            mode = self._mode(operation, placed[operation], size if operation.decrypts else 0)
+            functions.append((mode, found.reading(rounds, backward=operation.decrypts)))
+        return Variant(self._style.name, tuple(functions), init, 0, size)
 
     def _on_the_fly(self, placement: Placement, sbox: _SboxChoice) -> Variant | None:
         if not self._schedule:

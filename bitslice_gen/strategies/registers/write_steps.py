@@ -20,6 +20,7 @@ from bitslice_gen.strategies.registers.steps import (
     Within,
     WriteKey,
 )
+from bitslice_gen.support.gf2 import ones
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     Advance,
@@ -153,13 +154,19 @@ class StepWriter:
         return list(state)
 
     def _read_key(self, step: ReadKey, seek: Sequence[Operand], state: Sequence[Word]) -> list[Word]:
-        state = self.out.copies(state)
-        for targets in reversed(step.targets) if step.backward else step.targets:
-            word = self.out.word()
-            self.out.emit(Load(word, self.context, -1 if step.backward else 1))
-            self.out.emit(*(Xor(state[target], word) for target in targets))
+        out, start = self.out, step.width - step.carried
+        block, at_hand, sums = out.copies(state[:start]), list(state[start:]), dict[int, Word]()
+        for terms in sorted(set(step.sums)):  # Each word is read as late as can be, to spare registers.
+            while len(at_hand) < terms.bit_length():
+                at_hand.append(out.word())
+                out.emit(Load(at_hand[-1], self.context, -1 if step.backward else 1))
+            *others, last = (at_hand[i] for i in ones(terms))
+            sums[terms] = out.copies([last])[0] if others else last
+            out.emit(*(Xor(sums[terms], other) for other in others))
+            served = (i for each, targets in zip(step.sums, step.targets) if each == terms for i in targets)
+            out.emit(*(Xor(block[i], sums[terms]) for i in served))
         self._seek(seek, _Row(self, seek))
-        return list(state)
+        return block + [sums[terms] for terms in step.sums[len(step.targets) :]]
 
     def _write_key(self, operands: Sequence[Operand], words: Sequence[Word]) -> None:
         table = _Row(self, operands)
