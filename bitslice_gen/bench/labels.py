@@ -16,7 +16,7 @@ _ANGLES = (0, 180, 90, 270, 30, 330, 150, 210, 60, 300, 120, 240, 15, 345, 165, 
 _COVERING, _CROSSING, _RIVAL = 10_000, 60, 15
 
 
-class Sheet:
+class Panel:
     """A panel with its marks and one line, which fills up as labels are placed."""
 
     def __init__(self, frame: Bbox, points: Sequence[Spot], line: Sequence[Spot]) -> None:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from bitslice_gen.bench.labels import Sheet, Spot
+from bitslice_gen.bench.labels import Panel, Spot
 from bitslice_gen.bench.published import citations
 from bitslice_gen.bench.rows import MEASURED, Row
 from bitslice_gen.bench.scenarios import SCENARIOS
@@ -112,11 +112,11 @@ def _label(axes: Axes, rows: Sequence[Row]) -> None:
         return x, y
 
     points = [on_paper(_point(row)) for row in rows]
-    sheet = Sheet(axes.bbox, points, [on_paper(corner) for corner in _staircase(axes, rows)])
-    for index in sheet.most_crowded_first():
+    panel = Panel(axes.bbox, points, [on_paper(corner) for corner in _staircase(axes, rows)])
+    for index in panel.most_crowded_first():
         row, (x, y) = rows[index], points[index]
         label = _annotate(axes, row, _name(row, rows))
-        box, leader = sheet.place(index, *label.get_window_extent().size)
+        box, leader = panel.place(index, *label.get_window_extent().size)
         label.xyann = (box.x0 - x, box.y0 - y)
         if leader:
             line = axes.transData.inverted().transform([(x, y), leader])

@@ -1,5 +1,6 @@
 """The compiler, from a traced description to validated files."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic
@@ -10,7 +11,7 @@ from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.layers import to_layers
 from bitslice_gen.strategies.common.circuits import Progress
 from bitslice_gen.strategies.protocol import Candidate, Job
-from bitslice_gen.targets.common.report import Report, make_report, render_report
+from bitslice_gen.targets.common.report import Report, make_report
 from bitslice_gen.targets.protocol import Lowered, Target
 from bitslice_gen.targets.registry import target_for
 
@@ -34,7 +35,7 @@ class Code(Generic[Lowered]):
 
     @property
     def files(self) -> dict[str, str]:
-        texts = {self.suffix: self.source, "h": self.header, "json": render_report(self.report)}
+        texts = {self.suffix: self.source, "h": self.header, "json": json.dumps(self.report, indent=2) + "\n"}
         return {f"{self.api.name}.{suffix}": text for suffix, text in texts.items()}
 
 

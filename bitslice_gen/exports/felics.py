@@ -7,13 +7,12 @@ section and table goes into the file of just those functions that need it.
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-import networkx as nx
-
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.errors import InputError
 from bitslice_gen.exports.either import either_files
 from bitslice_gen.exports.flash_context import with_context_in_flash
+from bitslice_gen.support.graphs import reached
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.emit import Compiled, DataTable, Section, context, sections, tables
 from bitslice_gen.targets.avr.guards import needs
@@ -71,9 +70,8 @@ def felics_files(build: Code[Compiled], portable: Code[Emitted]) -> tuple[dict[s
     source = {name: render(f"felics/{name}.j2", **shared) for name in _PLAIN_FILES}
     source |= {f"{name}.c": render("felics/unit.c.j2", **shared, name=name) for name in units}
     # The units have only the plain names, and FELICS always builds them with the header beside them.
-    source |= either_files(
-        replace(build, header=render_header(compiled.cipher, api, compiled.options)), portable
-    )
+    unsealed = replace(build, header=render_header(compiled.cipher, api, compiled.options))
+    source |= either_files(unsealed, portable)
     files = {f"source/{name}": text for name, text in source.items()}
     # FELICS builds in this folder, and does not make it.
     files |= {"build/.gitignore": "*\n!.gitignore\n", f"{api.name}.json": build.files[f"{api.name}.json"]}
@@ -82,10 +80,10 @@ def felics_files(build: Code[Compiled], portable: Code[Emitted]) -> tuple[dict[s
 
 def _distribute(compiled: Compiled, entries: dict[str, str], units: dict[str, Unit], second: bool) -> None:
     references = _references(compiled)
-    reached = {user: {symbol, *nx.descendants(references, symbol)} for symbol, user in entries.items()}
+    needed = {user: reached(symbol, references) for symbol, user in entries.items()}
     pieces: list[Section | DataTable] = [*sections(compiled), *tables(compiled)]
     for piece in pieces:
-        if users := [user for user, symbols in reached.items() if piece.name in symbols]:
+        if users := [user for user, symbols in needed.items() if piece.name in symbols]:
             prefix = ["constants"] if isinstance(piece, DataTable) else ["shared"] if len(users) > 1 else []
             unit = units["_".join(prefix + users)]
             unit.users.update(users)
@@ -96,14 +94,13 @@ def _distribute(compiled: Compiled, entries: dict[str, str], units: dict[str, Un
                 share.sections.append(piece)
 
 
-def _references(compiled: Compiled) -> "nx.DiGraph[str]":
+def _references(compiled: Compiled) -> dict[str, set[str]]:
     """Between sections and tables. A routine leads to its section, since it may run on into the next."""
-    references: nx.DiGraph[str] = nx.DiGraph()
+    references = defaultdict[str, set[str]](set)
     for section, routines in compiled.assembly.sections.items():
-        references.add_edges_from((routine.name, section) for routine in routines)
-        for operand in (
-            each for routine in routines for item in routine.instructions for each in item.operands
-        ):
-            if isinstance(operand, SymbolByte | str):
-                references.add_edge(section, operand if isinstance(operand, str) else operand.symbol)
+        for routine in routines:
+            references[routine.name].add(section)
+            for operand in (each for item in routine.instructions for each in item.operands):
+                if isinstance(operand, SymbolByte | str):
+                    references[section].add(operand if isinstance(operand, str) else operand.symbol)
     return references

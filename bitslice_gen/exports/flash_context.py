@@ -3,15 +3,16 @@
 The plan stays as it is, so `_init` still makes that context. Only the pointers change their kind.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from random import Random
 from typing import Any
 
-import networkx as nx
-
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.driver.pipeline import Code
 from bitslice_gen.errors import CheckError, LimitError
+from bitslice_gen.support.graphs import reached
 from bitslice_gen.support.render import render
 from bitslice_gen.targets.avr.assemble import assemble
 from bitslice_gen.targets.avr.emit import Compiled, DataTable
@@ -34,8 +35,10 @@ def with_context_in_flash(build: Code[Compiled]) -> Compiled | None:
     the result does not fit the part. Wrong code is a CheckError."""
     compiled = build.compiled
     program, entry = compiled.assembly.program, build.api.symbol(Operation.ENCRYPT)
-    routines = _reached(program, entry)
-    pointers = nx.node_connected_component(_flows(routines), (entry, routines[entry].parameters[0]))
+    calls = {r.name: [op.routine for op in r.ops if isinstance(op, ir.Call)] for r in program.routines}
+    needed = reached(entry, calls)
+    routines = {each.name: each for each in program.routines if each.name in needed}
+    pointers = reached((entry, routines[entry].parameters[0]), _flows(routines))
     moved = [_moved(routine, pointers) for routine in routines.values()]
     if not all(map(_can_be_selected, moved)):
         return None
@@ -52,26 +55,22 @@ def with_context_in_flash(build: Code[Compiled]) -> Compiled | None:
     return changed
 
 
-def _reached(program: ir.Program, entry: str) -> dict[str, ir.Routine]:
-    names = {entry}
-    for routine in reversed(program.routines):
-        if routine.name in names:
-            names |= {op.routine for op in routine.ops if isinstance(op, ir.Call)}
-    return {routine.name: routine for routine in program.routines if routine.name in names}
+def _flows(routines: dict[str, ir.Routine]) -> dict[_Place, set[_Place]]:
+    """Joins the variables between which a value is ever copied, in either direction."""
+    flows = defaultdict[_Place, set[_Place]](set)
 
+    def join(name: str, ours: Iterable[ir.Variable], other: str, theirs: Iterable[ir.Variable]) -> None:
+        for a, b in zip(ours, theirs):
+            flows[name, a].add((other, b))
+            flows[other, b].add((name, a))
 
-def _flows(routines: dict[str, ir.Routine]) -> "nx.Graph[_Place]":
-    """Joins the variables between which a value is ever copied."""
-    flows: nx.Graph[_Place] = nx.Graph()
     for name, routine in routines.items():
-        flows.add_nodes_from((name, each) for each in routine.parameters)
         for op in routine.ops:
             if isinstance(op, ir.Move):
-                flows.add_edges_from(((name, a), (name, b)) for a, b in zip(op.targets, op.sources))
+                join(name, op.targets, name, op.sources)
             elif isinstance(op, ir.Call):
-                callee = routines[op.routine]
-                pairs = [*zip(op.arguments, callee.parameters), *zip(op.results, callee.results)]
-                flows.add_edges_from(((name, a), (callee.name, b)) for a, b in pairs)
+                join(name, op.arguments, op.routine, routines[op.routine].parameters)
+                join(name, op.results, op.routine, routines[op.routine].results)
     return flows
 
 
@@ -81,10 +80,10 @@ def _moved(routine: ir.Routine, pointers: set[_Place]) -> ir.Routine:
             return replace(value, in_table=True)
         return tuple(map(field, value)) if type(value) is tuple else value
 
-    def operation(op: Any) -> Any:
+    def moved(op: Any) -> Any:
         return op._make(map(field, op))
 
-    blocks = (replace(block, ops=tuple(map(operation, block.ops))) for block in routine.blocks)
+    blocks = (replace(block, ops=tuple(map(moved, block.ops))) for block in routine.blocks)
     return replace(
         routine, parameters=field(routine.parameters), results=field(routine.results), blocks=tuple(blocks)
     )
@@ -109,17 +108,15 @@ def _agrees_with_model(changed: Compiled, build: Code[Compiled]) -> bool:
     api, part, rng = build.api, changed.part, Random(0)
     known, original = vectors(changed.cipher, _CHECKED_KEYS), AvrInterpreter(build.source, part)
     size = api.context_bytes or 0
-    calls = (
-        Invocation(
-            api.init_symbol, [Argument("ctx", bytes(size)), Argument("key", each.key)], None, _CYCLE_LIMIT
-        )
-        for each in known
-    )
-    contexts = tuple(tuple(perform(original, call, part.ram, rng).buffers["ctx"]) for call in calls)
-    table = DataTable(f"{api.name}__contexts", contexts, 2, None)
-    machine = AvrInterpreter(
-        render("validate/with_table.S.j2", **template_context(changed), table=table), part
-    )
+
+    def context(key: bytes) -> tuple[int, ...]:
+        buffers = [Argument("ctx", bytes(size)), Argument("key", key)]
+        call = Invocation(api.init_symbol, buffers, None, _CYCLE_LIMIT)
+        return tuple(perform(original, call, part.ram, rng).buffers["ctx"])
+
+    table = DataTable(f"{api.name}__contexts", tuple(context(each.key) for each in known), 2, None)
+    source = render("validate/with_table.S.j2", **template_context(changed), table=table)
+    machine = AvrInterpreter(source, part)
     for index, vector in enumerate(known):
         registers = bytearray(rng.randbytes(32))
         registers[1] = 0

@@ -1,12 +1,12 @@
-"""The one question that a build asks of graphs. Importing networkx for it would take a tenth of a second."""
+"""The one question that bsgen asks of graphs. Importing networkx for it would take a tenth of a second."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TypeVar
 
-Vertex = TypeVar("Vertex", bound=Hashable)
+_Vertex = TypeVar("_Vertex", bound=Hashable)
 
 
-def reached(start: Vertex, successors: Mapping[Vertex, Iterable[Vertex]]) -> set[Vertex]:
+def reached(start: _Vertex, successors: Mapping[_Vertex, Iterable[_Vertex]]) -> set[_Vertex]:
     """`start`, and all that a path leads to from there."""
     found, waiting = {start}, [start]
     while waiting:

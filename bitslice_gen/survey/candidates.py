@@ -28,7 +28,7 @@ _PUNCTUATION = " \t\u00a0,;|:=\"'`&"
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Listed:
     line: int
     name: str
     table: Table
@@ -49,14 +49,14 @@ class _Header:
     """The column where the table begins. It takes up all the cells that the others leave."""
 
 
-def read_candidates(text: str) -> Iterator[Candidate | BadLine]:
+def read_candidates(text: str) -> Iterator[Listed | BadLine]:
     """In order. The items of a JSON file are numbered as lines are, from 1."""
     items = _json_items(text)
     # A list of lines may begin like JSON. So JSON that is broken, or has comments, shows in many bad lines.
     if items is None and _JSON_START.match(bare := re.sub(r"(?m)^[ \t]*(//|#|```).*", "", text)):
         broken, uncommented = _broken_json(bare), _json_items(bare)
         kinds = Counter(map(type, _from_lines(text) if broken or uncommented else []))
-        if kinds[BadLine] >= kinds[Candidate]:
+        if kinds[BadLine] >= kinds[Listed]:
             if broken:
                 place = f"line {broken.lineno}, column {broken.colno}"
                 raise InputError(f"The JSON is broken at {place}: {_fault(broken)}")
@@ -66,7 +66,7 @@ def read_candidates(text: str) -> Iterator[Candidate | BadLine]:
     return filter(None, (_attempt(number, *_from_json(*item)) for number, item in enumerate(items, 1)))
 
 
-def _from_lines(text: str) -> Iterator[Candidate | BadLine]:
+def _from_lines(text: str) -> Iterator[Listed | BadLine]:
     header, has_begun = None, False
     for number, match in enumerate(re.finditer(r"(?m)^.*$", text), 1):
         line = match[0].replace("\ufeff", "")
@@ -81,23 +81,23 @@ def _from_lines(text: str) -> Iterator[Candidate | BadLine]:
                 )
             if isinstance(record, BadLine) and (broken := _broken_json(line.rstrip(", "))):
                 record = BadLine(number, f"Its JSON is broken at column {broken.colno}: {_fault(broken)}")
-            has_begun |= isinstance(record, Candidate)
+            has_begun |= isinstance(record, Listed)
             yield record
 
 
-def _attempt(line: int, name: str | None, text: str) -> Candidate | BadLine | None:
+def _attempt(line: int, name: str | None, text: str) -> Listed | BadLine | None:
     """Nothing for a comment or a blank. If the name is None, it is what stands beside the table."""
     tokens = tokenize(text)
     if not name and not any(token.kind in (Kind.ENTRY, Kind.DIGITS, Kind.WORD) for token in tokens):
         return None
     if entry := catalogue.entries().get(text.strip(_PUNCTUATION).lower()):
-        return Candidate(line, name or entry.name, entry.table)
+        return Listed(line, name or entry.name, entry.table)
     listings = find_listings(tokens)
     try:
         table = only_table(listings)
     except InputError as error:
         return BadLine(line, str(error))
-    return Candidate(line, _name_beside(listings[0], text) if name is None else name, table)
+    return Listed(line, _name_beside(listings[0], text) if name is None else name, table)
 
 
 def _name_beside(listing: Listing, line: str) -> str:

@@ -42,18 +42,15 @@ class Checkpoint:
 
     def load(self, table: Table) -> Solution | None:
         """What `save` was given, verified. Raises KeyError if the table is still to be searched."""
-        row = self._database.execute(
-            "SELECT solution FROM finished WHERE sbox = ?", [bytes(table)]
-        ).fetchone()
-        if row:
+        query = "SELECT solution FROM finished WHERE sbox = ?"
+        if row := self._database.execute(query, [bytes(table)]).fetchone():
             with suppress(CheckError):
                 return None if row[0] is None else decode(table, row[0])
         raise KeyError(table)
 
     def save(self, table: Table, solution: Solution | None) -> None:
-        self._database.execute(
-            "REPLACE INTO finished VALUES (?, ?)", [bytes(table), solution and encode(solution)]
-        )
+        record = solution and encode(solution)
+        self._database.execute("REPLACE INTO finished VALUES (?, ?)", [bytes(table), record])
 
     def clear(self) -> None:
         """Empties the file rather than removing it, as another survey may have it open."""

@@ -25,7 +25,7 @@ _ADDRESS = re.compile(r"(?:\w+://)?[\w.:\[\]-]+:(?P<port>[0-9]{1,5})")
 
 
 @dataclass(frozen=True)
-class Job:
+class SearchJob:
     """It carries all that it needs, so that its result does not depend on a worker's files."""
 
     table: Table
@@ -34,13 +34,14 @@ class Job:
     known: tuple[Solution, ...]
 
 
-Results = Generator[tuple[Job, Solution | None], None, None]
+Results = Generator[tuple[SearchJob, Solution | None], None, None]
 """In the order of finishing, with None where no circuit met the limit on registers. Closing stops them."""
 
-Pool = Callable[[Iterator[Job]], Results]
+Workers = Callable[[Iterator[SearchJob]], Results]
+_Pending = Future[Solution | None]
 
 
-def on_cores(threads: int, jobs: Iterator[Job]) -> Results:
+def on_cores(threads: int, jobs: Iterator[SearchJob]) -> Results:
     """Threads are enough, as the search runs outside the interpreter's lock; and none outlives a kill."""
     closing = threading.Event()
 
@@ -48,7 +49,7 @@ def on_cores(threads: int, jobs: Iterator[Job]) -> Results:
         if closing.is_set():
             raise CancelledError
 
-    def submit(job: Job) -> Future[Solution | None]:
+    def submit(job: SearchJob) -> _Pending:
         return executor.submit(_search, job, stop_if_closing)
 
     executor = ThreadPoolExecutor(threads)
@@ -60,7 +61,7 @@ def on_cores(threads: int, jobs: Iterator[Job]) -> Results:
         executor.shutdown(cancel_futures=True)
 
 
-def on_cluster(address: str, warn: Callable[[str], None], jobs: Iterator[Job]) -> Results:
+def on_cluster(address: str, warn: Callable[[str], None], jobs: Iterator[SearchJob]) -> Results:
     """Dask gives the jobs of a worker that dies to the others. It gives up a job on which too many die."""
     if not (parts := _ADDRESS.fullmatch(address)) or int(parts["port"]) > 65535:
         raise InputError(f"{address!r} is no scheduler address. Give one like tcp://HOST:8786.")
@@ -86,10 +87,8 @@ def on_cluster(address: str, warn: Callable[[str], None], jobs: Iterator[Job]) -
     def run(pickled: bytes) -> object:
         return pickle.loads(pickled)()
 
-    def submit(job: Job) -> Future[Solution | None]:
-        future: Future[Solution | None] = executor.submit(
-            run, pickle.dumps(partial(_search_as, release, job))
-        )
+    def submit(job: SearchJob) -> _Pending:
+        future: _Pending = executor.submit(run, pickle.dumps(partial(_search_as, release, job)))
         return future
 
     def threads() -> int:
@@ -120,10 +119,10 @@ def on_cluster(address: str, warn: Callable[[str], None], jobs: Iterator[Job]) -
 
 
 def _keep_busy(
-    jobs: Iterator[Job], submit: Callable[[Job], Future[Solution | None]], threads: Callable[[], int]
-) -> Iterator[tuple[Job, Future[Solution | None]]]:
+    jobs: Iterator[SearchJob], submit: Callable[[SearchJob], _Pending], threads: Callable[[], int]
+) -> Iterator[tuple[SearchJob, _Pending]]:
     """Has one job running and one waiting for each thread, so that memory does not grow with the list."""
-    pending: dict[Future[Solution | None], Job] = {}
+    pending: dict[_Pending, SearchJob] = {}
     while True:
         room = 2 * max(threads(), 1) - len(pending)
         pending |= {submit(job): job for job in islice(jobs, max(room, 0))}
@@ -137,14 +136,14 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0].rstrip(".")
 
 
-def _search(job: Job, progress: Callable[[float], None] | None = None) -> Solution | None:
+def _search(job: SearchJob, progress: Callable[[float], None] | None = None) -> Solution | None:
     try:
         return search(job.table, job.goal, job.budget, job.known, progress)
     except LimitError:
         return None
 
 
-def _search_as(release: str, job: Job) -> Solution | None:
+def _search_as(release: str, job: SearchJob) -> Solution | None:
     """Another release may search better or worse, which would make the ranking unfair."""
     if (installed := version("bitslice-gen")) != release:
         raise BsgenError(f"A worker has bitslice-gen {installed}. Install {release} on all of them.")

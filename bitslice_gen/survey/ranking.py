@@ -15,7 +15,7 @@ from bitslice_gen.sbox.goal import Goal
 from bitslice_gen.sbox.properties import Properties, properties
 from bitslice_gen.sbox.records import decode, encode
 from bitslice_gen.sbox.tables import Table
-from bitslice_gen.survey.candidates import Candidate
+from bitslice_gen.survey.candidates import Listed
 
 Order = Literal["cost", "strength"]
 
@@ -29,10 +29,10 @@ _SCHEMA = """
 
 
 @dataclass(frozen=True)
-class Row:
+class Ranked:
     rank: int
     """Rows that tie share a rank."""
-    candidate: Candidate
+    candidate: Listed
     goal: Goal
     solution: Solution
     cost: int
@@ -48,12 +48,11 @@ class Ranking:
     def close(self) -> None:
         self._database.close()
 
-    def enter(self, candidate: Candidate) -> None:
+    def enter(self, candidate: Listed) -> None:
         # JSON can spell a lone surrogate, which no encoding can hold.
         name = candidate.name.encode(errors="replace").decode()
-        self._database.execute(
-            "INSERT INTO candidates VALUES (?, ?, ?)", [candidate.line, name, bytes(candidate.table)]
-        )
+        fields = [candidate.line, name, bytes(candidate.table)]
+        self._database.execute("INSERT INTO candidates VALUES (?, ?, ?)", fields)
 
     def tables(self) -> Iterator[Table]:
         """Each table once, however often it is listed."""
@@ -78,14 +77,12 @@ class Ranking:
         fields = [bytes(table), encode(solution), self._goal.score(solution)[0], *astuple(properties(table))]
         self._database.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", fields)
 
-    def rows(self, order: Order) -> Iterator[Row]:
+    def rows(self, order: Order) -> Iterator[Ranked]:
         """The candidates that have a score, best first."""
         query = f"""
             SELECT rank() OVER (ORDER BY {_ORDERS[order]}), line, name, results.*
             FROM candidates JOIN results USING (sbox) ORDER BY 1, line
         """
         for rank, line, name, sbox, record, cost, *strength in self._database.execute(query):
-            candidate = Candidate(line, name, tuple(sbox))
-            yield Row(
-                rank, candidate, self._goal, decode(candidate.table, record), cost, Properties(*strength)
-            )
+            candidate, solution = Listed(line, name, tuple(sbox)), decode(tuple(sbox), record)
+            yield Ranked(rank, candidate, self._goal, solution, cost, Properties(*strength))

@@ -11,7 +11,7 @@ from bitslice_gen.sbox.proof.bounds import counting_bound, in_units_of
 from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.support.text import aligned, csv_line, printable
-from bitslice_gen.survey.ranking import Row
+from bitslice_gen.survey.ranking import Ranked
 
 # The columns of CSV, each with its shorter title in the table.
 _TITLES = {
@@ -28,7 +28,7 @@ _TITLES = {
 _TEXTS = ("name", "table")
 
 
-def table_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
+def table_lines(rows: Callable[[], Iterable[Ranked]]) -> Iterator[str]:
     """Goes through the rows twice, first for the widths, so as not to hold them."""
 
     def lines() -> Iterator[list[str]]:
@@ -41,12 +41,12 @@ def table_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
     return (aligned(cells, widths, (key not in _TEXTS for key in _TITLES)) for cells in lines())
 
 
-def csv_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
+def csv_lines(rows: Callable[[], Iterable[Ranked]]) -> Iterator[str]:
     yield csv_line(_TITLES)
     yield from (csv_line(_fields(row)) for row in rows())
 
 
-def json_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
+def json_lines(rows: Callable[[], Iterable[Ranked]]) -> Iterator[str]:
     line = "["
     for row in rows():
         yield line if line == "[" else f"{line},"
@@ -57,7 +57,7 @@ def json_lines(rows: Callable[[], Iterable[Row]]) -> Iterator[str]:
 FORMATS = {"table": table_lines, "csv": csv_lines, "json": json_lines}
 
 
-def _document(row: Row) -> dict[str, object]:
+def _document(row: Ranked) -> dict[str, object]:
     """The row's place, and what `bsgen sbox --json` says of its table."""
     table, goal = row.candidate.table, row.goal
     result = Result(table, goal, row.solution, in_units_of(table, goal, counting_bound(table, goal)))
@@ -65,7 +65,7 @@ def _document(row: Row) -> dict[str, object]:
     return {**place, **json.loads(show(result, "json", None, {}))}
 
 
-def _fields(row: Row) -> list[object]:
+def _fields(row: Ranked) -> list[object]:
     """In the order of `_TITLES`."""
     listed = row.candidate
     return [row.rank, listed.line, listed.name, to_hex(listed.table), row.cost, *astuple(row.properties)]

@@ -12,7 +12,7 @@ from bitslice_gen.sbox.search import Budget, too_few_registers
 from bitslice_gen.sbox.tables import Table, inverse
 from bitslice_gen.survey.candidates import BadLine, read_candidates
 from bitslice_gen.survey.checkpoint import checkpoint_path, open_checkpoint
-from bitslice_gen.survey.pools import Job, Pool
+from bitslice_gen.survey.pools import SearchJob, Workers
 from bitslice_gen.survey.ranking import Ranking
 
 
@@ -58,7 +58,7 @@ def enter_list(survey: Survey, text: str, ranking: Ranking) -> Iterator[BadLine]
 def score_all(
     survey: Survey,
     ranking: Ranking,
-    pool: Pool,
+    pool: Workers,
     tally: Tally,
     progress: Callable[[], None],
     warn: cache.Warn,
@@ -81,12 +81,12 @@ def score_all(
 
     with open_checkpoint(path, warn) as checkpoint:
 
-        def jobs() -> Iterator[Job]:
+        def jobs() -> Iterator[SearchJob]:
             for table in ranking.tables():
                 try:
                     solution = checkpoint.load(table)
                 except KeyError:
-                    yield Job(table, goal, survey.budget, tuple(known(table)))
+                    yield SearchJob(table, goal, survey.budget, tuple(known(table)))
                 else:
                     tally.resumed += 1
                     score(table, goal.best(table, [solution, *known(table)] if solution else known(table)))

@@ -47,7 +47,10 @@ class Trial:
         """Raises CheckError unless the code is right, safe to call and constant in time on every case."""
         api, leader, encrypt = self.api, simulators[0], cache(self.encrypt)
         for other in simulators[1:]:
-            _check_same_size(leader, other)
+            ours, theirs = (leader.flash, leader.static_ram), (other.flash, other.static_ram)
+            if ours != theirs:
+                sizes = f"{ours} in {leader.name}, but {theirs} in {other.name}"
+                raise CheckError(f"The bytes of flash and static RAM are {sizes}.")
         harness = Harness(api, simulators)
         for operation in api.operations:
             for length in lengths(api, operation, self.blocks[operation]):
@@ -73,11 +76,3 @@ class Trial:
     def _count(self, operation: Operation) -> int:
         """The last argument of the usual call."""
         return self.blocks[operation] * (self.api.block_bytes if operation is Operation.CTR else 1)
-
-
-def _check_same_size(leader: Simulator, other: Simulator) -> None:
-    ours, theirs = (leader.flash, leader.static_ram), (other.flash, other.static_ram)
-    if ours != theirs:
-        raise CheckError(
-            f"The bytes of flash and static RAM are {ours} in {leader.name}, but {theirs} in {other.name}."
-        )

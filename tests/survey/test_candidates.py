@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bitslice_gen.errors import InputError
-from bitslice_gen.survey.candidates import MAX_LINE, BadLine, Candidate, read_candidates
+from bitslice_gen.survey.candidates import MAX_LINE, BadLine, Listed, read_candidates
 from tests.support.sboxes import AES
 
 ONE, TWO = "1A4C6F392DB7508E", "E4B238091A7F6C5D"
@@ -103,7 +103,7 @@ def test_the_identity_may_come_first():
 
 def test_inputs_after_an_unknown_heading_are_not_ranked_as_the_identity():
     heading, row = read_candidates(f"Design,{joined(range(16))}\nmine,{joined(FIRST)}")
-    assert "may head the columns" in heading.cause and row == Candidate(2, "mine", tuple(FIRST))
+    assert "may head the columns" in heading.cause and row == Listed(2, "mine", tuple(FIRST))
     assert named_tables(f"none,{list(range(16))}") == [("none", list(range(16)))]
 
 
@@ -122,7 +122,7 @@ def test_inputs_after_an_unknown_heading_are_not_ranked_as_the_identity():
 )
 def test_a_bad_line_is_named_and_the_rest_is_read(line, cause):
     before, bad, after = read_candidates(f"{ONE}\n\n// next\n{line}\n{TWO}\n")
-    assert (before, after) == (Candidate(1, "", tuple(FIRST)), Candidate(5, "", tuple(SECOND)))
+    assert (before, after) == (Listed(1, "", tuple(FIRST)), Listed(5, "", tuple(SECOND)))
     assert bad.line == 4
     assert cause in bad.cause
 

@@ -17,7 +17,7 @@ from tests.support.survey import Desk, counts, finish, random_tables, wait_until
 
 LOOPBACK = "127.0.0.1"
 TABLE = (0, 1, 3, 6, 7, 4, 5, 2)
-SHORT, ENDLESS = (pools.Job(TABLE, Goal(), Budget(moves=moves), ()) for moves in (10, 10**15))
+SHORT, ENDLESS = (pools.SearchJob(TABLE, Goal(), Budget(moves=moves), ()) for moves in (10, 10**15))
 OPTIONS = ("--moves", 30_000, "--json")
 
 

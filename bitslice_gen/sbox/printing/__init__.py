@@ -54,6 +54,7 @@ def _render(result: Result, form: Format, name: str | None, matrices: dict[str, 
     formula = "S(x)"
     if circuit.input_mask or circuit.output_mask:
         formula = f"S(x ^ 0x{circuit.input_mask:X}) ^ 0x{circuit.output_mask:X}"
+    assembly = assemble(solution, circuit.inputs, result.goal.width) if isinstance(solution, Kernel) else None
     claim = "proved optimal" if result.proved_optimal else f"the lower bound is {result.lower_bound}"
     return render(
         f"sbox/{_TEMPLATES[form]}",
@@ -72,8 +73,6 @@ def _render(result: Result, form: Format, name: str | None, matrices: dict[str, 
         assignments=assignments(circuit),
         outputs=[names[output] for output in circuit.outputs],
         has_lut3=any(gate.op.startswith(LUT3) for gate in circuit.gates),
-        assembly=assemble(solution, circuit.inputs, result.goal.width)
-        if isinstance(solution, Kernel)
-        else None,
+        assembly=assembly,
         picture=draw(circuit) if form == "svg" else None,
     )

@@ -13,14 +13,14 @@ _PAIR_COPY = "movw"
 
 
 @dataclass(frozen=True)
-class Assembly:
+class AvrCode:
     code: Sequence[str]
     inputs: Sequence[Sequence[int]]
     """For each bit, its register or its pair of registers."""
     outputs: Sequence[Sequence[int]]
 
 
-def assemble(kernel: Kernel, inputs: int, width: int) -> Assembly:
+def assemble(kernel: Kernel, inputs: int, width: int) -> AvrCode:
     def registers(number: int) -> list[int]:
         return [AVR_REGISTERS[width * number + half] for half in range(width)]
 
@@ -31,10 +31,10 @@ def assemble(kernel: Kernel, inputs: int, width: int) -> Assembly:
             code.append("{} r{}, r{}".format(_PAIR_COPY, *halves[0]))
         else:
             code += [f"{_MNEMONICS[op]} r{d}" + ("" if op == "not" else f", r{s}") for d, s in halves]
-    return Assembly(code, [*map(registers, range(inputs))], [*map(registers, kernel.outputs)])
+    return AvrCode(code, [*map(registers, range(inputs))], [*map(registers, kernel.outputs)])
 
 
-def disassemble(assembly: Assembly, input_mask: int, output_mask: int) -> list[Kernel]:
+def disassemble(assembly: AvrCode, input_mask: int, output_mask: int) -> list[Kernel]:
     """The kernel that runs in each half of the pairs, or the one kernel if there are no pairs."""
     widths = {len(registers) for registers in [*assembly.inputs, *assembly.outputs]}
     if widths not in ({1}, {2}):
@@ -57,14 +57,14 @@ def disassemble(assembly: Assembly, input_mask: int, output_mask: int) -> list[K
     return [kernel(half) for half in range(width)]
 
 
-def from_text(text: str) -> Assembly:
+def from_text(text: str) -> AvrCode:
     """Reads the instructions of a listing, and its notes such as `x0: r2 r3`."""
 
     def bits(letter: str) -> list[list[int]]:
         notes = re.findall(rf"\b{letter}\d:((?: r\d+)+)", text)
         return [[int(register[1:]) for register in note.split()] for note in notes]
 
-    return Assembly(re.findall(r"^ +(\w+ r\d.*)$", text, re.MULTILINE), bits("x"), bits("y"))
+    return AvrCode(re.findall(r"^ +(\w+ r\d.*)$", text, re.MULTILINE), bits("x"), bits("y"))
 
 
 def _steps(line: str) -> list[Step]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from bitslice_gen.errors import CheckError
 from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, Solution, verify
-from bitslice_gen.sbox.printing.assembly import Assembly, assemble, disassemble
+from bitslice_gen.sbox.printing.assembly import AvrCode, assemble, disassemble
 from bitslice_gen.sbox.printing.statements import node_names
 from bitslice_gen.sbox.properties import Matrix, properties
 from bitslice_gen.sbox.result import Result
@@ -91,5 +91,5 @@ def _read(fields: Any) -> tuple[Table, list[Solution]]:
     if avr := fields.get("avr"):
         if len(avr["inputs"]) != inputs:
             raise CheckError(f"its AVR code does not have {inputs} inputs")
-        solutions += disassemble(Assembly(avr["code"], avr["inputs"], avr["outputs"]), *masks)
+        solutions += disassemble(AvrCode(avr["code"], avr["inputs"], avr["outputs"]), *masks)
     return from_hex(fields["table"], inputs), solutions

@@ -86,9 +86,8 @@ def draw(circuit: Circuit) -> Picture:
         label = ops[node].upper() if node in ops else name
         boxes.append(Box(name, label, style, *centre((node, levels[node]))))
     wires = [wire(each, node, port) for node in range(len(names)) for port, each in enumerate(operands[node])]
-    return Picture(
-        2 * _MARGIN + _COLUMN * levels[-1], max(centre(each)[1] for each in rows) + _ROW, boxes, wires
-    )
+    width, height = 2 * _MARGIN + _COLUMN * levels[-1], max(centre(each)[1] for each in rows) + _ROW
+    return Picture(width, height, boxes, wires)
 
 
 def _untangle(feeds: dict[Place, list[Place]]) -> dict[Place, float]:

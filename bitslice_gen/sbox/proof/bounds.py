@@ -14,6 +14,7 @@ from bitslice_gen.sbox.proof.products import products_formula
 from bitslice_gen.sbox.proof.size import lightest_step, normal_columns, size_formula
 from bitslice_gen.sbox.proof.solver import Certify, solve
 from bitslice_gen.sbox.tables import Table, input_bits, is_permutation, output_bits, variables
+from bitslice_gen.support.gf2 import Span
 
 # A formula has clauses for each row of the table: 445,000 to ask whether 8 gates give an 8-bit one.
 MAX_PROOF_BITS = 6
@@ -105,12 +106,8 @@ def _least_weight(table: Table, goal: Goal, steps: int) -> int:
 
 def _nonlinear_rank(table: Table) -> int:
     """The dimension of the outputs modulo affine functions. A nonlinear gate adds at most one."""
-    basis: list[int] = []
-    for vector in [*variables(input_bits(table)), *normal_columns(table)]:
-        for other in basis:
-            vector = min(vector, vector ^ other)
-        basis += [vector] if vector else []
-    return len(basis) - input_bits(table)
+    span = Span(variables(input_bits(table)))
+    return sum(map(span.add, normal_columns(table)))
 
 
 def _support(table: Table, bit: int) -> int:

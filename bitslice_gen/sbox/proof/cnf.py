@@ -42,6 +42,14 @@ class Cnf:
         self.add(-condition, -a, b)
         self.add(-condition, a, -b)
 
+    def gate(self, condition: int, function: Sequence[int], operands: Sequence[int], result: int) -> None:
+        """If the condition holds, the result is the entry of `function` that the operands select."""
+        for pattern, entry in enumerate(function):
+            differ = [signed(operand, not pattern >> at & 1) for at, operand in enumerate(operands)]
+            if TRUE not in differ:
+                self.add(-condition, *differ, -result, entry)
+                self.add(-condition, *differ, result, -entry)
+
     def exactly_one(self, literals: Sequence[int]) -> None:
         self.add(*literals)
         for a, b in combinations(literals, 2):

@@ -37,10 +37,7 @@ def depth_formula(table: Table, goal: Goal, bit: int, depth: int) -> Cnf:
             for pattern, entry in enumerate(function):
                 cnf.add(-gate, signed(entry, KINDS[name].function >> pattern & 1))
         for result, *operands in zip(results, *(tree(levels - 1) for _ in range(goal.arity))):
-            for pattern, entry in enumerate(function):
-                differ = [signed(operand, not pattern >> at & 1) for at, operand in enumerate(operands)]
-                cnf.add(-is_gate, *differ, -result, entry)
-                cnf.add(-is_gate, *differ, result, -entry)
+            cnf.gate(is_gate, function, operands, result)
         return results
 
     for result, wanted in zip(tree(depth), maybe_complemented(columns(table, output_bits(table))[bit])):

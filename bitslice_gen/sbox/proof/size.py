@@ -31,9 +31,8 @@ def size_formula(table: Table, goal: Goal, steps: int, weight: int) -> Cnf:
     targets = normal_columns(table)
     values = [constants(variable, rows) for variable in variables(inputs)]
     lightest_not = goal.weights.get("not") == min(goal.weights.values())
-    tuples = (
-        combinations if goal.arity == 3 or (lightest_not and all(targets)) else combinations_with_replacement
-    )
+    reads_distinct = goal.arity == 3 or (lightest_not and all(targets))
+    tuples = combinations if reads_distinct else combinations_with_replacement
 
     reads: list[Choices] = []
     functions: list[list[int]] = []
@@ -53,9 +52,8 @@ def size_formula(table: Table, goal: Goal, steps: int, weight: int) -> Cnf:
         cnf.add(*readers, *(choices[node] for choices in outputs))
     for step, following in pairwise(reads):
         for operands, choice in step.items():
-            cnf.add(
-                -choice, *(later for others, later in following.items() if others[::-1] >= operands[::-1])
-            )
+            later = (chosen for others, chosen in following.items() if others[::-1] >= operands[::-1])
+            cnf.add(-choice, *later)
 
     if goal.arity == 2:
         _bound_weight(cnf, table, goal, reads, functions, outputs, weight)
@@ -80,13 +78,7 @@ def _step(cnf: Cnf, reads: Choices, function: Sequence[int], values: Sequence[Se
     cnf.exactly_one(list(reads.values()))
     for operands, choice in reads.items():
         for row, result in enumerate(results):
-            for pattern, entry in enumerate(function):
-                differ = [
-                    signed(values[node][row], not pattern >> at & 1) for at, node in enumerate(operands)
-                ]
-                if TRUE not in differ:
-                    cnf.add(-choice, *differ, -result, entry)
-                    cnf.add(-choice, *differ, result, -entry)
+            cnf.gate(choice, function, [values[node][row] for node in operands], result)
     return results
 
 
@@ -99,7 +91,7 @@ def _bound_weight(
     outputs: Sequence[Sequence[int]],
     limit: int,
 ) -> None:
-    inputs, weights = input_bits(table), goal.weights
+    inputs, weights, binary = input_bits(table), goal.weights, _binary_gates(goal.weights)
     phases = [cnf.fresh() if goal.free_nots else -TRUE for _ in range(inputs)] + cnf.several(len(reads))
     inverted = [cnf.fresh() if "not" in weights else -TRUE for _ in phases]
     groups = [[(flag, weights.get("not", 0)), (-flag, 0)] for flag in inverted]
@@ -113,18 +105,15 @@ def _bound_weight(
         for operands, choice in step.items():
             for node, operand_phase in zip(operands, operand_phases):
                 needs(choice, node, operand_phase)
-        gates = {truth_table: cnf.fresh() for truth_table in _binary_gates(weights)}
+        gates = {truth_table: cnf.fresh() for truth_table in binary}
         cnf.exactly_one(list(gates.values()))
-        groups.append(
-            [(gates[truth_table], weight) for truth_table, weight in _binary_gates(weights).items()]
-        )
+        groups.append([(gates[truth_table], weight) for truth_table, weight in binary.items()])
         for (truth_table, gate), at_zero in product(gates.items(), range(4)):
             unless = [-gate, *(signed(each, not at_zero >> at & 1) for at, each in enumerate(operand_phases))]
             cnf.add(*unless, signed(phase, truth_table >> at_zero & 1))
             for pattern, entry in enumerate(function):
-                cnf.add(
-                    *unless, signed(entry, (truth_table >> (pattern ^ at_zero) ^ truth_table >> at_zero) & 1)
-                )
+                changes = (truth_table >> (pattern ^ at_zero) ^ truth_table >> at_zero) & 1
+                cnf.add(*unless, signed(entry, changes))
     if not goal.free_nots:
         for bit, choices in enumerate(outputs):
             for node, choice in enumerate(choices):

@@ -39,11 +39,7 @@ def read_table(argument: str, names: Iterable[str] = ()) -> Table:
     if re.fullmatch(r"[^\n,\[{]*(?:[/\\][^\s,]+|\.[A-Za-z]\w*)(?::\w+)?", argument) and "\\x" not in argument:
         raise InputError(f"There is no file {argument}. Check the path.")
     if re.fullmatch(r"[A-Za-z][\w-]*", argument) and not find_listings(tokenize(argument)):
-        raise (
-            unknown("S-box", argument, names)
-            if names
-            else InputError(f"{argument!r} is no table, file or known S-box. `bsgen list` shows the names.")
-        )
+        raise unknown("S-box", argument, names)
     return _table_in(argument)
 
 

@@ -148,9 +148,8 @@ def _rows(tokens: list[Token]) -> Iterator[tuple[_Row, bool, bool]]:
         start, end = match.span("entries")
         words = _words(tokens[previous : match.start()])
         if match["key"]:
-            words = _words(tokens[slice(*match.span("between"))]) or (
-                words[-1:] if match["subscript"] else []
-            )
+            indexed = words[-1:] if match["subscript"] else []
+            words = _words(tokens[slice(*match.span("between"))]) or indexed
         key = tokens[match.start()].text if match["key"] else ""
         row = _Row(" ".join(words), key, tuple(token.text for token in tokens[start:end]), tokens[start].line)
         yield row, kinds[start - 1 : start] + kinds[end : end + 1] == "oc", kinds[end : end + 1] == "w"

@@ -1,6 +1,5 @@
 """The JSON report. It depends on the command alone, and never holds the user's key."""
 
-import json
 from typing import Any
 
 from bitslice_gen.contract.capi import Api
@@ -64,7 +63,3 @@ def make_report(cipher: Cipher, api: Api, options: Options, plan: Plan, own: Rep
             for vector in vectors(cipher, _VECTORS)
         ],
     }
-
-
-def render_report(report: Report) -> str:
-    return json.dumps(report, indent=2) + "\n"

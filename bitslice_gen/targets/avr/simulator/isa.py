@@ -6,17 +6,9 @@ The compiler has a table of its own. The two are kept apart so that a mistake in
 from dataclasses import dataclass
 
 from bitslice_gen.targets.avr.parts import Part
+from bitslice_gen.targets.avr.simulator import operands as parse
 from bitslice_gen.targets.avr.simulator.core import SPH, SPL, SREG
-from bitslice_gen.targets.avr.simulator.operands import (
-    ParsedOperand,
-    Parser,
-    byte,
-    displaced,
-    label,
-    number,
-    pointer,
-    register,
-)
+from bitslice_gen.targets.avr.simulator.operands import ParsedOperand, Parser
 
 
 @dataclass(frozen=True)
@@ -42,40 +34,40 @@ BRANCHES = (
 )
 SKIPS = ("cpse", "sbrc", "sbrs")
 
-_ANY = register(range(32), "a register")
-_UPPER = register(range(16, 32), "one of r16 to r31")
-_EVEN = register(range(0, 32, 2), "an even register")
-_WORD = register(range(24, 32, 2), "r24, r26, r28 or r30")
-_BIT = number(range(8), "a bit number of 0 to 7")
-_PORT = number((SPL, SPH, SREG), "the port of SPL, SPH or SREG")
-_INDIRECT = pointer("X", "X+", "-X", "Y", "Y+", "-Y", "Z", "Z+", "-Z")
+_ANY = parse.register(range(32), "a register")
+_UPPER = parse.register(range(16, 32), "one of r16 to r31")
+_EVEN = parse.register(range(0, 32, 2), "an even register")
+_WORD = parse.register(range(24, 32, 2), "r24, r26, r28 or r30")
+_BIT = parse.number(range(8), "a bit number of 0 to 7")
+_PORT = parse.number((SPL, SPH, SREG), "the port of SPL, SPH or SREG")
+_INDIRECT = parse.pointer("X", "X+", "-X", "Y", "Y+", "-Y", "Z", "Z+", "-Z")
 
 
 def instruction_set(part: Part) -> dict[str, Syntax]:
     groups = {
         "mov and or eor add adc sub sbc cp cpc cpse": Syntax((_ANY, _ANY)),
-        "ldi andi ori subi sbci cpi": Syntax((_UPPER, byte)),
+        "ldi andi ori subi sbci cpi": Syntax((_UPPER, parse.byte)),
         "com neg inc dec tst clr lsl lsr asr rol ror swap": Syntax((_ANY,)),
         "movw": Syntax((_EVEN, _EVEN)),
-        "adiw sbiw": Syntax((_WORD, number(range(64), "a value of 0 to 63")), cycles=2),
+        "adiw sbiw": Syntax((_WORD, parse.number(range(64), "a value of 0 to 63")), cycles=2),
         "bst bld sbrc sbrs": Syntax((_ANY, _BIT)),
         "sec clc set clt sei cli nop": Syntax(()),
         "ld": Syntax((_ANY, _INDIRECT), cycles=2),
         "st": Syntax((_INDIRECT, _ANY), cycles=2),
-        "ldd": Syntax((_ANY, displaced), cycles=2),
-        "std": Syntax((displaced, _ANY), cycles=2),
-        "lpm": Syntax((_ANY, pointer("Z", "Z+")), cycles=3),
+        "ldd": Syntax((_ANY, parse.displaced), cycles=2),
+        "std": Syntax((parse.displaced, _ANY), cycles=2),
+        "lpm": Syntax((_ANY, parse.pointer("Z", "Z+")), cycles=3),
         "push pop": Syntax((_ANY,), cycles=2),
         "in": Syntax((_ANY, _PORT)),
         "out": Syntax((_PORT, _ANY)),
-        " ".join(BRANCHES): Syntax((label,)),
-        "rjmp": Syntax((label,), cycles=2),
-        "rcall": Syntax((label,), cycles=1 + part.return_bytes),
+        " ".join(BRANCHES): Syntax((parse.label,)),
+        "rjmp": Syntax((parse.label,), cycles=2),
+        "rcall": Syntax((parse.label,), cycles=1 + part.return_bytes),
         "ret": Syntax((), cycles=2 + part.return_bytes),
     }
     if part.has_mul:
         groups["mul"] = Syntax((_ANY, _ANY), cycles=2)
     if part.has_call:
-        groups["jmp"] = Syntax((label,), cycles=3, size=4)
-        groups["call"] = Syntax((label,), cycles=2 + part.return_bytes, size=4)
+        groups["jmp"] = Syntax((parse.label,), cycles=3, size=4)
+        groups["call"] = Syntax((parse.label,), cycles=2 + part.return_bytes, size=4)
     return {mnemonic: form for mnemonics, form in groups.items() for mnemonic in mnemonics.split()}

@@ -72,9 +72,8 @@ def _differences(old: bytes, new: bytes) -> Iterator[int]:
     """Little of the RAM changes, so most of it is compared a chunk at a time."""
     for start in range(0, len(old), _CHUNK):
         if old[start : start + _CHUNK] != new[start : start + _CHUNK]:
-            yield from (
-                index for index in range(start, min(start + _CHUNK, len(old))) if old[index] != new[index]
-            )
+            chunk = range(start, min(start + _CHUNK, len(old)))
+            yield from (index for index in chunk if old[index] != new[index])
 
 
 @contextmanager
@@ -121,9 +120,8 @@ class Simavr:
         ram[sp + 1 - part.ram_start : state.sp + 1 - part.ram_start] = return_address
 
         stop = 2 * int.from_bytes(return_address, "big")
-        outcome = self._simulator.run(
-            entry, stop, State(bytes(registers), state.flags, sp, bytes(ram)), limit
-        )
+        at_entry = State(bytes(registers), state.flags, sp, bytes(ram))
+        outcome = self._simulator.run(entry, stop, at_entry, limit)
         self._statics = outcome.state.ram[: self.static_ram]
         return Outcome(outcome.state, outcome.cycles, outcome.stack + part.return_bytes, outcome.written)
 
