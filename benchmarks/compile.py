@@ -1,40 +1,34 @@
-"""Times `bsgen` as a user runs it, and prints the wall time and peak memory of each job beside its goal.
+"""Compares the CPU time and the memory of cold builds with those of another revision, side by side.
 
-    python benchmarks/compile.py [CIPHER ...]
+    python benchmarks/compile.py [--against REVISION|FOLDER] [--random N] [--others] [CIPHER ...]
 
-The goals are for two idle cores. The exit status is 1 if one is missed.
+Each build is a fresh process with an empty cache, and the tools that it runs count too. Only Python's
+bytecode is warm, as it is in an installed package. The two sides take turns, so that a busy machine slows
+both alike. The exit status is 1 if a goal is missed.
 """
 
+import argparse
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from bitslice_gen.description.load import built_in
 
-BSGEN = Path(sys.executable).with_name("bsgen")
-MAX_MEGABYTES = 500
-USUAL_SECONDS = 20
-SECONDS = {"prince": 10, "led": 15, "rectangle": 15, "present": 15, "gift": 15}
-NEW_SBOX = "3F0A6C19D4E7B258"
-ROUNDS = 30
+RELEASE = "3cb2e9e"
+MOST_RATIO, MOST_MEGABYTES = 0.5, 300
+"""The goals of default builds. The ratio is to the release, as a geometric mean."""
 
-DESCRIPTION = """
-from bitslice_gen import SBox, cat, cipher
-
-S = SBox("C56B90AD3EF84712")
-
-@cipher(block=64, key=80)
-def long(x, key):
-    for r in range({rounds}):
-        x = S(x ^ key[16:]).scatter(lambda i: 16 * (i % 4) + i // 4)
-        key = cat(S(key[15:19]), key[:15], key[19:]) ^ r
-    return x ^ key[16:]
-"""
+ROOT = Path(__file__).resolve().parent.parent
+BSGEN = [sys.executable, "-c", "from bitslice_gen.cli import main; main()"]
+GENERATOR = ROOT / "tests/support/random_ciphers.py"
+RANDOM = "import runpy\nrandom = runpy.run_path({generator!r})['random_description']({shape!r}, {seed})\n"
+OTHERS = (["prince", "--help"], ["prince", "--explore"], ["prince", "--sbox", "3F0A6C19D4E7B258"])
 
 
 class Usage(NamedTuple):
@@ -43,44 +37,75 @@ class Usage(NamedTuple):
     """Of the largest process, which may be a tool that bsgen ran."""
 
 
-def measure(folder: Path, *arguments: str) -> Usage:
-    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
-    start = time.perf_counter()
-    process = subprocess.Popen([BSGEN, *arguments], cwd=folder, env=environment, stdout=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
+def installed(revision: str, folder: Path) -> Path:
+    source = f"git+{ROOT.as_uri()}@{revision}"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, source], check=True
+    )
+    return folder
+
+
+def measure(package: Path, arguments: Sequence[str], scratch: Path) -> Usage:
+    """`package` is the folder that holds `bitslice_gen`."""
+    with tempfile.TemporaryDirectory() as empty:
+        environment = os.environ | {
+            "PYTHONPATH": str(package),
+            "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
+            "PYTHONDONTWRITEBYTECODE": "",
+            "XDG_CACHE_HOME": empty,
+        }
+        with (scratch / "log").open("w") as log:
+            process = subprocess.Popen(
+                [*BSGEN, *arguments], cwd=empty, env=environment, stdout=log, stderr=log
+            )
+        _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
-        raise SystemExit(f"bsgen {' '.join(arguments)} failed.")
-    return Usage(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+        raise SystemExit(f"bsgen {' '.join(arguments)} failed in {package}:\n{(scratch / 'log').read_text()}")
+    return Usage(
+        usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    )
 
 
-def jobs(folder: Path, ciphers: list[str]) -> Iterator[tuple[str, Usage, float | None]]:
-    """Each job's name, what it used, and its goal in seconds."""
-    for words in (["--help"], ["prince", "--help"]):
-        yield " ".join(words), min(measure(folder, *words) for _ in range(5)), 0.3
-    for name in ciphers:
-        yield name, measure(folder, name), SECONDS.get(name.partition("-")[0], USUAL_SECONDS)
-    for name in ciphers:
-        yield f"{name} --explore", measure(folder, name, "--explore"), 120
-    yield f"prince --sbox {NEW_SBOX}", measure(folder, "prince", "--sbox", NEW_SBOX), 60
+def random_files(seeds: int, scratch: Path) -> Iterator[str]:
+    for shape in runpy.run_path(str(GENERATOR))["SHAPES"]:
+        for seed in range(seeds):
+            path = scratch / f"{shape.replace(' ', '_')}_{seed}.py"
+            path.write_text(RANDOM.format(generator=str(GENERATOR), shape=shape, seed=seed))
+            yield str(path)
 
-    goal = None
-    for rounds in (ROUNDS, 10 * ROUNDS):
-        (folder / "long.py").write_text(DESCRIPTION.format(rounds=rounds))
-        usage = measure(folder, "long.py", "--mcu", "atmega1284p")
-        yield f"a cipher of {rounds} rounds", usage, goal
-        goal = 10 * usage.seconds
+
+def compare(theirs: Path, arguments: Sequence[str], scratch: Path) -> tuple[float, float]:
+    """Prints a row, and returns our share of their time, and our megabytes."""
+    before, now = (measure(package, arguments, scratch) for package in (theirs, ROOT))
+    name, ratio = " ".join([Path(arguments[0]).name, *arguments[1:2]]), now.seconds / before.seconds
+    times = f"{before.seconds:>10.2f}{now.seconds:>8.2f}{ratio:>8.2f}"
+    print(f"{name:<22}{times}{before.megabytes:>11.0f}{now.megabytes:>8.0f}", flush=True)
+    return ratio, now.megabytes
 
 
 def main() -> int:
-    print(f"{'bsgen':<32}{'seconds':>9}{'goal':>8}{'MB':>7}{'goal':>6}")
-    misses = 0
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("ciphers", nargs="*", default=list(built_in()), help="default: all that are built in")
+    parser.add_argument("--against", default=RELEASE, help="a git revision, or a checkout that is built")
+    parser.add_argument("--random", type=int, default=3, help="how many random ciphers of each shape")
+    parser.add_argument("--others", action="store_true", help="also time --help, --explore and a new S-box")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for name, (seconds, megabytes), goal in jobs(Path(folder), sys.argv[1:] or list(built_in())):
-            missed = seconds > (goal or seconds) or megabytes > MAX_MEGABYTES
-            misses += missed
-            figures = f"{seconds:>9.2f}{f'{goal:.1f}' if goal else '':>8}{megabytes:>7.0f}{MAX_MEGABYTES:>6}"
-            print(f"{name:<32}{figures}{'  missed' * missed}", flush=True)
-    return int(misses > 0)
+        scratch, theirs = Path(folder), Path(options.against).resolve()
+        if not (theirs / "bitslice_gen").is_dir():
+            theirs = installed(options.against, scratch / "theirs")
+        for package in (theirs, ROOT):  # Compiles the bytecode.
+            measure(package, ["rectangle-80", "--ops", "encrypt"], scratch)
+
+        print(f"{'':<22}{'their s':>10}{'our s':>8}{'ratio':>8}{'their MB':>11}{'our MB':>8}")
+        ciphers = [*options.ciphers, *random_files(options.random, scratch)]
+        ratios, megabytes = zip(*(compare(theirs, [cipher], scratch) for cipher in ciphers))
+        for arguments in OTHERS if options.others else ():
+            compare(theirs, arguments, scratch)
+    ratio, most = geometric_mean(ratios), max(megabytes)
+    print(f"Default builds take {ratio:.2f} of the time (goal {MOST_RATIO}), as a geometric mean.")
+    print(f"They take up to {most:.0f} MB (goal {MOST_MEGABYTES}).")
+    return int(ratio > MOST_RATIO or most > MOST_MEGABYTES)
 
 
 if __name__ == "__main__":

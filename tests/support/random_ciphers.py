@@ -9,7 +9,11 @@ from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.tables import is_permutation
 
 
-def random_cipher(shape, seed, *, block=None, rounds=None, new_sboxes=False):
+def random_cipher(shape, seed, **choices):
+    return random_description(shape, seed, **choices).trace()
+
+
+def random_description(shape, seed, *, block=None, rounds=None, new_sboxes=False):
     """With `new_sboxes` the tables are random too, and must be searched. Otherwise the catalogue has them."""
     rng = Random(f"{shape} {seed}")
     block, rounds = block or rng.choice((32, 48, 64, 128)), rounds or rng.randint(1, 9)
@@ -28,7 +32,7 @@ def random_cipher(shape, seed, *, block=None, rounds=None, new_sboxes=False):
             x, key = step(x, round_key ^ value), update(key, r)
         return x ^ cat(*[key] * 4)[-block:]
 
-    return cipher(block=block, key=key_bits)(random).trace()
+    return cipher(block=block, key=key_bits)(random)
 
 
 def _table(rng, new):
