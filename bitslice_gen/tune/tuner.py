@@ -66,13 +66,13 @@ class Tuner:
 
     def other_strategy(self, options: Options, most_cycles: float) -> Built | None:
         """The fastest answer that another `--strategy` would give, if it takes no more than these cycles."""
-        promising = (
-            name
-            for name, strategy in self._strategies.items()
-            if name != options.strategy and strategy.rough_cycles() < most_cycles and not strategy.objection()
-        )
-        answers = (self.answer(replace(options, strategy=name)) for name in promising)
-        return best(answers, by_speed, FREE._replace(cycles=most_cycles))
+        rivals = (name for name in self.suitable("auto") if name != options.strategy)
+        guesses = {name: self._strategies[name].rough_cycles() for name in rivals}
+        leader, limits = None, FREE._replace(cycles=most_cycles)
+        for name in sorted(guesses, key=guesses.__getitem__):
+            if guesses[name] < (leader.figures.cycles if leader else most_cycles):
+                leader = best([leader, self.answer(replace(options, strategy=name))], by_speed, limits)
+        return leader
 
     def little_ram(self, options: Options) -> int | None:
         built = self._chooser(options).leanest(self._limits(options))
