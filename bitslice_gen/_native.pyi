@@ -54,7 +54,11 @@ class LinearSearch:
     ) -> None: ...
     # Rows are little-endian. Returns the cost, the operations as (class name, *fields), and the outputs.
     def run(
-        self, lanes: int, inputs: int, rows: Sequence[bytes | None], thorough: bool
+        self,
+        lanes: int,
+        inputs: int,
+        rows: Sequence[bytes | None],
+        effort: Literal["quick", "thorough", "utmost"],
     ) -> tuple[int, list[tuple[Any, ...]], list[int]]: ...
 
 @final

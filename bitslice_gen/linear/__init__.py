@@ -2,6 +2,6 @@
 
 from bitslice_gen.linear.costs import Costs
 from bitslice_gen.linear.network import Network, WordMap
-from bitslice_gen.linear.search import synthesise
+from bitslice_gen.linear.search import polish, synthesise
 
-__all__ = ["Costs", "Network", "WordMap", "synthesise"]
+__all__ = ["Costs", "Network", "WordMap", "polish", "synthesise"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Literal
 
 from bitslice_gen import _native
 from bitslice_gen.linear import network
@@ -21,12 +22,21 @@ _OPERATIONS: dict[str, Callable[..., NetworkOp]] = {
 """By the names that the native search gives them."""
 
 
-@cache
 def synthesise(map: WordMap, costs: Costs, thorough: bool) -> Network:
     """A network for any map. The quick search is for ranking candidates, the thorough one for code."""
+    return _found(map, costs, "thorough" if thorough else "quick")
+
+
+def polish(known: Network, costs: Costs) -> Network:
+    """The best that the widest search finds for the same map. It is for code that runs often."""
+    return min(_found(known.map, costs, "utmost"), known, key=lambda each: each.cost)
+
+
+@cache
+def _found(map: WordMap, costs: Costs, effort: Literal["quick", "thorough", "utmost"]) -> Network:
     size = (map.lanes * map.inputs + 7) // 8
     rows = [None if row is None else row.to_bytes(size, "little") for row in map.rows]
-    cost, steps, outputs = _search(costs).run(map.lanes, map.inputs, rows, thorough)
+    cost, steps, outputs = _search(costs).run(map.lanes, map.inputs, rows, effort)
     operations = tuple(_OPERATIONS[step[0]](*step[1:]) for step in steps)
     return Network(map, operations, tuple(outputs), cost)
 

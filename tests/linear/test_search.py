@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bitslice_gen.linear import Costs, WordMap, synthesise
+from bitslice_gen.linear import Costs, WordMap, polish, synthesise
 from bitslice_gen.targets.avr.idioms import costs
 from bitslice_gen.targets.avr.parts import PARTS
 from tests.support import linear_maps as maps
@@ -19,9 +19,11 @@ PLAIN = Costs()
 def test_cipher_layers_and_their_inverses_reach_their_cycles(name):
     layer, forward, backward = LAYERS[name]
     for map, cycles in ((layer, forward), (maps.inverse(layer), backward)):
-        network = synthesise(map, AVR, True)
+        planned = synthesise(map, AVR, True)
+        network = polish(planned, AVR)
         maps.assert_computes(map, network.run)
-        assert network.cost <= cycles
+        assert network.cost <= min(cycles, planned.cost)
+        assert planned.cost <= 1.1 * cycles
 
 
 @pytest.mark.parametrize("name", LAYERS)

@@ -20,6 +20,7 @@ from bitslice_gen.strategies.registers.styles import GateStyle, LookupStyle, Sty
 from bitslice_gen.strategies.registers.variants import Variants
 from bitslice_gen.strategies.registers.write_program import write_program
 from bitslice_gen.words.ir import Program
+from bitslice_gen.words.polish import polished
 from bitslice_gen.words.prices import Pricer
 
 
@@ -42,7 +43,8 @@ class InRegisters(Strategy[RegisterPlan, Program]):
         return [Candidate(self, *each) for each in front(variants, self._estimator)]
 
     def write(self, plan: RegisterPlan, api: Api, round_keys: Sequence[int]) -> Program:
-        return write_program(plan, api, self.job.machine.lanes, round_keys)
+        machine, blocks = self.job.machine, sum(self.job.options.usual_blocks.values())
+        return polished(write_program(plan, api, machine.lanes, round_keys), machine.linear_costs, blocks)
 
     @cached_property
     def _variants(self) -> Variants:

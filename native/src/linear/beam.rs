@@ -17,11 +17,11 @@ pub struct Budget {
     /// For the beams: so much for each unit of the best cost yet, and no more than `beams` in all.
     pub per_cost: u64,
     pub beams: u64,
-    /// If given, a beam that finds nothing cheaper is the last, once it is `WIDE` or this much work is done.
-    pub patience: Option<u64>,
+    /// The most states in a beam.
+    pub widest: usize,
+    /// Past this much work, a beam that finds nothing cheaper is the last.
+    pub patience: u64,
 }
-
-const WIDE: usize = 36;
 
 /// Steps commute, so many candidates turn out to be the same state.
 const CANDIDATES_PER_PLACE: usize = 6;
@@ -51,15 +51,13 @@ pub fn search<R: Remainder>(start: &R, budget: Budget) -> Solution<R> {
         // A run may overshoot, since one that is cut short is wasted.
         let was_crowded = search.beam(width, 2 * allowance(&search));
         let times = allowance(&search).saturating_sub(search.work) / (search.work - before);
-        let is_late = |patience| width >= WIDE || search.work > patience;
-        let is_stuck = search.bound() == to_beat && budget.patience.is_some_and(is_late);
-        if !was_crowded || times < 2 || is_stuck {
+        let is_stuck = search.bound() == to_beat && search.work > budget.patience;
+        if !was_crowded || times < 2 || is_stuck || width == budget.widest {
             break;
         }
-        // Unless the search may give up, its last run gets all that is left, and the narrow ones before
-        // it tighten its bound.
-        let is_last = times <= 24 && budget.patience.is_none();
-        width *= if is_last { times } else { times.min(6) } as usize;
+        // The last run gets all that is left, and the narrow ones before it tighten its bound.
+        let factor = if times > 24 { 6 } else { times as usize };
+        width = budget.widest.min(factor * width);
     }
     search
         .best

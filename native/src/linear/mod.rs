@@ -29,27 +29,36 @@ use remainder::Emit;
 use words::Words;
 use xors::Xors;
 
+#[derive(Clone, Copy)]
+pub enum Effort {
+    Quick,
+    Thorough,
+    Utmost,
+}
+
 /// It takes about a millisecond.
 const QUICK: Budget = Budget {
     dive: 400_000,
     per_cost: 4_000,
     beams: 80_000,
-    patience: None,
+    widest: usize::MAX,
+    patience: u64::MAX,
 };
 
-/// XOR networks still gain from the widest beam that there is time for.
-const THOROUGH_XORS: Budget = Budget {
+/// It takes about fifty times as long.
+const UTMOST: Budget = Budget {
     dive: 12_000_000,
     per_cost: 200_000,
     beams: 6_000_000,
     ..QUICK
 };
 
-/// Maps that move bits seldom do. On those of the built-in ciphers, giving up saves half of the time and
-/// adds 0.2% to their cost.
-const THOROUGH_WORDS: Budget = Budget {
-    patience: Some(400_000),
-    ..THOROUGH_XORS
+/// For maps that move bits, which seldom gain from the widest beam. On those of the built-in ciphers it
+/// takes less than half of the time, and adds 0.2% to their cost.
+const THOROUGH: Budget = Budget {
+    widest: 36,
+    patience: 400_000,
+    ..UTMOST
 };
 
 pub struct Synthesiser(Prices);
@@ -60,14 +69,14 @@ impl Synthesiser {
     }
 
     /// A program for a map between words of eight lanes, of whose outputs only the lanes `care` matter.
-    pub fn word_map(&self, bits: &BitMatrix, care: &[Mask], thorough: bool) -> Program<'_> {
+    pub fn word_map(&self, bits: &BitMatrix, care: &[Mask], effort: Effort) -> Program<'_> {
         let costs = &self.0.costs;
         let matrix = Matrix::from_bits(bits);
         let fields = Fields::of(&matrix, care);
         let by_fields = || {
             Program::build(matrix.width, costs, |program| {
                 fields.spread(program);
-                emit_xors(program, &fields.network, thorough);
+                emit_xors(program, &fields.network, effort);
                 fields.gather(program, care);
             })
         };
@@ -76,7 +85,11 @@ impl Synthesiser {
         }
         let by_words = Program::build(matrix.width, costs, |program| {
             if matrix.height.max(matrix.width) <= moves::MAX_WORDS {
-                let budget = if thorough { THOROUGH_WORDS } else { QUICK };
+                let budget = match effort {
+                    Effort::Quick => QUICK,
+                    Effort::Thorough => THOROUGH,
+                    Effort::Utmost => UTMOST,
+                };
                 search(&Words::new(bits, care, &self.0), budget).emit(program);
             } else {
                 direct::emit(program, &matrix, care);
@@ -90,16 +103,19 @@ impl Synthesiser {
     }
 
     /// A program that XORs whole words, with one bit of the matrix for each pair of them.
-    pub fn xor_network(&self, bits: &BitMatrix, thorough: bool) -> Program<'_> {
+    pub fn xor_network(&self, bits: &BitMatrix, effort: Effort) -> Program<'_> {
         Program::build(bits.width, &self.0.costs, |program| {
-            emit_xors(program, bits, thorough)
+            emit_xors(program, bits, effort)
         })
     }
 }
 
-fn emit_xors(program: &mut Program, bits: &BitMatrix, thorough: bool) {
+fn emit_xors(program: &mut Program, bits: &BitMatrix, effort: Effort) {
     if bits.height.max(bits.width) <= xors::MAX_WORDS {
-        let budget = if thorough { THOROUGH_XORS } else { QUICK };
+        let budget = match effort {
+            Effort::Quick => QUICK,
+            Effort::Thorough | Effort::Utmost => UTMOST,
+        };
         search(&Xors::new(bits, program.costs), budget).emit(program);
     } else {
         let matrix = Matrix::of_xors(bits.height, bits.width, |row, column| bits.get(row, column));

@@ -10,7 +10,7 @@ use pyo3::IntoPyObjectExt;
 use super::bits::ones;
 use super::block::{Mask, Sources, ALL, LANES};
 use super::bundles::bundle_cost;
-use super::{BitMatrix, Costs, Op, Shift, Synthesiser, Word};
+use super::{BitMatrix, Costs, Effort, Op, Shift, Synthesiser, Word};
 
 #[pyclass(frozen)]
 pub struct LinearSearch(Synthesiser);
@@ -65,11 +65,17 @@ impl LinearSearch {
         lanes: usize,
         inputs: usize,
         rows: Vec<Option<Vec<u8>>>,
-        thorough: bool,
+        effort: &str,
     ) -> PyResult<(u32, Vec<Py<PyAny>>, Vec<Word>)> {
         if lanes != 1 && lanes != LANES as usize {
             return Err(PyValueError::new_err("a word has 1 or 8 lanes"));
         }
+        let effort = match effort {
+            "quick" => Effort::Quick,
+            "thorough" => Effort::Thorough,
+            "utmost" => Effort::Utmost,
+            _ => return Err(PyValueError::new_err("unknown effort")),
+        };
         let mut bits = BitMatrix::zero(rows.len(), lanes * inputs);
         let mut care = vec![0; rows.len() / lanes];
         for (row, bytes) in rows.iter().enumerate() {
@@ -79,8 +85,8 @@ impl LinearSearch {
             }
         }
         let program = py.detach(|| match lanes {
-            1 => self.0.xor_network(&bits, thorough),
-            _ => self.0.word_map(&bits, &care, thorough),
+            1 => self.0.xor_network(&bits, effort),
+            _ => self.0.word_map(&bits, &care, effort),
         });
         let ops = program.ops.iter().map(|op| describe(py, op));
         Ok((
