@@ -17,7 +17,7 @@ from bitslice_gen.strategies.common.fragments import Fragment
 from bitslice_gen.strategies.protocol import Figures
 from bitslice_gen.strategies.registers.operands import Operand, Runs, operands, row
 from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape, shapes
-from bitslice_gen.strategies.registers.steps import LoadKey, MixKey, Step, Trace, Transform, WriteKey, core
+from bitslice_gen.strategies.registers.steps import LoadKey, MixKey, Step, Trace, WriteKey, core, fragments
 from bitslice_gen.strategies.registers.write_steps import StepWriter
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import Block
@@ -119,7 +119,7 @@ class Estimator:
 
     def _quote(self, step: Step, sites: tuple[Runs, ...]) -> dict[Way, Quote]:
         quotes, runs = {}, sum(sites, ())
-        for looped in (False, True) if isinstance(step, Transform) else (False,):
+        for looped in (False, True) if fragments(step) else (False,):
             inline = (self._site(step, site, looped).times(n, n) for site, n in Counter(sites).items())
             quotes[Way(False, looped)] = Quote(sum(inline, Cost()), 0)
             if self._can_outline(step):
@@ -130,7 +130,7 @@ class Estimator:
         return quotes
 
     def _can_outline(self, step: Step) -> bool:
-        results = len(step.fragment.outputs) if isinstance(step, Transform) else 0
+        results = sum(len(last.outputs) for last in fragments(step)[-1:])
         fits = max(step.width, results) <= self._machine.registers.state
         return fits and not isinstance(step, LoadKey | WriteKey | MixKey)
 
@@ -160,9 +160,9 @@ class Estimator:
 
     def _restoring(self, steps: Iterable[Step]) -> Cost:
         """The moves that undo what the steps' circuits do to the order of the registers."""
-        fragments = [step.fragment for step in map(core, steps) if isinstance(step, Transform)]
-        displaced = sum(map(self._displaced, fragments))
-        state = max((len(fragment.outputs) for fragment in fragments), default=0)
+        applied = [fragment for step in steps for fragment in fragments(core(step))]
+        displaced = sum(map(self._displaced, applied))
+        state = max((len(fragment.outputs) for fragment in applied), default=0)
         moves = min(displaced, state) * 5 // 8  # A guess: some move in pairs, and some find their way back.
         return self._overheads.move.times(moves, moves)
 

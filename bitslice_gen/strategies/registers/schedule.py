@@ -23,6 +23,7 @@ from bitslice_gen.strategies.registers.rounds import spread
 from bitslice_gen.strategies.registers.steps import (
     ADD_CONSTANT,
     AddValues,
+    Chain,
     Event,
     LoadKey,
     Step,
@@ -31,6 +32,7 @@ from bitslice_gen.strategies.registers.steps import (
     Value,
     WriteKey,
     distance,
+    is_idle,
 )
 from bitslice_gen.support.gf2 import Matrix, select_bits
 
@@ -108,7 +110,7 @@ def place_schedule(cipher: LayeredCipher, machine: Machine, circuits: Circuits) 
 
     def events(placed: Sequence[tuple[Layer, Layout, Layout]]) -> tuple[Event, ...]:
         kernels = circuits.choose(placed, free_nots=False, in_place=False)
-        return tuple(_event(*each, kernels, costs) for each in placed)
+        return _chained([_event(*each, kernels, costs) for each in placed])
 
     def undoing(placed: Sequence[tuple[Layer, Layout, Layout]]) -> tuple[Event, ...] | None:
         if obstacle([layer for layer, _, _ in placed]):
@@ -140,6 +142,21 @@ def _event(
         case AddConstant(value):
             return AddValues(ADD_CONSTANT, len(source.words)), spread(value, source.words)
     raise AssertionError(layer)
+
+
+def _chained(leg: Sequence[Event]) -> tuple[Event, ...]:
+    """Joins the transforms that no constant parts. A zero at either end stays, to keep the legs alike."""
+    events: list[Event] = []
+    busy = (event for i, event in enumerate(leg) if i in (0, len(leg) - 1) or not is_idle(*event))
+    for step, values in busy:
+        match events[-1:], step:
+            case [(Transform() as first, _)], Transform():
+                events[-1] = Chain(_UPDATE, (first, step)), ()
+            case [(Chain(_, links), _)], Transform():
+                events[-1] = Chain(_UPDATE, (*links, step)), ()
+            case _:
+                events.append((step, values))
+    return tuple(events)
 
 
 def _of_the_key(layers: Sequence[Layer], width: int) -> list[Matrix] | None:

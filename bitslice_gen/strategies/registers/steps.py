@@ -46,6 +46,18 @@ class Transform:
 
 @hashed_once
 @dataclass(frozen=True)
+class Chain:
+    """Transforms that always run in a row, and so make one subroutine or none."""
+
+    title: str
+    links: tuple[Transform, ...]
+
+    @property
+    def width(self) -> int:
+        return self.links[0].width
+
+
+@dataclass(frozen=True)
 class AddValues:
     """XORs one value into each word."""
 
@@ -123,7 +135,7 @@ class Within:
         return self.step.title
 
 
-Step = Transform | AddValues | ReadKey | WriteKey | LoadKey | MixKey | Within
+Step = Transform | Chain | AddValues | ReadKey | WriteKey | LoadKey | MixKey | Within
 """`width` is the number of the state's words that a step needs."""
 
 Event = tuple[Step, tuple[Value, ...]]
@@ -144,7 +156,7 @@ class Trace:
     @staticmethod
     def of(events: list[Event]) -> "Trace":
         """Leaves out the steps that never do anything."""
-        useful = {step for step, values in events if not _is_idle(step, values)}
+        useful = {step for step, values in events if not is_idle(step, values)}
         events = [(step, values) for step, values in events if step in useful]
         return Trace(tuple(step for step, _ in events), tuple(values for _, values in events))
 
@@ -156,9 +168,14 @@ def core(step: Step) -> Step:
     return Transform(step.fragment) if isinstance(step, Transform) and (step.start or step.keep) else step
 
 
-def _is_idle(step: Step, values: tuple[Value, ...]) -> bool:
+def fragments(step: Step) -> list[Fragment]:
+    parts = step.links if isinstance(step, Chain) else [step]
+    return [part.fragment for part in parts if isinstance(part, Transform)]
+
+
+def is_idle(step: Step, values: tuple[Value, ...]) -> bool:
     if isinstance(step, Within):
-        return _is_idle(step.step, values)
+        return is_idle(step.step, values)
     if isinstance(step, Transform):
         return step.start == step.keep and step.fragment.is_idle
     return isinstance(step, AddValues) and not any(values)

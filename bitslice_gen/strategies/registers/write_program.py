@@ -13,6 +13,7 @@ from bitslice_gen.strategies.common.layout import Layout
 from bitslice_gen.strategies.registers.operands import Column, Flag, Operand, operands, row
 from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape
 from bitslice_gen.strategies.registers.steps import (
+    Chain,
     ReadKey,
     Secret,
     Step,
@@ -129,10 +130,12 @@ class _Writer:
     def _step(
         self, steps: StepWriter, step: Step, chosen: Sequence[Operand], state: list[Word]
     ) -> list[Word]:
-        steps.out.begin(step.title, self._note(step))
-        if isinstance(step, Transform) and step.fragment.note:
-            steps.out.emit(Show(tuple(state[step.start : step.width])))
-        return steps.write(step, chosen, state, looped=core(step) in self.plan.looped)
+        for part in step.links if isinstance(step, Chain) else [step]:
+            steps.out.begin(part.title, self._note(part))
+            if isinstance(part, Transform) and part.fragment.note:
+                steps.out.emit(Show(tuple(state[part.start : part.width])))
+            state = steps.write(part, chosen, state, looped=core(step) in self.plan.looped)
+        return state
 
     def _call(self, steps: StepWriter, step: Step, state: list[Word]) -> list[Word]:
         start, keep = (step.start, step.keep) if isinstance(step, Transform) else (0, 0)

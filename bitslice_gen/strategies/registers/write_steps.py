@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import groupby
 
 from bitslice_gen.sbox.tables import Table
@@ -11,6 +12,7 @@ from bitslice_gen.strategies.common.fragments import Fragment, Lookups, Piece
 from bitslice_gen.strategies.registers.operands import Column, Flag, Operand
 from bitslice_gen.strategies.registers.steps import (
     AddValues,
+    Chain,
     LoadKey,
     MixKey,
     ReadKey,
@@ -66,6 +68,8 @@ class StepWriter:
         match step:
             case Transform(fragment, start, keep):
                 return [*state[:keep], *self._transform(fragment, state[start:], looped)]
+            case Chain(links=links):
+                return reduce(lambda words, link: self.write(link, (), words, looped), links, list(state))
             case AddValues():
                 return self._add_values(operands, state)
             case ReadKey():
