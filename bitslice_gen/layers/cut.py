@@ -248,11 +248,15 @@ class _KeyState(_State):
         self._live = fields(operands, self._width) | restated
 
     def _basis(self) -> Form:
-        """Those live bits from which the others follow, drawn from the widest values."""
+        """Those live bits from which the others follow, drawn first from the value with most distinct bits.
+
+        That is the key register, which so keeps its order. A round key may be wider, by zeros and repeats.
+        """
         live = join(self._live.values(), self._width)
+        distinct = {node: len(set(form.matrix.rows) - {0}) for node, form in self._live.items()}
         rows, owners = live.matrix.rows, [node for node in self._live for _ in range(node.width)]
-        widest_first, span = sorted(range(len(rows)), key=lambda bit: -owners[bit].width), Span(())
-        kept = sorted(bit for bit in widest_first if span.add(rows[bit]))
+        richest_first, span = sorted(range(len(rows)), key=lambda bit: -distinct[owners[bit]]), Span(())
+        kept = sorted(bit for bit in richest_first if span.add(rows[bit]))
         return Form(Matrix(tuple(rows[bit] for bit in kept), self._width), select_bits(live.constant, kept))
 
 
