@@ -62,6 +62,28 @@ def fuse_routes(rounds: Sequence[Layer]) -> list[Layer]:
     return fused
 
 
+def split_routes(rounds: Sequence[Layer]) -> list[Layer]:
+    """Lets the state narrow to a block between rounds, so that the first and the last are like the others.
+
+    A shift register is tapped by a route A, and takes its feedback by a route B. Between two rounds they have
+    become one route, AB. Written as B and then A, it needs no code of its own.
+    """
+    routes = filter(_is_route, rounds)
+    widening = next((route for route in routes if len(route.matrix.rows) > route.matrix.columns), None)
+    if not widening or not (back := widening.matrix.left_inverse()):
+        return list(rounds)
+    narrow, wide = len(back.rows), back.columns
+
+    def factors(layer: Layer) -> list[Layer]:
+        if _is_route(layer) and layer.matrix.columns > narrow and len(layer.matrix.rows) == wide:
+            narrowing = back @ layer.matrix
+            if (widening.matrix @ narrowing, widening.fields) == (layer.matrix, layer.fields):
+                return [Linear(narrowing, layer.title, routes=True, fields=(narrow,)), widening]
+        return [layer]
+
+    return [factor for layer in rounds for factor in factors(layer)]
+
+
 def _gathered(gap: Sequence[Draft], width: int) -> list[Draft]:
     """A gap that ends with `width` bits. Permutations go into the next route, or else back into the last."""
     gap = _with_routes([*gap, Linear(Matrix.identity(width))])

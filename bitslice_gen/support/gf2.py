@@ -68,7 +68,11 @@ class Matrix:
         return self == Matrix.identity(self.columns)
 
     def inverse(self) -> "Matrix | None":
-        return _inverse(self) if self.is_square else None
+        return self.left_inverse() if self.is_square else None
+
+    def left_inverse(self) -> "Matrix | None":
+        """One that recovers the input from the output, if no information is lost."""
+        return _left_inverse(self)
 
     @cached_property
     def _diagonals(self) -> tuple[tuple[int, int], ...]:
@@ -87,10 +91,10 @@ def _product(second: Matrix, first: Matrix) -> Matrix:
 
 
 @lru_cache(maxsize=1024)
-def _inverse(matrix: Matrix) -> Matrix | None:
+def _left_inverse(matrix: Matrix) -> Matrix | None:
     span = Span(matrix.rows)
     rows = [row for column in range(matrix.columns) if (row := span.express(1 << column)) is not None]
-    return Matrix(tuple(rows), matrix.columns) if len(rows) == matrix.columns else None
+    return Matrix(tuple(rows), len(matrix.rows)) if len(rows) == matrix.columns else None
 
 
 class Span:

@@ -41,7 +41,7 @@ def best_placements(
 ) -> dict[Placement, float]:
     """The few placements worth building, each with the cost of all but its usual gates. Best first."""
     forms: dict[tuple[Layer, ...], Style] = {}
-    for each in (style(fused=False), style(fused=True)):
+    for each in style.choices(rounds):
         forms.setdefault(tuple(each.merged(each.reordered(rounds))), each)
     layers_of = {
         each: [layer for layer in form if isinstance(layer, Linear | AddKey | Substitute)]

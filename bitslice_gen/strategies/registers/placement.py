@@ -34,8 +34,8 @@ class Placement:
 
     @property
     def kind(self) -> tuple[int, ...]:
-        """The period, the words of a round key, and fusion: what a placement costs in flash and RAM."""
-        return self.period, len(set(self.layouts[len(self.layouts) // 2].anonymous)), self.style.fused
+        """The period, the words of a round key, and the style: what a placement costs in flash and RAM."""
+        return self.period, len(set(self.layouts[len(self.layouts) // 2].anonymous)), self.style.bulk
 
     @property
     def words(self) -> int:

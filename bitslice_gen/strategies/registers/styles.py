@@ -7,8 +7,8 @@ from itertools import permutations
 from typing import ClassVar
 
 from bitslice_gen.description.graph import SBOX_BITS
-from bitslice_gen.layers.ir import Layer, Linear, Substitute
-from bitslice_gen.layers.routes import UNPACK, fuse_routes
+from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
+from bitslice_gen.layers.routes import UNPACK, fuse_routes, split_routes
 from bitslice_gen.strategies.common.fragments import linear_fragment
 from bitslice_gen.strategies.common.layout import Demand, Layout, nibbled, sliced
 from bitslice_gen.strategies.registers.lookups import Substituting, lookup_fragment
@@ -23,12 +23,25 @@ class GateStyle:
 
     fused: bool
     """Whether a route and the mixing beside it are one network."""
+    split: bool = False
+    """Whether the state narrows to a block between rounds."""
 
     name: ClassVar[str] = "bitslice"
     fragment = staticmethod(linear_fragment)
 
+    @classmethod
+    def choices(cls, rounds: Sequence[Layer]) -> list["GateStyle"]:
+        """Widening a block is dear where it taps a shift register for ANDs, and for S-boxes only a copy."""
+        tapped = any(isinstance(layer, Multiply) for layer in rounds)
+        return [cls(fused=False), cls(fused=True), cls(fused=False, split=tapped)]
+
+    @property
+    def bulk(self) -> int:
+        """More where there are fewer steps to share, so that the code tends to be larger."""
+        return self.fused - self.split
+
     def reordered(self, rounds: Sequence[Layer]) -> Sequence[Layer]:
-        return rounds
+        return split_routes(rounds) if self.split else rounds
 
     def merged(self, layers: Sequence[Layer]) -> Sequence[Layer]:
         return fuse_routes(layers) if self.fused else layers
@@ -55,6 +68,14 @@ class LookupStyle:
 
     name: ClassVar[str] = "table"
     fragment = staticmethod(lookup_fragment)
+
+    @classmethod
+    def choices(cls, rounds: Sequence[Layer]) -> list["LookupStyle"]:
+        return [cls(fused=False), cls(fused=True)]
+
+    @property
+    def bulk(self) -> int:
+        return self.fused
 
     def reordered(self, rounds: Sequence[Layer]) -> Sequence[Layer]:
         """A route that moves whole nibbles may come before the S-boxes, which then adjoin the mixing."""
