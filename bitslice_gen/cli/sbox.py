@@ -119,7 +119,8 @@ def sbox(
     table, request = request.table, replace(request, certify=_proof_writer(proof) if proof else None)
     with _watch(goal) as carry_on:
         result = optimise(request, warn, carry_on)
-    if given["seconds"] is given["moves"] is None and not result.moves and not result.proved_optimal:
+    has_budget = given["seconds"] is not None or given["moves"] is not None
+    if not has_budget and not result.moves and not result.proved_optimal:
         click.echo("This is the best stored result. Give --time to search further.", err=True)
 
     entry = catalogue.find(table)

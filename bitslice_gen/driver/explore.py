@@ -48,11 +48,9 @@ def explore(cipher: Cipher, options: Options, progress: Progress) -> list[Tradeo
         tuner.choose(options)  # It raises the error that names the smallest build.
 
     points: list[Tradeoff] = []
+    known = {built.figures[:3] for built in found}
     for built, asked in found.items():
-        if not any(
-            other.figures[:3] != built.figures[:3] and within(other.figures[:3], built.figures[:3])
-            for other in found
-        ):
+        if not any(within(other, built.figures[:3]) for other in known - {built.figures[:3]}):
             cycles = target.usual_cycles(target.lower(cipher, built.candidate, built.candidate.words()))
             points.append(Tradeoff(cycles, int(built.figures.flash), int(built.figures.ram), asked))
     front: list[Tradeoff] = []

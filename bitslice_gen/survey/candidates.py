@@ -14,7 +14,7 @@ from bitslice_gen.sbox.reader import only_table
 from bitslice_gen.sbox.reader.grids import delimiter_of
 from bitslice_gen.sbox.reader.layout import Listing, find_listings
 from bitslice_gen.sbox.reader.numerals import is_numeral, values
-from bitslice_gen.sbox.reader.tokens import Kind, tokenize
+from bitslice_gen.sbox.reader.tokens import TokenKind, tokenize
 from bitslice_gen.sbox.tables import SIZES, Table
 
 MAX_BYTES = 32 << 20
@@ -88,7 +88,8 @@ def _from_lines(text: str) -> Iterator[Listed | BadLine]:
 def _attempt(line: int, name: str | None, text: str) -> Listed | BadLine | None:
     """Nothing for a comment or a blank. If the name is None, it is what stands beside the table."""
     tokens = tokenize(text)
-    if not name and not any(token.kind in (Kind.ENTRY, Kind.DIGITS, Kind.WORD) for token in tokens):
+    telling = TokenKind.ENTRY, TokenKind.DIGITS, TokenKind.WORD
+    if not name and not any(token.kind in telling for token in tokens):
         return None
     if entry := catalogue.entries().get(text.strip(_PUNCTUATION).lower()):
         return Listed(line, name or entry.name, entry.table)
@@ -149,7 +150,8 @@ def _may_be_heading(line: str) -> bool:
 def _are_inputs(cells: list[str]) -> bool:
     """Whether a column is headed for each input, as in `0 1 2 ...` or `S[0] S[1] ...`."""
     tokens = tokenize(" ".join(cell.lstrip("SsXxYy_") for cell in cells))
-    inputs = values([token.text for token in tokens if token.kind is Kind.ENTRY and is_numeral(token.text)])
+    entries = (token.text for token in tokens if token.kind is TokenKind.ENTRY)
+    inputs = values(list(filter(is_numeral, entries)))
     return len(inputs) in SIZES and inputs == list(range(len(inputs)))
 
 

@@ -13,7 +13,7 @@ from statistics import median_low
 
 from bitslice_gen.errors import InputError
 from bitslice_gen.sbox.reader.numerals import counts, is_numeral, numbers
-from bitslice_gen.sbox.reader.tokens import FEWEST, Kind, Token, spell
+from bitslice_gen.sbox.reader.tokens import FEWEST, Token, TokenKind, spell
 from bitslice_gen.sbox.tables import is_permutation
 
 _DELIMITERS = ",;\t|"
@@ -34,18 +34,18 @@ def without_margins(tokens: list[Token]) -> list[Token]:
         if len(rows[0]) > 4 or all(re.fullmatch("[nsl]*", spell(line)) for line in lines[first:end]):
             lines[first:end] = [[]] * (end - first)
             for at, row in filled[top : top + len(rows)]:
-                lines[at] = [*row[margin:], replace(row[0], kind=Kind.NEWLINE)]
+                lines[at] = [*row[margin:], replace(row[0], kind=TokenKind.NEWLINE)]
             texts[top : top + len(rows)] = [[]] * len(rows)
     return [token for line in lines for token in line]
 
 
 def _row(line: list[Token]) -> list[Token]:
     """From a line's first entry to its last. A word between them is a misprint, and `3x` numbers a row."""
-    row = [token for token in line if token.kind in (Kind.ENTRY, Kind.WORD)]
+    row = [token for token in line if token.kind in (TokenKind.ENTRY, TokenKind.WORD)]
     if row and re.fullmatch(r"[\da-fA-F][xX_]", row[0].text):
-        row[0] = Token(Kind.ENTRY, row[0].text[0], row[0].line)
+        row[0] = Token(TokenKind.ENTRY, row[0].text[0], row[0].line)
     span = re.search("n(.*n)?", spell(row))
-    return [replace(token, kind=Kind.ENTRY) for token in row[slice(*span.span())]] if span else []
+    return [replace(token, kind=TokenKind.ENTRY) for token in row[slice(*span.span())]] if span else []
 
 
 def _numbered_rows(texts: list[list[str]], top: int) -> list[list[str]]:

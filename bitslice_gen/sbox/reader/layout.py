@@ -11,7 +11,7 @@ from operator import attrgetter
 
 from bitslice_gen.sbox.reader.grids import without_margins
 from bitslice_gen.sbox.reader.numerals import counts, numbers
-from bitslice_gen.sbox.reader.tokens import FEWEST, Kind, Token, spell
+from bitslice_gen.sbox.reader.tokens import FEWEST, Token, TokenKind, spell
 from bitslice_gen.sbox.tables import SIZES, to_hex
 
 # A line with fewer entries than this among words is prose, unless its like is repeated.
@@ -67,7 +67,7 @@ def find_listings(tokens: list[Token]) -> list[Listing]:
     strings = [
         Listing(_name(loose, at), token.line, digits=token.text)
         for at, token in enumerate(loose)
-        if token.kind is Kind.DIGITS
+        if token.kind is TokenKind.DIGITS
     ]
     if len(strings) > 1 and _is_only_inputs(replace(strings[0], entries=tuple(strings[0].digits))):
         del strings[0]
@@ -90,22 +90,22 @@ def _enclosed_blocks(tokens: list[Token]) -> tuple[list[_Block], list[Token]]:
     opened: list[tuple[int, int]] = []
     entries = 0
     for at, token in enumerate(tokens):
-        entries += token.kind is Kind.ENTRY
-        if token.kind in (Kind.WORD, Kind.DIGITS):
+        entries += token.kind is TokenKind.ENTRY
+        if token.kind in (TokenKind.WORD, TokenKind.DIGITS):
             opened.clear()
-        elif token.kind is Kind.OPEN:
+        elif token.kind is TokenKind.OPEN:
             opened.append((at, entries))
-        elif token.kind is Kind.CLOSE and opened:
+        elif token.kind is TokenKind.CLOSE and opened:
             start, before = opened.pop()
             if entries - before >= FEWEST:
                 spans[start] = at
     blocks, loose, resume = [], [], 0
     for start, end in sorted(spans.items()):
         if start >= resume:
-            inside = [token for token in tokens[start + 1 : end] if token.kind is not Kind.NEWLINE]
+            inside = [token for token in tokens[start + 1 : end] if token.kind is not TokenKind.NEWLINE]
             rows = [row for row, _, _ in _rows(inside)]
             blocks.append(_Block(_name(tokens, start), rows, enclosed=True))
-            loose += [*tokens[resume:start], replace(tokens[end], kind=Kind.NEWLINE)]
+            loose += [*tokens[resume:start], replace(tokens[end], kind=TokenKind.NEWLINE)]
             resume = end + 1
     return blocks, loose + tokens[resume:]
 
@@ -117,9 +117,9 @@ def _loose_blocks(tokens: list[Token]) -> list[_Block]:
     headings: list[str] = []
     wrapping: _Block | None = None
     for span in re.finditer("[^l]+", spell(tokens)):
-        line = [token for token in tokens[slice(*span.span())] if token.kind is not Kind.SEMICOLON]
+        line = [token for token in tokens[slice(*span.span())] if token.kind is not TokenKind.SEMICOLON]
         if "w" in span[0] and "n" not in span[0]:
-            headings = [token.text for token in line if token.kind is Kind.WORD]
+            headings = [token.text for token in line if token.kind is TokenKind.WORD]
             current, wrapping = {}, None
         for row, bracketed, remarked in _rows(line):
             is_long = len(row.entries) >= _FEWEST_IN_ROW
@@ -157,7 +157,7 @@ def _rows(tokens: list[Token]) -> Iterator[tuple[_Row, bool, bool]]:
 
 
 def _words(tokens: list[Token]) -> list[str]:
-    return [token.text for token in tokens if token.kind is Kind.WORD]
+    return [token.text for token in tokens if token.kind is TokenKind.WORD]
 
 
 def _name(tokens: list[Token], at: int) -> str:

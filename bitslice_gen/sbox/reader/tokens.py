@@ -16,7 +16,7 @@ from bitslice_gen.sbox.tables import SIZES
 FEWEST = SIZES[0] - 1
 
 
-class Kind(StrEnum):
+class TokenKind(StrEnum):
     """One letter each, so that a shape can be found by a regular expression over `spell(tokens)`."""
 
     ENTRY = "n"
@@ -31,7 +31,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Token:
-    kind: Kind
+    kind: TokenKind
     text: str
     line: int
     """Orders the tables of a text. Markup shifts it, so it is not one to show."""
@@ -120,11 +120,11 @@ def _spell_out(strings: re.Match[str]) -> str:
 def _scan(text: str) -> Iterator[Token]:
     line = 1
     for match in _TOKEN.finditer(text):
-        kind, word = Kind[str(match.lastgroup)], match[0].rstrip(".")
-        if kind is not Kind.WORD:
+        kind, word = TokenKind[str(match.lastgroup)], match[0].rstrip(".")
+        if kind is not TokenKind.WORD:
             yield Token(kind, word, line)
         elif any(map(str.isalnum, word)):
-            yield Token(Kind.ENTRY if is_numeral(word) else Kind.WORD, word, line)
+            yield Token(TokenKind.ENTRY if is_numeral(word) else TokenKind.WORD, word, line)
         line += word == "\n"
 
 
@@ -132,10 +132,10 @@ def _join_digits(tokens: Iterator[Token]) -> Iterator[Token]:
     """Finds the tables that are written as one string of digits, or as equal groups of them."""
     for width, run in groupby(tokens, _group_width):
         group = list(run)
-        if width and any(token.kind is Kind.WORD for token in group):
-            group = [Token(Kind.WORD, " ".join(token.text for token in group), group[0].line)]
+        if width and any(token.kind is TokenKind.WORD for token in group):
+            group = [Token(TokenKind.WORD, " ".join(token.text for token in group), group[0].line)]
         for token in group:
-            yield replace(token, kind=Kind.DIGITS) if _is_digit_string(token) else token
+            yield replace(token, kind=TokenKind.DIGITS) if _is_digit_string(token) else token
 
 
 def _group_width(token: Token) -> int:
@@ -147,7 +147,7 @@ def _is_digit_string(token: Token) -> bool:
     if packed := hex_digits(token.text):
         return len(packed) >= 16
     digits = re.sub("[ _]", "", token.text)
-    if token.kind is Kind.ENTRY:
+    if token.kind is TokenKind.ENTRY:
         return False
     # A misprint or two must not hide the table, or the message could not point at them.
     misprints = min(len(digits) // 8, 2) if any(map(str.isdigit, digits)) else 0
@@ -164,6 +164,6 @@ def _keep_misprints(tokens: list[Token]) -> list[Token]:
         words = run[0].count("w")
         if 0 < words <= 2 and words + run[0].count("n") in SIZES:
             for at in range(*run.span()):
-                if tokens[at].kind is Kind.WORD:
-                    tokens[at] = replace(tokens[at], kind=Kind.ENTRY)
+                if tokens[at].kind is TokenKind.WORD:
+                    tokens[at] = replace(tokens[at], kind=TokenKind.ENTRY)
     return tokens

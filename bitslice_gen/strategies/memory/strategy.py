@@ -21,10 +21,8 @@ class Bulk(Strategy[BulkPlan, Program]):
     def rough_cycles(self) -> float:
         usual, lanes = self.job.options.usual_blocks, self.job.machine.lanes
         passes = sum(operation.passes(blocks, lanes) for operation, blocks in usual.items())
-        bits = sum(
-            layer.width for layer in self.job.cipher.rounds if isinstance(layer, Substitute | Multiply)
-        )
-        return passes * bits * _CYCLES_PER_BIT
+        nonlinear = (layer for layer in self.job.cipher.rounds if isinstance(layer, Substitute | Multiply))
+        return passes * sum(layer.width for layer in nonlinear) * _CYCLES_PER_BIT
 
     def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
         job = self.job
