@@ -35,7 +35,7 @@ class SweepRun(NamedTuple):
     summands: tuple[Summand, ...]
 
 
-class Chain(NamedTuple):
+class Uncut(NamedTuple):
     """The layers of one direction, before they are cut."""
 
     layers: tuple[SweepLayer, ...]
@@ -44,7 +44,7 @@ class Chain(NamedTuple):
     kernels: SboxKernels
 
 
-def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, lanes: int) -> Chain:
+def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, lanes: int) -> Uncut:
     """Every addition may change the bits that any constant of its width has, so that the rounds are alike."""
     # Where the state widens, the S-boxes' results join bits that get no key to take their NOTs.
     free_nots = all(layer.matrix.is_square for layer in layers if isinstance(layer, Linear))
@@ -69,10 +69,10 @@ def chain(layers: Sequence[Layer], cipher: LayeredCipher, circuits: Circuits, la
                 summands.append(Summand(constant))
             case Linear() | Substitute() | Multiply():
                 kept.append(layer)
-    return Chain(tuple(kept), tuple(summands), tuple(kernels.items()))
+    return Uncut(tuple(kept), tuple(summands), tuple(kernels.items()))
 
 
-def served(chain: Chain, context: Context) -> tuple[Context, Chain]:
+def served(chain: Uncut, context: Context) -> tuple[Context, Uncut]:
     """A context that holds each round key once, and the chain that reads it.
 
     A key that is new to the context takes in the constant beside its first use. Other uses make up for it.
@@ -95,7 +95,7 @@ def served(chain: Chain, context: Context) -> tuple[Context, Chain]:
     return context, chain._replace(summands=tuple(map(reading, chain.summands)))
 
 
-def cut_sweeps(chain: Chain, block_bits: int, depth: int, machine: Machine) -> tuple[SweepRun, ...]:
+def cut_sweeps(chain: Uncut, block_bits: int, depth: int, machine: Machine) -> tuple[SweepRun, ...]:
     """Sweeps of at most `depth` nonlinear layers.
 
     Each cut depends only on the layers just ahead, so rounds that are alike give sweeps that are alike.
@@ -105,12 +105,12 @@ def cut_sweeps(chain: Chain, block_bits: int, depth: int, machine: Machine) -> t
         length, chosen = _next_sweep(chain, addresses, depth, machine)
         additions = sum(isinstance(layer, AdditionSite) for layer in chain.layers[:length])
         runs.append(SweepRun(chosen, chain.summands[:additions]))
-        chain = Chain(chain.layers[length:], chain.summands[additions:], chain.kernels)
+        chain = Uncut(chain.layers[length:], chain.summands[additions:], chain.kernels)
         addresses = chosen.addresses
     return tuple(runs)
 
 
-def _next_sweep(chain: Chain, addresses: tuple[int, ...], depth: int, machine: Machine) -> tuple[int, Sweep]:
+def _next_sweep(chain: Uncut, addresses: tuple[int, ...], depth: int, machine: Machine) -> tuple[int, Sweep]:
     """The best of those that fit, after the number of layers that it takes."""
     layers = chain.layers
 
