@@ -4,15 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from math import inf
 
 from bitslice_gen.backend.allocate import allocate
 from bitslice_gen.backend.calls import falling_through, in_sections, with_tail_call
-from bitslice_gen.backend.count import deepest_stack, usual_cycles
-from bitslice_gen.backend.ir import Allocated, MachineCall, MachineRoutine
+from bitslice_gen.backend.count import stacks, usual_cycles
+from bitslice_gen.backend.ir import Allocated, MachineCall, MachineRoutine, Return
 from bitslice_gen.backend.link import link
 from bitslice_gen.backend.operands import Reg
 from bitslice_gen.backend.processor import Processor
+from bitslice_gen.backend.saves import Saver, share_saves
 from bitslice_gen.backend.share import share
+from bitslice_gen.contract.machine import RAM_WEIGHT
 
 _ATTEMPTS = 4
 """At allocating each routine of a compact program. A guess, as is the number of threads."""
@@ -43,14 +46,44 @@ def assemble_routines(
     """Callees come before their callers. Only the `public` routines can be called from outside."""
     allocated = _allocate_all(selected, processor, byte_price, _ATTEMPTS if compact else 1)
     routines = [replace(each.routine, exported=name in public) for name, each in allocated.items()]
-    if compact:
-        routines = share(routines, processor)
-    routines = [replace(each, blocks=tuple(map(processor.expand, each.blocks))) for each in routines]
-    routines = [with_tail_call(routine, processor.isa) for routine in routines]
-    stack = deepest_stack(routines, allocated, processor.isa)
+    shared = share(routines, processor, inf if compact else byte_price, secrets=not compact)
+
+    def memory(routines: Sequence[MachineRoutine]) -> int:
+        stack = max(stacks(routines, allocated, processor.isa).values())
+        return sum(routine.size for routine in routines) + (0 if compact else RAM_WEIGHT * stack)
+
+    if len(shared) > len(routines):
+        routines = min(_finished(routines, processor), _finished(shared, processor), key=memory)
+    else:
+        routines = _finished(routines, processor)
+    depths = stacks(routines, allocated, processor.isa)
+    savers = _savers(selected, allocated, depths, processor)
+    routines, stack = share_saves(routines, savers, max(depths.values()), processor, byte_price)
     sections = link({name: falling_through(each) for name, each in in_sections(routines).items()}, processor)
     cycles = usual_cycles([routine for each in sections.values() for routine in each], processor.timing)
     return MachineProgram(sections, stack, cycles)
+
+
+def _finished(routines: Sequence[MachineRoutine], processor: Processor) -> list[MachineRoutine]:
+    expanded = (replace(each, blocks=tuple(map(processor.expand, each.blocks))) for each in routines)
+    return [with_tail_call(routine, processor.isa) for routine in expanded]
+
+
+def _savers(
+    selected: Sequence[MachineRoutine],
+    allocated: Mapping[str, Allocated],
+    depths: Mapping[str, int],
+    processor: Processor,
+) -> dict[str, Saver]:
+    convention, savers = processor.isa.convention, {}
+    scratch = frozenset(map(Reg, convention.allocatable)) - convention.call_saved
+    called = {item.routine for routine in selected for item in routine.code if isinstance(item, MachineCall)}
+    for routine in (each for each in selected if each.name in depths and each.name not in called):
+        if (saved := allocated[routine.name].saved) and not routine.buffer:
+            results = (item.reads for item in routine.blocks[-1].code if isinstance(item, Return))
+            spare = scratch.difference(routine.parameters, *results)
+            savers[routine.name] = Saver(saved, depths[routine.name], spare)
+    return savers
 
 
 def _allocate_all(

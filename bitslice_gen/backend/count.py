@@ -46,8 +46,13 @@ def pushed_bytes(routine: MachineRoutine, stack_of: Callable[[str], int], isa: I
     return deepest
 
 
-def deepest_stack(routines: Sequence[MachineRoutine], allocated: Mapping[str, Allocated], isa: Isa) -> int:
-    """Calls have come and gone since allocation, but what each routine itself sets aside has stayed."""
+def stacks(
+    routines: Sequence[MachineRoutine], allocated: Mapping[str, Allocated], isa: Isa
+) -> dict[str, int]:
+    """Of each exported function.
+
+    Calls have come and gone since allocation, but what each routine itself sets aside has stayed.
+    """
     by_name = {routine.name: routine for routine in routines}
 
     @cache
@@ -57,4 +62,4 @@ def deepest_stack(routines: Sequence[MachineRoutine], allocated: Mapping[str, Al
             set_aside = before.stack - pushed_bytes(before.routine, lambda name: allocated[name].stack, isa)
         return set_aside + pushed_bytes(by_name[name], stack, isa)
 
-    return max(stack(routine.name) for routine in routines if routine.exported)
+    return {routine.name: stack(routine.name) for routine in routines if routine.exported}

@@ -127,3 +127,5 @@ class Allocated:
     """The registers that a call may leave changed, by the routine or by those it calls."""
     stack: int
     """The exact peak in bytes, with the routine's own return address and all that it calls."""
+    saved: tuple[Reg, ...] = ()
+    """In the order of their pushes."""

@@ -208,6 +208,8 @@ class Convention:
     """None is needed if spills go by the stack pointer."""
     fixed: frozenset[Reg] = frozenset()
     """These hold known values at every call and return. Selected code that changes one restores it."""
+    longest_return_bytes: int = 0
+    """What a call pushes on any part that can run the code, if pops may take that off the stack."""
 
     def preserved(self, exported: bool) -> frozenset[Reg]:
         """The registers that a routine must save before it changes them."""

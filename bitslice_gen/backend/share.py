@@ -1,4 +1,4 @@
-"""Makes a subroutine of each run of instructions that stands in several places, where that saves flash.
+"""Makes a subroutine of each run of instructions that stands in several places, where that is worth its time.
 
 The runs are of allocated code and never touch the stack, so a call and a return change nothing for them.
 """
@@ -6,14 +6,15 @@ The runs are of allocated code and never touch the stack, so a call and a return
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
+from math import inf
 from operator import itemgetter
 from typing import NamedTuple
 
 from bitslice_gen.backend.calls import users
-from bitslice_gen.backend.ir import Item, MachineBlock, MachineRoutine
-from bitslice_gen.backend.isa import Action, Instruction
+from bitslice_gen.backend.ir import MachineBlock, MachineRoutine
+from bitslice_gen.backend.isa import Action, Immediate, Instruction, Opcode, RegisterOperand
 from bitslice_gen.backend.processor import Processor
 
 _SHAREABLE = (Action.COMPUTE, Action.MOVE, Action.CALL)
@@ -24,6 +25,7 @@ class _Place(NamedTuple):
     routine: str
     block: int
     position: int
+    times: int
 
 
 class _Repeat(NamedTuple):
@@ -32,69 +34,111 @@ class _Repeat(NamedTuple):
     """Of each instruction of each occurrence."""
 
 
-class _Sizes(NamedTuple):
+class _Prices(NamedTuple):
+    """Sizes, and what time is worth in bytes."""
+
     near_call: int
     far_call: int
     ret: int
+    round_trip: float
+    """Of one call and its return."""
 
 
-def share(routines: Sequence[MachineRoutine], processor: Processor) -> list[MachineRoutine]:
-    """Takes the run that saves most, until none saves anything."""
+def share(
+    routines: Sequence[MachineRoutine],
+    processor: Processor,
+    byte_price: float = inf,
+    *,
+    secrets: bool = False,
+) -> list[MachineRoutine]:
+    """Takes the run that saves most, until none saves anything.
+
+    With `secrets`, a constant that is loaded may be part of a key, which must have no say in the code's size.
+    """
     if not processor.isa.convention.return_bytes:
         return list(routines)  # A new call would overwrite the link register.
     call, ret = processor.isa.shortest(Action.CALL), processor.isa.shortest(Action.RETURN)
-    sizes = _Sizes(call.size, processor.far(call(_PART)).size, ret.size)
+    round_trip = processor.timing.of(call(_PART), ret()) / byte_price
+    prices = _Prices(call.size, processor.far(call(_PART)).size, ret.size, round_trip)
     result = {routine.name: routine for routine in routines}
-    while True:
-        saving = partial(_saving, users(result.values()), sizes)
-        best = max(_repeats(result), key=saving, default=None)
-        if best is None or saving(best) <= 0:
-            return list(result.values())
+    while repeats := list(_repeats(result, round_trip, secrets)):
+        saving, best = max(
+            map(partial(_at_its_best, users(result.values()), prices), repeats), key=itemgetter(0)
+        )
+        if saving <= 0:
+            break
         host = best.places[0][0].routine.partition(_PART)[0]
         name = f"{host}{_PART}{len(result) - len(routines)}"
         result[name] = _subroutine(name, best, ret(), result)
         for run in reversed(best.places):
             result[run[0].routine] = _calling(call(name), run, result[run[0].routine])
+    return list(result.values())
 
 
-def _repeats(routines: Mapping[str, MachineRoutine]) -> Iterator[_Repeat]:
-    """Every run that stands twice without overlapping, found by extending the shorter ones."""
-    places, items = list[_Place](), list[Item]()
-    for name, routine in routines.items():
-        for number, block in enumerate(routine.blocks):
-            places += (_Place(name, number, index) for index in range(len(block.code)))
-            items += block.code
-    # Equal instructions get one number, which is quicker to compare. What cannot be shared gets None.
-    numbers: dict[Item, int] = {}
-    text = [numbers.setdefault(item, len(numbers)) if _is_shareable(item) else None for item in items]
+def _repeats(routines: Mapping[str, MachineRoutine], round_trip: float, secrets: bool) -> Iterator[_Repeat]:
+    """The runs that stand twice without overlapping, found by extending the shorter ones."""
+    places, items = list[_Place](), list[Instruction | None]()
+    for stretch in _stretches(routines, secrets):
+        if sum(item.size for _, item in stretch) > round_trip * min(place.times for place, _ in stretch):
+            places += (place for place, _ in [*stretch, stretch[-1]])
+            items += [*(item for _, item in stretch), None]
+    # Equal instructions get one number, which is quicker to compare. Each stretch ends in one of its own.
+    numbers: dict[Instruction, int] = {}
+    text = [numbers.setdefault(item, len(numbers)) if item else ~index for index, item in enumerate(items)]
     pending: list[tuple[tuple[Instruction, ...], Sequence[int]]] = [((), range(len(items)))]
     while pending:
         code, starts = pending.pop()
         following = defaultdict(list)
         for start in starts:
-            if (letter := text[start + len(code)]) is not None:  # A routine's return ends every run.
-                following[letter].append(start)
+            following[text[start + len(code)]].append(start)
         for alike in following.values():
+            if len({text[start - 1] for start in alike}) == 1:
+                continue  # It stands once, or always as the end of a longer run.
             item, apart = items[alike[0] + len(code)], alike[:1]
-            assert isinstance(item, Instruction)
+            assert item
             longer = (*code, item)
             for start in alike:
                 if start >= apart[-1] + len(longer):
                     apart.append(start)
             if len(apart) > 1:
                 pending.append((longer, alike))
-                yield _Repeat(longer, [places[start : start + len(longer)] for start in apart])
+                if len(longer) > 1:
+                    yield _Repeat(longer, [places[start : start + len(longer)] for start in apart])
 
 
-def _is_shareable(item: Item) -> bool:
-    return isinstance(item, Instruction) and item.opcode.action in _SHAREABLE and not item.opcode.anchored
+def _stretches(
+    routines: Mapping[str, MachineRoutine], secrets: bool
+) -> Iterator[list[tuple[_Place, Instruction]]]:
+    """The longest runs that a subroutine could hold."""
+    stretch = []
+    for name, routine in routines.items():
+        for number, block in enumerate(routine.blocks):
+            for position, item in enumerate(block.code):
+                if isinstance(item, Instruction) and _is_shareable(item.opcode, secrets):
+                    stretch.append((_Place(name, number, position, block.times), item))
+                elif stretch:  # A routine's return ends its last one.
+                    yield stretch
+                    stretch = []
 
 
-def _saving(needed_by: Mapping[str, frozenset[str]], sizes: _Sizes, repeat: _Repeat) -> int:
-    """Routines lie in one section if the same functions need them, and a call out of it is longer."""
+@cache
+def _is_shareable(opcode: Opcode, secrets: bool) -> bool:
+    match opcode.constraints:
+        case [RegisterOperand(reads=False), Immediate()] if secrets:
+            return False
+    return opcode.action in _SHAREABLE and not opcode.anchored
+
+
+def _at_its_best(
+    needed_by: Mapping[str, frozenset[str]], prices: _Prices, repeat: _Repeat
+) -> tuple[float, _Repeat]:
+    """What it saves in bytes, without the places that run too often to be worth a call.
+
+    Routines lie in one section if the same functions need them, and a call out of it is longer.
+    """
 
     def call(caller: frozenset[str], callee: frozenset[str]) -> int:
-        return sizes.near_call if caller == callee else sizes.far_call
+        return prices.near_call if caller == callee else prices.far_call
 
     def size(home: frozenset[str]) -> int:
         return sum(
@@ -102,10 +146,15 @@ def _saving(needed_by: Mapping[str, frozenset[str]], sizes: _Sizes, repeat: _Rep
             for item in repeat.code
         )
 
-    homes = [needed_by[run[0].routine] for run in repeat.places]
+    most = sum(item.size for item in repeat.code) - prices.near_call
+    places = [run for run in repeat.places if run[0].times * prices.round_trip <= most]
+    if len(places) < 2:
+        return 0, repeat
+    homes = [needed_by[run[0].routine] for run in places]
     home = frozenset[str]().union(*homes)
-    returning = 0 if repeat.code[-1].opcode.action is Action.CALL else sizes.ret
-    return sum(size(each) - call(each, home) for each in homes) - size(home) - returning
+    returning = 0 if repeat.code[-1].opcode.action is Action.CALL else prices.ret
+    saved = sum(size(each) - call(each, home) for each in homes) - size(home) - returning
+    return saved - prices.round_trip * sum(run[0].times for run in places), _Repeat(repeat.code, places)
 
 
 def _subroutine(

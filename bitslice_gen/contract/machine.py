@@ -8,6 +8,9 @@ from typing import NamedTuple
 from bitslice_gen.linear import Costs
 from bitslice_gen.sbox import goal
 
+RAM_WEIGHT = 8
+"""Where the two are weighed, a byte of RAM counts as this many of flash."""
+
 
 @dataclass(frozen=True, slots=True)
 class Cost:

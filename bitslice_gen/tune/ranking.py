@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import inf
 from operator import le
 
+from bitslice_gen.contract.machine import RAM_WEIGHT
 from bitslice_gen.strategies.protocol import Candidate, Figures
 from bitslice_gen.words.ir import Program
 
@@ -26,7 +27,7 @@ Rank = Callable[[Figures], tuple[float, ...]]
 
 def by_balance(figures: Figures) -> tuple[float, ...]:
     """1% more time must save 2% of memory, and a byte of RAM counts as eight of flash."""
-    return figures.cycles**2 * (figures.flash + 8 * figures.ram), figures.init
+    return figures.cycles**2 * (figures.flash + RAM_WEIGHT * figures.ram), figures.init
 
 
 def by_speed(figures: Figures) -> tuple[float, ...]:

@@ -1,5 +1,7 @@
 """Runs of instructions become subroutines just where that saves flash and changes nothing."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -53,3 +55,27 @@ def test_the_same_instructions_run_in_no_more_flash(texts):
     after = shared(*before)
     assert [list(executed(after, routine.name)) for routine in before] == list(map(code, texts))
     assert size_of({"": after.values()}) <= size_of({"": before})
+
+
+@pytest.mark.parametrize(("byte_price", "parts"), [(0.5, 0), (1, 1)])
+def test_a_run_is_shared_only_if_its_bytes_are_worth_the_cycles_of_its_calls(byte_price, parts):
+    main = routine_of("main", *code("abcdefghijklxabcdefghijkl"))  # 18 bytes for 14 cycles.
+    assert len(share([main], AvrProcessor(PARTS["attiny85"]), byte_price)) == 1 + parts
+
+
+def test_a_place_that_runs_often_keeps_its_own_copy():
+    cold = routine_of("main", *code("abcdefxabcdefyabcdef"))
+    hot = routine_of("main2", *code("abcdef"))
+    hot = replace(hot, blocks=tuple(replace(block, times=100) for block in hot.blocks))
+    _, after, _ = share([cold, hot], AvrProcessor(PARTS["attiny85"]), 10)
+    assert after == hot
+
+
+def test_the_constants_of_a_key_have_no_say_in_what_is_shared():
+    def size(key, secrets):
+        adding = [each for byte in key for each in (ins("ldi", Reg(16), byte), *code("ab"))]
+        after = share([routine_of("main", *adding)], AvrProcessor(PARTS["attiny85"]), secrets=secrets)
+        return size_of({"": after})
+
+    assert size(bytes(8), secrets=True) == size(range(8), secrets=True)
+    assert size(bytes(8), secrets=False) < size(range(8), secrets=False)

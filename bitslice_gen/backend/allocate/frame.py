@@ -31,7 +31,7 @@ def enclose(
     blocks[-1] = replace(blocks[-1], code=(*blocks[-1].code, isa.shortest(Action.RETURN)()))
     set_aside = convention.return_bytes + (len(saved) + slots) * isa.word_bytes
     stack = set_aside + pushed_bytes(body, lambda name: callees[name].stack, isa)
-    return Allocated(replace(body, blocks=tuple(blocks)), written.difference(saved), stack)
+    return Allocated(replace(body, blocks=tuple(blocks)), written.difference(saved), stack, tuple(saved))
 
 
 def reserve(allocated: Allocated, buffer: StackBuffer, processor: Processor, tariff: Tariff) -> Allocated:
@@ -50,4 +50,6 @@ def reserve(allocated: Allocated, buffer: StackBuffer, processor: Processor, tar
         MachineBlock("", "", tariff.calls, last.code[-1:]),
     )
     clobbers = allocated.clobbers | ways.clobbers
-    return Allocated(replace(routine, blocks=blocks), clobbers, allocated.stack + buffer.size)
+    return Allocated(
+        replace(routine, blocks=blocks), clobbers, allocated.stack + buffer.size, allocated.saved
+    )

@@ -5,7 +5,7 @@ registers at the end of a loop or a subroutine.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -25,9 +25,9 @@ from bitslice_gen.words.loops import Loop, Site, walk
 from bitslice_gen.words.modes import Mode, write_function
 from bitslice_gen.words.prices import Pricer
 
-_HELPERS, _PARAMETERS = 9, 4
+_HELPERS, _PARAMETERS, _ARGUMENTS = 9, 4, 3
 """Guesses at the registers that a routine needs beside its state, for temporaries, pointers and counts, and
-at how many more an exported function needs."""
+at how many more an exported function needs, and a mode again."""
 
 
 class Way(NamedTuple):
@@ -64,7 +64,7 @@ class Estimator:
         self._displaced = cache(self._count_displaced)
 
     def mode(self, mode: Mode) -> Cost:
-        """Of an exported function without its kernel."""
+        """Of an exported function without its kernel and its saves."""
         return self._mode(replace(mode, key_offset=mode.key_offset and 1))
 
     def _plan(self, plan: RegisterPlan) -> Figures:
@@ -80,13 +80,15 @@ class Estimator:
         flash = sum(self.mode(mode).flash for mode, _ in plan.functions)
         flash += sum(cost.flash for cost in one_run.values()) + sum(subroutines.values())
         flash += sum(map(len, plan.lookup_tables))
+        states = [mode.blocks * mode.block_words for mode, _ in plan.functions]
+        ram = (plan.context_bytes or 0) + self._overheads.return_bytes + max(states)
+        frames = [self._frame(state + _ARGUMENTS) for state in states]
+        cycles += sum(frame.cycles for frame in frames)
         init = 0.0
         if plan.init:
-            frame = self._frame(max((step.width for step in plan.init.trace.steps), default=0))
-            init = (frame + one_run[plan.init]).cycles
-            flash += frame.flash
-        state = max(mode.blocks * mode.block_words for mode, _ in plan.functions)
-        ram = (plan.context_bytes or 0) + self._overheads.return_bytes + state
+            frames.append(self._frame(max((step.width for step in plan.init.trace.steps), default=0)))
+            init = (frames[-1] + one_run[plan.init]).cycles
+        flash += self._shared([frame.flash for frame in frames])
         return Figures(cycles, flash, ram, init)
 
     def _best_shape(self, trace: Trace, byte_price: float) -> Shape:
@@ -149,14 +151,19 @@ class Estimator:
 
     def _price_mode(self, mode: Mode) -> Cost:
         out = Builder("", self._machine.lanes, 1)
-        parameters = write_function(out, mode, kernel=lambda state, _: state)
-        return self._blocks(out.blocks) + self._frame(mode.blocks * mode.block_words + len(parameters))
+        write_function(out, mode, kernel=lambda state, _: state)
+        return self._blocks(out.blocks)
 
     def _frame(self, words: int) -> Cost:
         """What an exported function pays to enter and leave, with this many words in its state."""
         registers = self._machine.registers
         saved = min(max(words + _HELPERS + _PARAMETERS - registers.scratch, 0), registers.preserved)
         return self._overheads.save.times(saved, saved) + self._overheads.back
+
+    def _shared(self, frames: Sequence[int]) -> int:
+        """The bytes of these frames, if the back end finds it worth while to share their saves."""
+        calls = 2 * self._overheads.call.flash + self._overheads.back.flash
+        return min(sum(frames), max(frames) + len(frames) * 2 * calls)
 
     def _restoring(self, steps: Iterable[Step]) -> Cost:
         """The moves that undo what the steps' circuits do to the order of the registers."""

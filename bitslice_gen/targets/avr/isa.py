@@ -163,5 +163,6 @@ def isa(part: Part) -> Isa:
         most_slots=_DISPLACED.offsets[-1],
         frame_pointer=Y,
         fixed=frozenset({ZERO}),
+        longest_return_bytes=3,
     )
     return Isa(word_bytes=1, registers=_ANY, moves_pairs=True, convention=convention, opcodes=OPCODES)
