@@ -4,6 +4,7 @@ Its operations are a core, and the `EXTENSIONS` that a machine may declare.
 Variables may be assigned many times. Memory holds a word at each address, unless a `Pointer` says otherwise.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, NamedTuple
@@ -373,12 +374,20 @@ class Program:
             title = f"  # {routine.title}" if routine.title else ""
             lines.append(f"{routine.name}{routine.parameters} -> {routine.results}{title}")
             for block in routine.blocks:
-                lines.append(f"  # {block.title or 'then'}, {block.times} times")
+                lines.append(f"  # {block.times}x {block.title}".rstrip())
                 lines += (f"    {_text(op)}" for op in block.ops)
         lines += (f"{name}: {sum(map(len, rows))} words" for name, rows in self.tables.items())
         return "\n".join(lines)
 
 
 def _text(op: Op) -> str:
-    fields = (type(each).__name__ if isinstance(each, WordCircuit) else repr(each) for each in op)
-    return f"{type(op).__name__.lower()} {', '.join(fields)}"
+    def listed(items: Iterable[object]) -> str:
+        return ", ".join(map(repr, items))
+
+    match op:
+        case Apply(results, circuit, arguments):
+            calls = (f"{type(circuit).__name__.lower()}({listed(words)})" for words in arguments)
+            return f"{listed(sum(results, ()))} = {', '.join(calls)}"
+        case Move(targets, sources):
+            return f"{listed(targets)} = {listed(sources)}"
+    return f"{type(op).__name__.lower()} {listed(op)}"

@@ -80,7 +80,7 @@ class RegisterPlan:
 
     def _text(self, site: Site[Step]) -> str:
         step = core(site.step)
-        size = f": {len(step.fragment.pieces)} circuits" if isinstance(step, Transform) else ""
+        size = f", circuits: {len(step.fragment.pieces)}" if isinstance(step, Transform) else ""
         outlined = ", subroutine" if step in self.outlined else ""
         looped = ", looped" if step in self.looped else ""
         return f"{step.title}{size}{outlined}{looped}"
