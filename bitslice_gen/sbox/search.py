@@ -26,7 +26,7 @@ _OBJECTIVES: dict[Cost, Literal["weight", "instructions", "nonlinear", "depth"]]
 
 # The native search comes back this often, for the clock, the progress bar and Ctrl-C.
 _SLICE_SECONDS = 0.05
-_FIRST_SLICE_MOVES = 4
+_FIRST_SLICE_MOVES = 1
 
 
 @dataclass(frozen=True)

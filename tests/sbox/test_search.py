@@ -70,8 +70,29 @@ def test_five_and_six_bit_tables_get_small_circuits():
     assert cost(ASCON, Goal(), 300_000) <= 17
     assert cost(CHI, Goal(), 300_000) <= 13
     assert cost(CHI, Goal("and"), 100_000) == 5
-    assert cost(DES_S1, Goal(), 200_000) <= 80
+    assert cost(DES_S1, Goal(), 800_000) <= 58
     assert cost(DES_S1, Goal("avr-pair"), 100_000) <= 200
+
+
+@pytest.mark.parametrize("gates", ["and,or,xor,not", "and,or,xor,xnor,not", "nand,nor,xor", "lut3"])
+@pytest.mark.parametrize("free_nots", [False, True])
+def test_a_large_table_with_constant_repeated_and_bare_outputs_gets_a_correct_circuit(gates, free_nots):
+    goal = Goal(free_nots=free_nots, gates=parse_gate_set(gates))
+    tables = [
+        (0,) * 64,
+        (5,) * 128,
+        tuple(range(64)),
+        tuple(x ^ 0xA5 for x in range(256)),
+        tuple((y & 1) * 0b0111 ^ 0b10010 for y in DES_S1),
+    ]
+    for table in tables:
+        solution = search(table, goal, Budget(moves=3000))
+        assert computes(solution, table) and goal.admits(solution)
+
+
+def test_one_not_serves_a_whole_circuit_with_andn():
+    circuit = search(DES_S1, Goal(gates=parse_gate_set("and,or,xor,not,andn")), Budget(moves=300_000))
+    assert [gate.op for gate in circuit.gates].count("not") == 1
 
 
 def test_each_cost_wins_on_its_own_measure():

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, BitXor, Not, Sub};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Eq)]
 pub struct Bits<const WORDS: usize>(pub [u64; WORDS]);
 
 impl<const WORDS: usize> Bits<WORDS> {
@@ -20,6 +20,14 @@ impl<const WORDS: usize> Bits<WORDS> {
     #[inline]
     pub fn is_empty(self) -> bool {
         self == Self::EMPTY
+    }
+}
+
+/// The derived comparison goes through memory, and stalls on the stores that have just been made.
+impl<const WORDS: usize> PartialEq for Bits<WORDS> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        (0..WORDS).fold(0, |differences, i| differences | self.0[i] ^ other.0[i]) == 0
     }
 }
 

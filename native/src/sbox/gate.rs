@@ -14,6 +14,7 @@ impl Op {
     pub const NOT: Op = Op(0b0011);
 
     /// From the truth table whose bit `a + 2b + 4c` is the result.
+    #[inline]
     pub fn from_table(table: u8) -> Op {
         Op(moebius(table))
     }
@@ -25,6 +26,11 @@ impl Op {
     #[inline]
     pub fn arity(self) -> usize {
         1 + usize::from(self.0 > 0b11) + usize::from(self.0 > 0b1111)
+    }
+
+    #[inline]
+    pub fn has_term(self, term: usize) -> bool {
+        self.0 >> term & 1 == 1
     }
 
     pub fn is_linear(self) -> bool {
@@ -57,6 +63,7 @@ impl Op {
 }
 
 /// Turns a truth table into algebraic normal form, and back.
+#[inline]
 fn moebius(mut bits: u8) -> u8 {
     bits ^= (bits & 0x55) << 1;
     bits ^= (bits & 0x33) << 2;
@@ -143,6 +150,16 @@ impl GateSet {
             has_ternary: ops.iter().any(|op| op.arity() == 3),
             ops,
         }
+    }
+
+    /// Whether all gates weigh the same, and few NOTs are needed: there is an XOR, and two kinds of AND.
+    pub fn is_rich(&self) -> bool {
+        let linear = self.binary.iter().filter(|op| op.is_linear()).count();
+        let is_even = self
+            .ops
+            .iter()
+            .all(|&op| self.weight(op) == self.lightest_binary);
+        is_even && linear >= 1 && self.binary.len() - linear >= 2
     }
 
     /// Zero for a gate that is not allowed.

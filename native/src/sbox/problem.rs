@@ -24,7 +24,7 @@ pub struct Problem {
     pub(super) inputs: usize,
     outputs: usize,
     pub(super) gates: GateSet,
-    formulas: Formulas,
+    pub(super) formulas: Formulas,
     pub(super) objective: Objective,
     pub free_nots: bool,
     pub in_place: bool,
@@ -55,6 +55,28 @@ impl Problem {
             registers: None,
             start: None,
         })
+    }
+
+    /// Whether the circuits are large, and the cost is nearly that of a network with free complements.
+    ///
+    /// A quadratic table of five inputs takes no more gates than a table of four, where one walk does well.
+    pub(super) fn suits_population(&self) -> bool {
+        let is_large = self.inputs > 5 || self.inputs == 5 && self.degree() > 2;
+        let counts_gates = self.objective == Objective::Weight && self.registers.is_none();
+        is_large && counts_gates && self.gates.is_rich()
+    }
+
+    /// The most inputs in a product of the algebraic normal form.
+    fn degree(&self) -> u32 {
+        let inputs = 0..self.table.len();
+        let coefficients = |product: usize| {
+            inputs
+                .clone()
+                .filter(|x| x & !product == 0)
+                .fold(0, |sum, x| sum ^ self.table[x])
+        };
+        let products = inputs.clone().filter(|&product| coefficients(product) != 0);
+        products.map(usize::count_ones).max().unwrap_or(0)
     }
 
     pub(super) fn energy_of_weight(&self) -> u32 {
@@ -94,6 +116,11 @@ impl Problem {
         Ok(circuit)
     }
 
+    /// The truth table of an output bit.
+    pub(super) fn column<W: Word>(&self, bit: usize) -> W {
+        W::tabulate(|x| self.table[x % self.table.len()] >> bit & 1 == 1)
+    }
+
     pub(super) fn random_circuit<W: Word>(&self, random: &mut Random) -> Circuit<W> {
         let mut mask = |bits: usize| {
             if self.free_nots {
@@ -103,8 +130,7 @@ impl Problem {
             }
         };
         let inputs = Circuit::new(self.inputs, mask(self.inputs), mask(self.outputs));
-        let column = |bit: usize| W::tabulate(|x| self.table[x % self.table.len()] >> bit & 1 == 1);
-        let outputs: Vec<W> = (0..self.outputs).map(column).collect();
+        let outputs: Vec<W> = (0..self.outputs).map(|bit| self.column(bit)).collect();
         self.formulas.circuit(inputs, &outputs, random)
     }
 }

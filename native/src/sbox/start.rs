@@ -10,7 +10,10 @@ const VARIABLES: [u8; 3] = [0xAA, 0xCC, 0xF0];
 const DAVIO: u8 = 0x6A;
 
 /// For each function of three variables, the last gate of a lightest formula and its operands.
-pub struct Formulas([Option<(Op, [u8; 3])>; 256]);
+pub struct Formulas {
+    last_gates: [Option<(Op, [u8; 3])>; 256],
+    weights: [u32; 256],
+}
 
 impl Formulas {
     /// `None` if the gates cannot express every function.
@@ -46,7 +49,14 @@ impl Formulas {
                 }
             }
         }
-        (!sizes.contains(&u32::MAX)).then_some(Formulas(formulas))
+        (!sizes.contains(&u32::MAX)).then_some(Formulas {
+            last_gates: formulas,
+            weights: sizes,
+        })
+    }
+
+    pub fn weight(&self, function: u8) -> u32 {
+        self.weights[usize::from(function)]
     }
 
     /// Decomposes each output by the inputs in a random order, down to functions of three.
@@ -95,7 +105,7 @@ impl Formulas {
         function: u8,
         variables: [Node; 3],
     ) -> Node {
-        match self.0[usize::from(function)] {
+        match self.last_gates[usize::from(function)] {
             None => variables[VARIABLES.iter().take_while(|&&v| v != function).count()],
             Some((op, operands)) => {
                 let used = operands[..op.arity()].iter();

@@ -12,25 +12,33 @@ use super::{search, GateSet, Node, Objective, Op, Problem};
 use crate::random::Random;
 
 /// AND, OR, XOR and NOT, then NAND, NOR, XNOR, ANDN and ORN.
-const TABLES: [u8; 9] = [0x88, 0xEE, 0x66, 0x55, 0x77, 0x11, 0x99, 0x44, 0xDD];
+pub const TABLES: [u8; 9] = [0x88, 0xEE, 0x66, 0x55, 0x77, 0x11, 0x99, 0x44, 0xDD];
 
-fn gate_set(tables: impl IntoIterator<Item = u8>) -> GateSet {
+pub fn gate_set(tables: impl IntoIterator<Item = u8>) -> GateSet {
     let weighted = tables.into_iter().map(|table| (Op::from_table(table), 1));
     GateSet::new(&weighted.collect::<Vec<_>>())
 }
 
-fn standard() -> GateSet {
+pub fn standard() -> GateSet {
     gate_set(TABLES[..4].iter().copied())
 }
 
-fn random_table(inputs: usize, outputs: usize, random: &mut Random) -> Vec<u8> {
+pub fn ternary() -> GateSet {
+    gate_set(
+        (0..=255)
+            .filter(|table| table >> 4 != table & 15)
+            .chain(TABLES),
+    )
+}
+
+pub fn random_table(inputs: usize, outputs: usize, random: &mut Random) -> Vec<u8> {
     (0..1 << inputs)
         .map(|_| random.below(1 << outputs) as u8)
         .collect()
 }
 
 /// Evaluates by each gate's truth table, one input at a time.
-fn computes<W: Word>(circuit: &Circuit<W>, table: &[u8]) -> bool {
+pub fn computes<W: Word>(circuit: &Circuit<W>, table: &[u8]) -> bool {
     (0..table.len()).all(|x| {
         let mut bits: Vec<u8> = (0..circuit.inputs)
             .map(|bit| (x >> bit & 1) as u8)
@@ -160,12 +168,11 @@ fn every_complete_gate_set_starts_from_a_correct_circuit_that_fits() {
 
 #[test]
 fn every_move_keeps_the_function() {
-    let ternary = (0..=255).filter(|table| table >> 4 != table & 15);
     let sets = [
         standard(),
         gate_set([0x77]),
         gate_set([0x44, 0x99]),
-        gate_set(ternary.chain(TABLES)),
+        ternary(),
     ];
     let mut random = Random::new(2);
     for gates in sets {

@@ -10,7 +10,7 @@ use super::rewrite::Rewriter;
 use super::schedule::{Charges, Price, Scheduler};
 use super::temper::{self, GATE};
 use super::word::Word;
-use super::{Objective, Problem};
+use super::{Objective, Problem, Walker};
 use crate::random::Random;
 
 /// The cost, then two measures that break ties. Less is better.
@@ -22,8 +22,25 @@ pub struct Record<W> {
     pub code: Option<Code>,
 }
 
+impl<W: Word> Record<W> {
+    /// For `Objective::Weight`.
+    pub fn by_weight(problem: &Problem, circuit: Circuit<W>) -> Self {
+        let weight = circuit
+            .logic()
+            .iter()
+            .map(|gate| problem.gates.weight(gate.op))
+            .sum();
+        let depth = circuit.depths(&mut [0; MAX_NODES]).0;
+        Record {
+            score: [weight, weight, depth],
+            circuit,
+            code: None,
+        }
+    }
+}
+
 pub struct Walk<W> {
-    pub record: Option<Record<W>>,
+    record: Option<Record<W>>,
     random: Random,
     rewriter: Rewriter<W>,
     /// Present if the order of the gates matters.
@@ -77,24 +94,6 @@ impl<W: Word> Walk<W> {
         };
         walk.start(problem, resume);
         walk
-    }
-
-    pub fn advance(&mut self, problem: &Problem, moves: usize) {
-        for _ in 0..moves {
-            if self.patience == 0 {
-                self.start(problem, None);
-            }
-            self.patience -= 1;
-            // Metropolis' rule, with the threshold drawn first so that hopeless work can be skipped.
-            let allowance = self.random.exponential(self.temperature);
-            let (old, new) = (&mut self.current, &mut self.proposal);
-            if self
-                .rewriter
-                .propose(old, new, allowance >= GATE, &mut self.random)
-            {
-                self.consider(problem, self.energy + allowance, temper::ORDERS_AFTER_MOVE);
-            }
-        }
     }
 
     fn start(&mut self, problem: &Problem, circuit: Option<Circuit<W>>) {
@@ -191,5 +190,31 @@ impl<W: Word> Walk<W> {
                 code,
             });
         }
+    }
+}
+
+impl<W: Word> Walker for Walk<W> {
+    type Word = W;
+
+    fn advance(&mut self, problem: &Problem, moves: usize) {
+        for _ in 0..moves {
+            if self.patience == 0 {
+                self.start(problem, None);
+            }
+            self.patience -= 1;
+            // Metropolis' rule, with the threshold drawn first so that hopeless work can be skipped.
+            let allowance = self.random.exponential(self.temperature);
+            let (old, new) = (&mut self.current, &mut self.proposal);
+            if self
+                .rewriter
+                .propose(old, new, allowance >= GATE, &mut self.random)
+            {
+                self.consider(problem, self.energy + allowance, temper::ORDERS_AFTER_MOVE);
+            }
+        }
+    }
+
+    fn record(&self) -> Option<&Record<W>> {
+        self.record.as_ref()
     }
 }

@@ -15,9 +15,10 @@ pub trait Bitwise:
 impl<T> Bitwise for T where T: Copy + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T> {}
 
 /// A word with at least one bit per input. The narrowest one fits the most into a vector.
-pub trait Word: Bitwise + Not<Output = Self> + Eq + Send + Sync {
+pub trait Word: Bitwise + Not<Output = Self> + Eq + Send + Sync + 'static {
     const ZERO: Self;
     const LANES: usize;
+    const LIMBS: usize = size_of::<Self>().div_ceil(8);
     type Vector: Bitwise;
 
     /// A vector of the first `LANES` words.
@@ -39,7 +40,34 @@ pub trait Word: Bitwise + Not<Output = Self> + Eq + Send + Sync {
     /// The value on input `x`.
     #[inline]
     fn at(self, x: usize) -> bool {
-        self.limb(x / 64) >> (x % 64) & 1 == 1
+        self.limb(x / 64 % Self::LIMBS) >> (x % 64) & 1 == 1
+    }
+
+    /// The number of inputs on which it is 1.
+    #[inline]
+    fn count(self) -> u32 {
+        (0..Self::LIMBS)
+            .map(|limb| self.limb(limb).count_ones())
+            .sum()
+    }
+
+    /// An input on which it is 1, looked for from about `start` on. There must be one.
+    #[inline]
+    fn member_from(self, start: usize) -> usize {
+        let mut limbs = (0..Self::LIMBS).map(|step| (start / 64 + step) % Self::LIMBS);
+        let limb = limbs.find(|&limb| self.limb(limb) != 0).unwrap_or(0);
+        let skipped = self.limb(limb).rotate_right(start as u32).trailing_zeros();
+        64 * limb + (start % 64 + skipped as usize) % 64
+    }
+
+    /// The values on 64 inputs from all over the table, or on all of them if there are no more.
+    #[inline]
+    fn sample(self) -> u64 {
+        const HALF: u64 = 0x9E37_79B9_7F4A_7C15;
+        const OTHER_HALF: u64 = 0xBF58_476D_1CE4_E5B9;
+        let mix = |a: u64, b: u64, mask: u64| a ^ (a ^ b) & mask;
+        let [a, b, c, d] = from_fn(|limb| self.limb(limb % Self::LIMBS));
+        mix(mix(a, b, HALF), mix(c, d, HALF), OTHER_HALF)
     }
 
     /// All ones if `bit` is set in `bits`, else zero.
