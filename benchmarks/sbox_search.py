@@ -1,6 +1,6 @@
 """Measures the S-box search against its goals, by the wall clock. Run it on an idle machine.
 
-.venv/bin/python benchmarks/sbox_search.py [quality] [speed] [proofs] [compiler] [wide]
+.venv/bin/python benchmarks/sbox_search.py [quality] [speed] [proofs] [compiler] [large] [des]
 """
 
 import json
@@ -13,10 +13,11 @@ from pathlib import Path
 from random import Random
 
 from bitslice_gen.sbox.catalogue import resolve_table
-from bitslice_gen.sbox.goal import Goal
+from bitslice_gen.sbox.goal import Goal, parse_gate_set
 from bitslice_gen.sbox.kernels import kernels
 from bitslice_gen.sbox.search import Budget, search
-from bitslice_gen.sbox.tables import inverse
+from bitslice_gen.sbox.tables import Table, input_bits, inverse, output_bits, to_hex
+from bitslice_gen.support.gf2 import select_bits
 
 COSTS = ("--cost gates", "--cost avr-pair", "--cost avr-pair --free-nots")
 
@@ -35,7 +36,8 @@ PROTOTYPE = {
     "EF78B63A420DC159": (15, 33, 31),
     "BCFA7E869D235014": (15, 32, 30),
 }
-DES_S1 = "E04FD7142EF2BD813AA66CCB599503784F1CE882D46921B7F5CB937E3AA0560D"
+DES = [f"des-s{number}" for number in range(1, 9)]
+ANDN = "and,or,xor,not,andn"
 
 
 def run(arguments: str) -> tuple[dict, float, float]:
@@ -99,18 +101,40 @@ def compiler() -> list[bool]:
     return [report("seconds for all kernels of a new table and its inverse", time.monotonic() - began, 25)]
 
 
-def wide() -> list[bool]:
-    """These have no goal."""
-    for name, table in (("Ascon", "ascon"), ("Keccak's chi", "keccak-chi"), ("DES S1", DES_S1)):
-        for gates in ("and,or,xor,not", "and,or,xor,not,andn", "lut3"):
-            print(
-                f"{name}, 10 s, --gates {gates}: {run(f'{table} --gates {gates} --time 10')[0]['cost']}",
-                flush=True,
-            )
-    return []
+def des() -> list[bool]:
+    """Takes 16 minutes."""
+    tables, random, verdicts = [resolve_table(name) for name in DES], Random(1), []
+    for what, each in (
+        ("DES", tables),
+        ("DES, bits shuffled", [shuffled(table, random) for table in tables]),
+    ):
+        costs = [run(f"{to_hex(table)} --gates {ANDN} --time 60 --jobs 1")[0]["cost"] for table in each]
+        verdicts.append(report(f"{what}, 60 s each: {' '.join(map(str, costs))}", sum(costs), 362))
+    return verdicts
+
+
+def shuffled(table: Table, random: Random) -> Table:
+    """The table with its input bits and its output bits in a random order."""
+    inputs, outputs = (random.sample(range(bits), bits) for bits in (input_bits(table), output_bits(table)))
+    return tuple(select_bits(table[select_bits(x, inputs)], outputs) for x in range(len(table)))
+
+
+def large() -> list[bool]:
+    verdicts = []
+    for gates, least in ((ANDN, 0.5), ("lut3", 0.285)):
+        began = time.process_time()
+        search(resolve_table(DES[0]), Goal(gates=parse_gate_set(gates)), Budget(moves=2_000_000))
+        rate = 2 / (time.process_time() - began)
+        verdicts.append(report(f"million moves a second, DES S1, {gates}", rate, least, at_least=True))
+    table = to_hex(tuple(Random(1).sample(range(256), 256)))
+    for goal in (f"--gates {ANDN}", "--gates lut3", "--gates nand", "--cost depth --gates lut3"):
+        result, seconds, megabytes = run(f"{table} {goal} --time 10 --jobs 1")
+        what = f"8 random bits, {goal}: {result['cost']}"
+        verdicts += [report(f"{what}, seconds", seconds, 12), report(f"{what}, MB", megabytes, 500)]
+    return verdicts
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quality, speed, proofs, compiler, wide)}
+    parts = {part.__name__: part for part in (quality, speed, proofs, compiler, large, des)}
     verdicts = [verdict for name in sys.argv[1:] or parts for verdict in parts[name]()]
     sys.exit(not all(verdicts))

@@ -27,7 +27,7 @@ def kernels(table: Table, goal: Goal, progress: Callable[[float], None] | None =
     fraction done to `progress`. The cache of timed searches is never used.
     """
     solutions = catalogue.shipped(table)
-    if not solutions:
+    if not goal.best(table, solutions):
         if (table, goal) not in _searched:
             _searched[table, goal] = search_variants(table, goal, [], progress=progress)
         solutions = _searched[table, goal]
@@ -62,7 +62,7 @@ def variants(table: Table, goal: Goal) -> dict[Goal, int]:
 
 
 def standard_goals(table: Table) -> list[Goal]:
-    """The goals for which the catalogue holds a solution."""
+    """The goals for which the catalogue holds a solution of each small table."""
     goals = []
     for free_nots in (False, True):
         goals.append(Goal("gates", free_nots))

@@ -42,10 +42,13 @@ def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[Progress, i
     table, goal = request.table, request.goal
     goal.check(table)
     stored = cache.Stored() if request.fresh else cache.load(table, warn)
-    shipped = [] if request.fresh else catalogue.shipped(table)
+    entry = None if request.fresh else catalogue.find(table)
+    shipped = entry.solutions() if entry else []
     known = shipped + stored.solutions
-    is_shipped = goal in standard_goals(table) and bool(goal.best(table, shipped))
+    is_shipped = entry is not None and goal in _goals_of(entry) and bool(goal.best(table, shipped))
     searched = (stored.has_searched(goal) or is_shipped) and not request.start
+    if entry and not request.start:
+        request = replace(request, start=entry.start())
     # A stored bound comes without its proof.
     known_bound = max(counting_bound(table, goal), 0 if request.certify else stored.bound(relaxed(goal)))
 
@@ -72,6 +75,10 @@ def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[Progress, i
     if bound > known_bound:
         cache.save_bound(table, relaxed(goal), bound, warn)
     return result
+
+
+def _goals_of(entry: catalogue.Entry) -> list[Goal]:
+    return [recipe.goal for recipe in entry.recipes] or standard_goals(entry.table)
 
 
 def _search_and_prove(

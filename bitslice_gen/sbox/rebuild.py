@@ -1,4 +1,4 @@
-"""Searches the catalogue's circuits again from nothing but their tables: `make catalogue`."""
+"""Searches the catalogue's circuits again from their tables and functions alone: `make catalogue`."""
 
 from dataclasses import replace
 from itertools import product
@@ -8,6 +8,7 @@ import click
 from bitslice_gen.errors import unknown
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.circuit import Solution, as_circuit
+from bitslice_gen.sbox.function import trace_file
 from bitslice_gen.sbox.goal import Cost, Goal
 from bitslice_gen.sbox.kernels import search_variants, standard_goals
 from bitslice_gen.sbox.records import encode
@@ -20,7 +21,22 @@ _GATE_MOVES = 1_500_000
 
 
 def rebuilt(entry: catalogue.Entry) -> catalogue.Entry:
-    """The entry with the best solution for each standard goal. The budgets are in moves, so it repeats."""
+    """The entry with its solutions found again. The budgets are in moves, so it repeats."""
+    solutions = _by_recipes(entry) if entry.recipes else _for_standard_goals(entry)
+    return replace(entry, records=tuple(dict.fromkeys(map(encode, solutions))))
+
+
+def _by_recipes(entry: catalogue.Entry) -> list[Solution]:
+    """A function in `NAME.py`, beside the entry, is the start of its searches."""
+    function = catalogue.FOLDER / f"{entry.name}.py"
+    start = trace_file(str(function))[1] if function.exists() else None
+    return [
+        search(entry.table, recipe.goal, Budget(moves=recipe.moves, seed=recipe.seed), start=start)
+        for recipe in entry.recipes
+    ]
+
+
+def _for_standard_goals(entry: catalogue.Entry) -> list[Solution]:
     table = entry.table
     found: list[Solution] = []
     for free_nots, cost in product((False, True), _COSTS):
@@ -31,7 +47,7 @@ def rebuilt(entry: catalogue.Entry) -> catalogue.Entry:
             circuit = search(table, goal, Budget(moves=_GATE_MOVES * effort, walks=2), found)
             found += [circuit, lower(table, as_circuit(circuit, input_bits(table)))]
     best = (goal.best(table, found) for goal in standard_goals(table))
-    return replace(entry, records=tuple(dict.fromkeys(encode(each) for each in best if each)))
+    return [each for each in best if each]
 
 
 @click.command()

@@ -5,11 +5,13 @@ import pytest
 
 from bitslice_gen.errors import CheckError, InputError
 from bitslice_gen.sbox import catalogue
-from bitslice_gen.sbox.goal import Goal
+from bitslice_gen.sbox.goal import Goal, parse_gate_set
 from bitslice_gen.sbox.kernels import standard_goals
+from bitslice_gen.sbox.optimise import Request, optimise
 from bitslice_gen.sbox.rebuild import rebuilt
+from bitslice_gen.sbox.search import Budget
 from bitslice_gen.sbox.tables import from_hex, inverse
-from tests.support.sboxes import ASCON, CHI, PRESENT, computes
+from tests.support.sboxes import AES, ASCON, CHI, DES_S1, PRESENT, computes
 
 # The designers' table, then the most gates and the most instructions on register pairs that it may take.
 # No published count of gates that we found is lower.
@@ -75,6 +77,8 @@ TARGETS = {
     "mibs": ("4F38DAC0B57E2619", 17, 37),
 }
 
+DES = [f"des-s{number}" for number in range(1, 9)]
+
 # Instructions on five registers for S0 to S7 and their inverses: the better of Osvik, "Speeding up
 # Serpent" (2000), and his code of 2002 in Linux.
 OSVIK = [(17, 17), (18, 17), (16, 17), (19, 18), (17, 18), (17, 19), (17, 17), (19, 19)]
@@ -116,11 +120,45 @@ def test_serpent_on_five_registers_is_no_longer_than_osviks(number):
         assert cost(f"serpent-s{number}{suffix}", Goal("avr", registers=5)) <= most
 
 
+def test_des_takes_fewer_gates_than_the_published_circuits():
+    # Rusakov's of 2011 take 353 gates in all, and Sovyn's of 2024 take 177 of three inputs.
+    totals = [
+        sum(cost(name, Goal(gates=parse_gate_set(gates))) for name in DES)
+        for gates in ("and,or,xor,not,andn", "lut3")
+    ]
+    assert totals == [328, 175]
+
+
+def test_aes_takes_fewer_gates_than_the_published_113():
+    assert catalogue.resolve_table("aes") == AES
+    assert cost("aes", Goal(gates=parse_gate_set("and,or,xor,xnor,not"))) == 100
+
+
+def test_the_des_tables_meet_their_design_criteria():
+    # The outer bits choose a row, which is a permutation, and one bit changes at least two.
+    tables = [catalogue.resolve_table(name) for name in DES]
+    assert tables[0] == DES_S1 and len(set(tables)) == 8
+    for table in tables:
+        assert all(sorted(table[row : row + 31 : 2]) == list(range(16)) for row in (0, 1, 32, 33))
+        assert all((table[x] ^ table[x ^ 1 << bit]).bit_count() >= 2 for x in range(64) for bit in range(6))
+
+
+def test_a_large_entry_answers_at_once_and_is_the_start_for_other_goals():
+    def answer(gates, budget):
+        request = Request(AES, Goal(gates=parse_gate_set(gates)), budget)
+        return optimise(request, pytest.fail, lambda progress, bound: True)
+
+    assert answer("and,or,xor,xnor,not", Budget()).moves == 0
+    # From the table alone it would take thousands.
+    assert answer("nand", Budget(moves=10)).cost < 500
+
+
 def test_every_shipped_solution_computes_its_table_input_by_input():
     for entry in catalogue.entries().values():
         solutions = entry.solutions()
         assert all(computes(each, entry.table) for each in solutions), entry.name
-        assert all(goal.best(entry.table, solutions) for goal in standard_goals(entry.table)), entry.name
+        goals = [recipe.goal for recipe in entry.recipes] or standard_goals(entry.table)
+        assert all(goal.best(entry.table, solutions) for goal in goals), entry.name
 
 
 def test_inverses_are_inverses_and_the_five_bit_tables_are_their_designers():
@@ -157,3 +195,11 @@ def test_a_misspelt_name_gets_the_nearest():
 def test_a_rebuild_from_the_table_alone_gives_the_shipped_file():
     entry = catalogue.entries()["pride"]
     assert rebuilt(replace(entry, records=())).to_json() == (catalogue.FOLDER / "pride.json").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "gates"), [("des-s2", "lut3"), ("aes", "and,or,xor,not")])
+def test_a_recipe_finds_its_circuit_again(name, gates):
+    entry = catalogue.entries()[name]
+    [(recipe, record)] = [pair for pair in zip(entry.recipes, entry.records) if pair[0].gates == gates]
+    assert rebuilt(replace(entry, recipes=(recipe,), records=())).records == (record,)
