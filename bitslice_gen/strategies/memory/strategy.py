@@ -12,6 +12,8 @@ from bitslice_gen.words.ir import Program
 
 _CYCLES_PER_BIT = 6
 """A guess, for each bit that enters a nonlinear layer: a load, a store and two gates."""
+_TRANSPOSING = 24
+"""For each bit of a block, in and out again. It is on the low side: 31 was measured."""
 
 
 class Bulk(Strategy[BulkPlan, Program]):
@@ -22,7 +24,8 @@ class Bulk(Strategy[BulkPlan, Program]):
         usual, lanes = self.job.options.usual_blocks, self.job.machine.lanes
         passes = sum(operation.passes(blocks, lanes) for operation, blocks in usual.items())
         nonlinear = (layer for layer in self.job.cipher.rounds if isinstance(layer, Substitute | Multiply))
-        return passes * sum(layer.width for layer in nonlinear) * _CYCLES_PER_BIT
+        rounds = sum(layer.width for layer in nonlinear) * _CYCLES_PER_BIT
+        return passes * (rounds + self.job.cipher.block_bits * _TRANSPOSING)
 
     def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
         job = self.job

@@ -20,6 +20,7 @@ from bitslice_gen.strategies.registers.styles import GateStyle, LookupStyle, Sty
 from bitslice_gen.strategies.registers.variants import Variants
 from bitslice_gen.strategies.registers.write_program import write_program
 from bitslice_gen.words.ir import Program
+from bitslice_gen.words.modes import Mode
 from bitslice_gen.words.polish import polished
 from bitslice_gen.words.prices import Pricer
 
@@ -32,11 +33,13 @@ class InRegisters(Strategy[RegisterPlan, Program]):
         self._estimator = Estimator(job.machine, pricer)
 
     def rough_cycles(self) -> float:
-        cipher, blocks = self.job.cipher, sum(self.job.options.usual_blocks.values())
+        cipher, usual = self.job.cipher, self.job.options.usual_blocks
         costs = best_placements(
             cipher.rounds, cipher.key_masks, self.style, 1, self.job.machine, self.job.circuits, roughly=True
         )
-        return blocks * min(costs.values())
+        words = cipher.block_bits // self.job.machine.lanes
+        modes = (Mode(operation, blocks, 1, words, None) for operation, blocks in usual.items())
+        return sum(self._estimator.mode(mode).cycles + mode.passes * min(costs.values()) for mode in modes)
 
     def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
         variants = self._variants.keys_on_the_fly() if last_resort else self._variants.keys_stored()
