@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bitslice_gen.contract.capi import Operation
+from bitslice_gen.support.hashing import hashed_once
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import (
     AddCarry,
@@ -28,6 +29,7 @@ _Rounds = Callable[[list[Word], Wide | None], list[Word]]
 """Writes the rounds, given the blocks in their natural layout and a cursor into the context."""
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Mode:
     """One exported function: a mode of operation around a kernel."""

@@ -23,7 +23,7 @@ class Slot:
         return self.address + len(self.words)
 
     def plus(self, constants: Sequence[int]) -> "Slot":
-        return replace(self, constants=tuple(map(xor, self.constants, constants)))
+        return Slot(self.key, self.words, tuple(map(xor, self.constants, constants)), self.address)
 
 
 @dataclass(frozen=True)
@@ -89,4 +89,4 @@ def _nearest(wanted: Sequence[Slot], offers: Sequence[Sequence[Slot]]) -> tuple[
 
 
 def _difference(one: Slot, other: Slot) -> tuple[int, ...]:
-    return one.plus(other.constants).constants
+    return tuple(map(xor, one.constants, other.constants))

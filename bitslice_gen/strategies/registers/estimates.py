@@ -53,17 +53,26 @@ class Bill(NamedTuple):
     steps: dict[Step, dict[Way, Quote]]
 
 
+class Offer(NamedTuple):
+    """The whole cost of writing a step in one way, in all the shapes of a plan."""
+
+    cycles: float
+    flash: int
+    way: Way
+
+
 class Estimator:
     def __init__(self, machine: Machine, pricer: Pricer) -> None:
         self._machine, self._pricer, self._overheads = machine, pricer, machine.overheads
         # Plans are thousands of combinations of the same few parts.
         self.plan, self.bill, self.shapes = cache(self._plan), cache(self._bill), cache(shapes)
-        self.best_shape, self._terms = cache(self._best_shape), cache(self._list_terms)
+        self.best_shape, self.offers = cache(self._best_shape), cache(self._offers)
+        self._terms = cache(self._list_terms)
         self._site, self._step = cache(self._price_site), cache(self._price_step)
-        self._mode, self._quotes = cache(self._price_mode), cache(self._quote)
-        self._displaced = cache(self._count_displaced)
+        self.mode, self._mode = cache(self._price_at_any_offset), cache(self._price_mode)
+        self._quotes, self._displaced = cache(self._quote), cache(self._count_displaced)
 
-    def mode(self, mode: Mode) -> Cost:
+    def _price_at_any_offset(self, mode: Mode) -> Cost:
         """Of an exported function without its kernel and its saves."""
         return self._mode(replace(mode, key_offset=mode.key_offset and 1))
 
@@ -93,19 +102,34 @@ class Estimator:
 
     def _best_shape(self, trace: Trace, byte_price: float) -> Shape:
         def cost(shape: Shape) -> float:
-            terms = self._terms(shape)
-            return sum([min([cycles + byte_price * flash for cycles, flash in ways]) for ways in terms])
+            fixed, choices = self._terms(shape)
+            chosen = [min([cycles + byte_price * flash for cycles, flash, _ in each]) for each in choices]
+            return fixed.at(byte_price) + sum(chosen)
 
         return min(self.shapes(trace), key=cost)
 
-    def _list_terms(self, shape: Shape) -> list[list[tuple[float, int]]]:
-        """The bill in bare cycles and bytes: for the loops, and for each way to write each step."""
-        loops, steps = self.bill(shape)
-        ways = (
-            [(sites.cycles, sites.flash + shared) for sites, shared in quotes.values()]
-            for quotes in steps.values()
-        )
-        return [[(loops.cycles, loops.flash)], *ways]
+    def _list_terms(self, shape: Shape) -> tuple[Cost, list[list[Offer]]]:
+        """What a run costs at any price, and the offers for each step that leaves a choice."""
+        offers = self.offers(((shape, 1),)).values()
+        settled = (Cost(each[0].cycles, each[0].flash) for each in offers if len(each) == 1)
+        return sum(settled, self.bill(shape).loops), [each for each in offers if len(each) > 1]
+
+    def _offers(self, runs: tuple[tuple[Shape, float], ...]) -> dict[Step, list[Offer]]:
+        """For shapes that run so many times each. An offer that an earlier one beats is left out."""
+        uses: dict[Step, list[tuple[dict[Way, Quote], float]]] = {}
+        for shape, times in runs:
+            for step, quotes in self.bill(shape).steps.items():
+                uses.setdefault(step, []).append((quotes, times))
+        offers: dict[Step, list[Offer]] = {}
+        for step, used in uses.items():
+            kept = offers[step] = []
+            for way, (_, flash) in used[0][0].items():
+                cycles = 0.0
+                for quotes, times in used:
+                    cycles, flash = cycles + times * quotes[way].sites.cycles, flash + quotes[way].sites.flash
+                if all(cycles < other.cycles or flash < other.flash for other in kept):
+                    kept.append(Offer(cycles, flash, way))
+        return offers
 
     def _bill(self, shape: Shape) -> Bill:
         loops = Cost()

@@ -99,4 +99,13 @@ def _block(rows: Rows, word: int) -> Matrix:
 def _table(boxes: tuple[Table, ...], block: Matrix) -> Table | None:
     if not boxes and block.is_identity:
         return None
-    return tuple(block(substitute(boxes, index)) for index in range(1 << block.columns))
+    images = [0]
+    for column in range(block.columns):
+        image = block(1 << column)
+        images += [each ^ image for each in images]
+    return tuple(images[value] for value in _substituted(boxes, block.columns))
+
+
+@lru_cache(maxsize=256)
+def _substituted(boxes: tuple[Table, ...], lanes: int) -> Table:
+    return tuple(substitute(boxes, word) for word in range(1 << lanes))

@@ -84,11 +84,12 @@ def _sweep(variant: Variant, prices: Sequence[float], estimator: Estimator) -> I
 
 
 def _best_ways(runs: Mapping[Shape, float], price: float, estimator: Estimator) -> dict[Step, Way]:
-    """Each step is written one way everywhere, so that a subroutine serves all its sites."""
-    totals: dict[Step, dict[Way, float]] = {}
-    for shape, times in runs.items():
-        for step, quotes in estimator.bill(shape).steps.items():
-            total = totals.setdefault(step, {way: price * quote.shared for way, quote in quotes.items()})
-            for way, (sites, _) in quotes.items():
-                total[way] += times * sites.cycles + price * sites.flash
-    return {step: min(total, key=total.__getitem__) for step, total in totals.items()}
+    """Each step is written one way everywhere, so that a subroutine serves all its sites.
+
+    A step with one offer is written plainly, and is not listed.
+    """
+    return {
+        step: min(offers, key=lambda each: each.cycles + price * each.flash).way
+        for step, offers in estimator.offers(tuple(runs.items())).items()
+        if len(offers) > 1
+    }
