@@ -66,11 +66,13 @@ class Tuner:
 
     def other_strategy(self, options: Options, most_cycles: float) -> Built | None:
         """The fastest answer that another `--strategy` would give, if it takes no more than these cycles."""
-        rivals = (name for name in self.suitable("auto") if name != options.strategy)
-        guesses = {name: self._strategies[name].rough_cycles() for name in rivals}
+        guesses = {
+            name: each.rough_cycles() for name, each in self._strategies.items() if name != options.strategy
+        }
         leader, limits = None, FREE._replace(cycles=most_cycles)
         for name in sorted(guesses, key=guesses.__getitem__):
-            if guesses[name] < (leader.figures.cycles if leader else most_cycles):
+            to_beat = leader.figures.cycles if leader else most_cycles
+            if guesses[name] < to_beat and not self._strategies[name].objection():  # That can be slow to say.
                 leader = best([leader, self.answer(replace(options, strategy=name))], by_speed, limits)
         return leader
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -165,7 +166,8 @@ def place_rounds(
     return Rounds(tuple(events))
 
 
-def spread(vector: int, words: Sequence[Lanes]) -> tuple[int, ...]:
+@lru_cache(maxsize=4096)
+def spread(vector: int, words: tuple[Lanes, ...]) -> tuple[int, ...]:
     """The vector's words in a layout. Lanes of garbage get ones where that makes a word all ones."""
     values = ((select_bits(vector, word), select_bits(-1, word), len(word)) for word in words)
     return tuple((1 << lanes) - 1 if value == used else value for value, used, lanes in values)
