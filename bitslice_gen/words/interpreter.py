@@ -98,8 +98,8 @@ class Interpreter:
                 held[target] ^= held[source] * (held[flags] >> lane & 1)
             case ir.Add(target, term):
                 self._carry = put(target, held[target] + value(term))
-            case ir.AddCarry(target):
-                self._carry = put(target, held[target] + self._carry)
+            case ir.AddCarry(target, source):
+                self._carry = put(target, held[target] + (held[source] if source else 0) + self._carry)
             case ir.Subtract(target, source):
                 self._carry = put(target, held[target] - held[source])
             case ir.SetCarry(remaining, bound):

@@ -224,9 +224,10 @@ class SetCarry(NamedTuple):
 
 
 class AddCarry(NamedTuple):
-    """Adds the carry to a word, and leaves the next."""
+    """Adds the carry to a word, with `source` if there is one, and leaves the next."""
 
     target: Word
+    source: Word | None = None
 
 
 class Show(NamedTuple):

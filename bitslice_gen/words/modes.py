@@ -4,8 +4,9 @@ Only counts decide branches. A pass always runs the whole kernel, and one with f
 holds drops the other results.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from bitslice_gen.contract.capi import Operation
 from bitslice_gen.support.hashing import hashed_once
@@ -17,6 +18,7 @@ from bitslice_gen.words.ir import (
     JumpIf,
     Label,
     Load,
+    Set,
     SetCarry,
     Store,
     Take,
@@ -42,12 +44,33 @@ class Mode:
     block_words: int
     key_offset: int | None
     """Where in the context the kernel starts to read. None if the key is built in."""
-    compact: bool = False
-    """Loops over the bytes of a block, instead of spelling them out."""
+    stride: int | None = None
+    """A loop XORs the results into memory, this many words at a time. Without it they are all spelled out."""
+    counter_loop: bool = False
+    """A loop advances the counter in memory."""
 
     @property
     def passes(self) -> int:
         return self.operation.passes(self.usual_blocks, self.blocks)
+
+    @property
+    def forms(self) -> list["Mode"]:
+        """The ways to write it, which trade cycles for flash."""
+        is_ctr = self.operation is Operation.CTR
+        if not (is_ctr or self.operation is Operation.CBC_DECRYPT):
+            return [self]
+        words = self.block_words * (self.blocks if is_ctr else 1)
+        strides = [None, *(stride for stride in range(1, words) if words % stride == 0)]
+        return [
+            replace(self, stride=stride, counter_loop=counter_loop)
+            for stride in strides
+            for counter_loop in ((False, True) if is_ctr else (False,))
+        ]
+
+    def __str__(self) -> str:
+        loops = [f"{self.stride} words at a time"] if self.stride else []
+        loops += ["counter in a loop"] if self.counter_loop else []
+        return self.operation + (f" ({', '.join(loops)})" if loops else "")
 
 
 def write_function(out: Builder, mode: Mode, kernel: _Rounds) -> tuple[Wide, ...]:
@@ -109,12 +132,11 @@ class _Writer:
         out = self.out
         data, chain = out.copy(self.data), out.copy(self.chain)
 
-        def exchange(word: Word) -> None:
-            previous, current = out.words(2)
-            out.emit(Load(previous, chain, 0), Xor(previous, word), Load(current, data, 0))
-            out.emit(Store(data, previous), Store(chain, current))
-
-        self._each(block, exchange, self.mode.compact)
+        with self._strides(block) as words:
+            for word in words:
+                previous, current = out.words(2)
+                out.emit(Load(previous, chain, 0), Xor(previous, word), Load(current, data, 0))
+                out.emit(Store(data, previous), Store(chain, current))
         out.move([self.data], [data])
 
     def cbc_encrypt(self) -> None:
@@ -144,8 +166,7 @@ class _Writer:
         with out.running(mode.passes):
             out.begin("Load and advance counter")
             out.emit(Label(top), JumpIf(self.count, "==", self.done))
-            counters = self._counters_from_memory() if mode.compact else self._counters_from_registers()
-            stream = [word for block in self._rounds(counters) for word in block]
+            stream = [word for block in self._rounds(self._counters()) for word in block]
 
             out.begin("XOR key stream")
             data = out.copy(self.data)
@@ -154,69 +175,61 @@ class _Writer:
                 value = out.word()
                 out.emit(Load(value, data, 0), Xor(value, word), Store(data, value))
 
-            def xor_while_bytes_last(word: Word) -> None:
-                out.emit(Take(self.count, 1, self.done))
-                xor(word)
-
-            if mode.compact:
-                self._each(stream, xor_while_bytes_last, compact=True)
-            else:
-                out.emit(Take(self.count, len(stream), partial))
-                self._each(stream, xor, compact=False)
+            with self._strides(stream) as words:
+                out.emit(Take(self.count, len(words), partial if len(words) > 1 else self.done))
+                for word in words:
+                    xor(word)
             out.move([self.data], [data])
             out.emit(Jump(top))
-        if not mode.compact:
+        if len(words) > 1:
             with out.running(0):
-                out.begin("XOR part of the key stream")
-                out.emit(Label(partial), Advance(self.count, len(stream)))
-                queue, again = out.copies(stream), out.label("byte")
-                out.emit(Label(again))
-                xor_while_bytes_last(queue[0])
-                out.move(queue[:-1], queue[1:])
-                out.emit(Jump(again))
+                out.begin("XOR the last bytes")
+                out.emit(Label(partial), Advance(self.count, len(words)))
+                queue, again = out.copies(words[:-1]), out.label("byte")
+                out.emit(Label(again), Take(self.count, 1, self.done))
+                xor(queue[0])
+                if len(queue) > 1:
+                    out.move(queue[:-1], queue[1:])
+                    out.emit(Jump(again))
         out.emit(Label(self.done))
 
-    def _counters_from_registers(self) -> list[list[Word]]:
-        out, pointer = self.out, self.out.copy(self.chain)
-        blocks = [self._load(pointer)]
-        assert self.mode.blocks <= 2
-        if self.mode.blocks == 2:
+    def _counters(self) -> list[list[Word]]:
+        """Those of one pass. The counter in memory moves past each block that the call has bytes for."""
+        out, mode, pointer = self.out, self.mode, self.out.copy(self.chain)
+        blocks, has_second = [self._load(pointer)], mode.blocks == 2
+        assert mode.blocks <= 2
+        if has_second:
             blocks.append(out.copies(blocks[0]))
             out.emit(SetCarry(), *map(AddCarry, reversed(blocks[1])))
-        out.emit(self._carry_if_begun(len(blocks) - 1))
-        for word in reversed(blocks[-1]):
-            (following,) = out.copies([word])
-            out.emit(AddCarry(following), Store(pointer, following, -1))
+        out.emit(SetCarry(self.count, mode.block_words) if has_second else SetCarry())
+        if mode.counter_loop:
+            word, first = out.word(), out.word() if has_second else None
+            out.emit(*([Set(first, 1)] if first else []))
+            with out.repeating(mode.block_words):
+                out.emit(Load(word, pointer, -1), AddCarry(word, first), Store(pointer, word, 0))
+                out.emit(*([Set(first, 0)] if first else []))
+        else:
+            lowest_first = blocks[-1][::-1]
+            for start in range(0, mode.block_words, 2):  # Some machines copy two words at once.
+                for word in out.copies(lowest_first[start : start + 2]):
+                    out.emit(AddCarry(word), Store(pointer, word, -1))
         return blocks
-
-    def _counters_from_memory(self) -> list[list[Word]]:
-        out, pointer, blocks = self.out, self.out.copy(self.chain), []
-        for i in range(self.mode.blocks):
-            blocks.append(self._load(pointer))
-            out.emit(self._carry_if_begun(i))
-            with out.repeating(self.mode.block_words):
-                word = out.word()
-                out.emit(Load(word, pointer, -1), AddCarry(word), Store(pointer, word, 0))
-        return blocks
-
-    def _carry_if_begun(self, block: int) -> SetCarry:
-        return SetCarry(self.count, block * self.mode.block_words) if block else SetCarry()
 
     def _load(self, pointer: Wide) -> list[Word]:
         block = self.out.words(self.mode.block_words)
         self.out.emit(*(Load(word, pointer) for word in block))
         return block
 
-    def _each(self, words: list[Word], action: Callable[[Word], None], compact: bool) -> None:
-        """Spelled out, or as a loop while the words shift toward the front of a queue."""
-        if not compact:
-            for word in words:
-                action(word)
+    @contextmanager
+    def _strides(self, words: list[Word]) -> Iterator[list[Word]]:
+        """Yields all the words, or the front of a queue that they shift through in a loop."""
+        if not (stride := self.mode.stride):
+            yield words
             return
         queue = self.out.copies(words)
-        with self.out.repeating(len(queue)):
-            action(queue[0])
-            self.out.move(queue[:-1], queue[1:])
+        with self.out.repeating(len(queue) // stride):
+            yield queue[:stride]
+            self.out.move(queue[:-stride], queue[stride:])
 
     def _rounds(self, blocks: Sequence[list[Word]]) -> list[list[Word]]:
         cursor = self.out.copy(self.context) if self.context else None

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bitslice_gen.backend.allocate.colour import Colouring, colour
 from bitslice_gen.backend.allocate.frame import enclose, reserve
-from bitslice_gen.backend.allocate.liveness import pressures
+from bitslice_gen.backend.allocate.liveness import Ranges, pressures
 from bitslice_gen.backend.allocate.lower import FrameOverflowError, lower
 from bitslice_gen.backend.allocate.park import park
 from bitslice_gen.backend.allocate.ranges import cut_at_calls, split_ranges
@@ -13,8 +13,8 @@ from bitslice_gen.backend.allocate.spill import spill
 from bitslice_gen.backend.allocate.steps import FlatStep, flatten
 from bitslice_gen.backend.allocate.tariff import Tariff, register_prices
 from bitslice_gen.backend.check import check
-from bitslice_gen.backend.ir import Allocated, MachineRoutine
-from bitslice_gen.backend.isa import Isa
+from bitslice_gen.backend.ir import Allocated, Item, MachineBlock, MachineRoutine
+from bitslice_gen.backend.isa import Instruction, Isa
 from bitslice_gen.backend.processor import Processor
 from bitslice_gen.errors import LimitError
 
@@ -30,9 +30,12 @@ def allocate(
     """Minimises the cycles of the usual call plus `byte_price` for each byte. Attempts try other ways."""
     isa, tariff = processor.isa, Tariff(routine, processor, byte_price)
     steps = flatten(routine, callees, isa)
-    colouring = _place(
-        steps, register_prices(steps, routine.exported, isa, tariff), processor, tariff, attempt
-    )
+    prices = register_prices(steps, routine.exported, isa, tariff)
+    colouring = _place_without_frame(steps, prices, processor, tariff, attempt)
+    if not colouring:
+        routine = _without_markers(routine)
+        steps = flatten(routine, callees, isa)
+        colouring = _place_with_frame(steps, prices, isa, tariff, attempt)
     try:
         lowered = lower(colouring, processor, tariff)
     except FrameOverflowError:
@@ -46,15 +49,18 @@ def allocate(
     return reserve(allocated, routine.buffer, processor, tariff) if routine.buffer else allocated
 
 
-def _place(
+def _ranges(steps: Sequence[FlatStep], isa: Isa, attempt: int) -> Ranges:
+    """The cuts vary the registers from call to call, and so can spoil code that would be shared."""
+    return split_ranges(steps if attempt % 2 else cut_at_calls(steps), isa.convention.fixed)
+
+
+def _place_without_frame(
     steps: Sequence[FlatStep], prices: Mapping[int, int], processor: Processor, tariff: Tariff, attempt: int
-) -> Colouring:
-    """Does without a frame if it can, since a frame takes time to set up, and may take a pointer."""
-    isa, convention = processor.isa, processor.isa.convention
-    # The cuts vary the registers from call to call, and so can spoil code that would be shared.
-    ranges = split_ranges(steps if attempt % 2 else cut_at_calls(steps), convention.fixed)
+) -> Colouring | None:
+    """This is better if it can be done, since a frame takes time to set up, and may take a pointer."""
+    isa, ranges = processor.isa, _ranges(steps, processor.isa, attempt)
     # Values may fail to fit although few enough are live at every step. Then more of them are parked.
-    most = min(len(convention.allocatable), max(pressures(ranges)))
+    most = min(len(isa.convention.allocatable), max(pressures(ranges)))
     for registers in (most, most - 1, most - 3):
         parked = park(ranges, registers, processor, tariff)
         if parked is None:
@@ -62,10 +68,24 @@ def _place(
         colouring = colour(parked, prices, isa, tariff, framed=False, attempt=attempt)
         if not colouring.slots:
             return colouring
-    prices = {
-        register: price for register, price in prices.items() if register not in convention.frame_pointer
-    }
-    return colour(spill(ranges, len(prices), tariff), prices, isa, tariff, framed=True, attempt=attempt)
+    return None
+
+
+def _place_with_frame(
+    steps: Sequence[FlatStep], prices: Mapping[int, int], isa: Isa, tariff: Tariff, attempt: int
+) -> Colouring:
+    prices = {each: price for each, price in prices.items() if each not in isa.convention.frame_pointer}
+    spilled = spill(_ranges(steps, isa, attempt), len(prices), tariff)
+    return colour(spilled, prices, isa, tariff, framed=True, attempt=attempt)
+
+
+def _without_markers(routine: MachineRoutine) -> MachineRoutine:
+    """An instruction of no size only asks where a value is, which is not worth a reload."""
+
+    def code(block: MachineBlock) -> tuple[Item, ...]:
+        return tuple(item for item in block.code if not isinstance(item, Instruction) or item.size)
+
+    return replace(routine, blocks=tuple(replace(block, code=code(block)) for block in routine.blocks))
 
 
 def _too_many_values(routine: MachineRoutine, colouring: Colouring, isa: Isa) -> LimitError:

@@ -71,6 +71,7 @@ class Estimator:
         self._site, self._step = cache(self._price_site), cache(self._price_step)
         self.mode, self._mode = cache(self._price_at_any_offset), cache(self._price_mode)
         self._quotes, self._displaced = cache(self._quote), cache(self._count_displaced)
+        self.best_form, self._forms = cache(self._best_form), cache(self._price_forms)
 
     def _price_at_any_offset(self, mode: Mode) -> Cost:
         """Of an exported function without its kernel and its saves."""
@@ -99,6 +100,12 @@ class Estimator:
             init = (frames[-1] + one_run[plan.init]).cycles
         flash += self._shared([frame.flash for frame in frames])
         return Figures(cycles, flash, ram, init)
+
+    def _best_form(self, mode: Mode, byte_price: float) -> Mode:
+        return min(self._forms(mode), key=lambda priced: priced[1].at(byte_price))[0]
+
+    def _price_forms(self, mode: Mode) -> list[tuple[Mode, Cost]]:
+        return [(form, self.mode(form)) for form in mode.forms]
 
     def _best_shape(self, trace: Trace, byte_price: float) -> Shape:
         def cost(shape: Shape) -> float:

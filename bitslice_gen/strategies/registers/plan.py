@@ -69,7 +69,7 @@ class RegisterPlan:
     def __str__(self) -> str:
         lines = [f"strategy: {self.strategy}"]
         for shape, modes in self.kernels.items():
-            names = ", ".join(mode.operation + (" (compact)" if mode.compact else "") for mode in modes)
+            names = ", ".join(map(str, modes))
             lines += [f"{names}: {modes[0].blocks} per pass", *nest_lines(shape.nest, self._text)]
         if self.init:
             lines += [

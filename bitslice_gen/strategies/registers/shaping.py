@@ -6,7 +6,6 @@ cycles, so it becomes one at any price above 0.13. A sweep of prices traces the 
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from math import frexp, inf
 from typing import NamedTuple
 
@@ -60,14 +59,10 @@ def _sweep(variant: Variant, prices: Sequence[float], estimator: Estimator) -> I
     runs: dict[Trace, float] = {variant.init: INIT_WEIGHT} if variant.init else {}
     for mode, trace in variant.functions:
         runs[trace] = runs.get(trace, 0) + mode.passes
-    forms = [
-        {form: estimator.mode(form) for form in (mode, replace(mode, compact=True))}
-        for mode, _ in variant.functions
-    ]
     scale = 1 << max(mode.usual_blocks for mode, _ in variant.functions).bit_length() - 1
     for price in (scale * each for each in prices):
         shape_of = {trace: estimator.best_shape(trace, price / times) for trace, times in runs.items()}
-        modes = [min(costs, key=lambda form: costs[form].at(price)) for costs in forms]
+        modes = [estimator.best_form(mode, price) for mode, _ in variant.functions]
         ways = _best_ways({shape_of[trace]: times for trace, times in runs.items()}, price, estimator)
         plan = RegisterPlan(
             variant.strategy,

@@ -173,8 +173,8 @@ class Selector:
                 ]
             case words.SetCarry():
                 return [ins("sec")]
-            case words.AddCarry(target):
-                return [ins("adc", word[target], ZERO)]
+            case words.AddCarry(target, source):
+                return [ins("adc", word[target], word[source] if source else ZERO)]
             case words.Show(shown):
                 return [ins("holds", word[each]) for each in shown]
             case words.Label(name):

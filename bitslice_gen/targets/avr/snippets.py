@@ -1,16 +1,16 @@
 """Two-operand code for circuits, alone or side by side so that two copies can become one `movw`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from functools import lru_cache, partial
 
 from bitslice_gen.backend.ir import Copy, Item, Snippet
 from bitslice_gen.backend.isa import Instruction
-from bitslice_gen.backend.operands import FIRST_VIRTUAL, Reg
+from bitslice_gen.backend.operands import FIRST_VIRTUAL, Reg, registers_of
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.linear import Network
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.targets.avr import idioms
-from bitslice_gen.targets.avr.isa import ins
+from bitslice_gen.targets.avr.isa import ZERO, ins
 from bitslice_gen.targets.avr.parts import Part
 
 _GATES = {"and": "and", "or": "or", "xor": "eor"}
@@ -20,7 +20,10 @@ _GATES = {"and": "and", "or": "or", "xor": "eor"}
 def side_by_side(circuit: Kernel | Network, instances: int, part: Part) -> Snippet:
     """The inputs and outputs are those of each instance in turn."""
     one = _kernel(circuit) if isinstance(circuit, Kernel) else idioms.lower(circuit, part)
-    each = [renamed(one, partial(_of_instance, i, instances)) for i in range(instances)]
+    # A circuit loads no constants but the factors of its products, and never changes those.
+    loads = (item for item in one.code if isinstance(item, Instruction) and item.mnemonic == "ldi")
+    factors = {register for item in loads for register in registers_of(item.operands[0])}
+    each = [renamed(one, partial(_of_instance, i, instances, factors)) for i in range(instances)]
     code: list[Item] = []
     start = 0
     for joint in [*_joints(one.code), len(one.code)]:
@@ -31,7 +34,9 @@ def side_by_side(circuit: Kernel | Network, instances: int, part: Part) -> Snipp
         if copies:
             code.append(Copy(*(sum(side, ()) for side in zip(*copies))))
         start = joint + 1
-    return Snippet(sum((s.inputs for s in each), ()), sum((s.outputs for s in each), ()), tuple(code))
+    return Snippet(
+        sum((s.inputs for s in each), ()), sum((s.outputs for s in each), ()), _without_repeats(code)
+    )
 
 
 def renamed(snippet: Snippet, name: Callable[[Reg], Reg]) -> Snippet:
@@ -51,8 +56,23 @@ def renamed(snippet: Snippet, name: Callable[[Reg], Reg]) -> Snippet:
     return Snippet(inputs, outputs, tuple(map(item, snippet.code)))
 
 
-def _of_instance(instance: int, instances: int, register: Reg) -> Reg:
-    return Reg(FIRST_VIRTUAL + (register - FIRST_VIRTUAL) * instances + instance)
+def _of_instance(instance: int, instances: int, common: Set[Reg], register: Reg) -> Reg:
+    return Reg(
+        FIRST_VIRTUAL + (register - FIRST_VIRTUAL) * instances + (0 if register in common else instance)
+    )
+
+
+def _without_repeats(code: Sequence[Item]) -> tuple[Item, ...]:
+    """Loads each factor once, and does not clear r1 just before the next product."""
+    kept: list[Item] = []
+    for item in code:
+        match item:
+            case Instruction("ldi") if item in kept:
+                continue
+            case Instruction("mul") if kept[-1:] == [ins("clr", ZERO)]:
+                kept.pop()
+        kept.append(item)
+    return tuple(kept)
 
 
 def _kernel(kernel: Kernel) -> Snippet:
@@ -75,9 +95,7 @@ def _joints(code: Sequence[Item]) -> list[int]:
     joints, held = [], set[str]()
     for position, item in reversed(list(enumerate(code))):
         if isinstance(item, Instruction):
-            # It would be safe to count on `asr` too. What its further joints would gain is not measured.
-            sets = "" if item.mnemonic == "asr" else item.opcode.sets
-            held = held.difference(sets).union(item.opcode.needs)
+            held = held.difference(item.opcode.sets).union(item.opcode.needs)
         elif not held:
             joints.append(position)
     return joints[::-1]
