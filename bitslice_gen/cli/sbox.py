@@ -18,7 +18,7 @@ from bitslice_gen.support.files import replace_files
 if TYPE_CHECKING:
     from bitslice_gen.sbox.printing import Format
     from bitslice_gen.sbox.proof.solver import Certify, Refutation
-    from bitslice_gen.sbox.search import Progress
+    from bitslice_gen.sbox.search import SearchState
 
 _FORMATS: dict[str, "Format"] = {
     ".txt": "text",
@@ -161,12 +161,12 @@ def _proof_writer(folder: Path) -> "Certify":
 
 
 @contextmanager
-def _watch(goal: Goal) -> Iterator[Callable[["Progress", int], bool]]:
+def _watch(goal: Goal) -> Iterator[Callable[["SearchState", int], bool]]:
     """Gives a function that shows progress, and says whether the user wants the search to carry on."""
     signals: list[int] = []
     with _display() as display:
 
-        def carry_on(progress: "Progress", lower_bound: int) -> bool:
+        def carry_on(progress: "SearchState", lower_bound: int) -> bool:
             best = f"{goal.score(progress.best)[0]} {goal.unit}" if progress.best else "no circuit yet"
             display(f"{best}, lower bound {lower_bound}", progress)
             return not signals
@@ -183,12 +183,12 @@ def _watch(goal: Goal) -> Iterator[Callable[["Progress", int], bool]]:
 
 
 @contextmanager
-def _display() -> Iterator[Callable[[str, "Progress"], None]]:
+def _display() -> Iterator[Callable[[str, "SearchState"], None]]:
     """A bar on a terminal. Elsewhere, a line whenever the status has changed."""
     if not sys.stderr.isatty():
         statuses: set[str] = set()
 
-        def log(status: str, progress: "Progress") -> None:
+        def log(status: str, progress: "SearchState") -> None:
             if progress.moves and progress.seconds >= _QUIET_SECONDS and status not in statuses:
                 statuses.add(status)
                 click.echo(f"{progress.seconds:7.1f} s  {status}", err=True)

@@ -6,7 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from bitslice_gen.linear import Costs
-from bitslice_gen.sbox import goal
+from bitslice_gen.sbox.goal import CostModel
 
 RAM_WEIGHT = 8
 """Where the two are weighed, a byte of RAM counts as this many of flash."""
@@ -84,7 +84,7 @@ class Machine:
     reach: int = 0
     """The offsets of a load or a store are less than this."""
     linear_costs: Costs = field(default_factory=Costs)
-    sbox_costs: tuple[goal.Cost, goal.Cost] = ("gates", "gates")
+    sbox_costs: tuple[CostModel, CostModel] = ("gates", "gates")
     """What the search minimises for an S-box that runs alone, and for one of two side by side."""
     overheads: Overheads = field(default_factory=Overheads)
     flash: float = inf

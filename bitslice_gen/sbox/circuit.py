@@ -59,7 +59,7 @@ class Circuit:
 StepOp = Literal["and", "or", "xor", "not", "copy"]
 
 
-class Step(NamedTuple):
+class KernelStep(NamedTuple):
     """`dst = dst op src`. A "not" has `src == dst`."""
 
     op: StepOp
@@ -72,7 +72,7 @@ class Step(NamedTuple):
 class Kernel:
     """Computes `table[x ^ input_mask] ^ output_mask` on numbered registers, from input i in register i."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[KernelStep, ...]
     outputs: tuple[int, ...]
     registers: int
     input_mask: int

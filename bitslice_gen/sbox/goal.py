@@ -9,8 +9,8 @@ from bitslice_gen.sbox.circuit import Circuit, Kernel, Solution, as_circuit
 from bitslice_gen.sbox.gates import KINDS, LUT3, PLAIN, is_complete
 from bitslice_gen.sbox.tables import Table, input_bits, output_bits, require_searchable
 
-Cost = Literal["gates", "avr", "avr-pair", "and", "depth"]
-COSTS: tuple[Cost, ...] = get_args(Cost)
+CostModel = Literal["gates", "avr", "avr-pair", "and", "depth"]
+COSTS: tuple[CostModel, ...] = get_args(CostModel)
 
 GateSet = tuple[tuple[str, int], ...]
 """Names of gates, each with its weight."""
@@ -26,7 +26,7 @@ _POINTER_REGISTERS = 6
 
 @dataclass(frozen=True)
 class Goal:
-    cost: Cost = "gates"
+    cost: CostModel = "gates"
     free_nots: bool = False
     in_place: bool = False
     registers: int | None = None
@@ -126,7 +126,7 @@ class Goal:
 def read_goal(cost: str, free_nots: bool, in_place: bool, registers: int | None, gates: str | None) -> Goal:
     """From values as a user writes them. `Goal.check` judges them."""
     gate_set = STANDARD_GATES if gates is None else parse_gate_set(gates)
-    return Goal(cast(Cost, cost), free_nots, in_place, registers, gate_set)
+    return Goal(cast(CostModel, cost), free_nots, in_place, registers, gate_set)
 
 
 def parse_gate_set(text: str) -> GateSet:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from bitslice_gen.errors import CheckError, InputError
 from bitslice_gen.sbox import catalogue
-from bitslice_gen.sbox.circuit import Kernel, Solution, Step
+from bitslice_gen.sbox.circuit import Kernel, KernelStep, Solution
 from bitslice_gen.sbox.goal import Goal
 from bitslice_gen.sbox.printing.document import from_json
 from bitslice_gen.sbox.search import Budget, improve, lower
 from bitslice_gen.sbox.tables import Table, input_bits
 
-__all__ = ["Kernel", "Step", "kernel_from_json", "kernels"]
+__all__ = ["Kernel", "KernelStep", "kernel_from_json", "kernels"]
 
 MAX_LOWERED_GATES = 100
 

@@ -12,7 +12,7 @@ from bitslice_gen.sbox.kernels import standard_goals
 from bitslice_gen.sbox.proof.bounds import counting_bound, in_units_of, raise_bound, relaxed
 from bitslice_gen.sbox.proof.solver import Certify
 from bitslice_gen.sbox.result import Result
-from bitslice_gen.sbox.search import Budget, Progress, improve, too_few_registers
+from bitslice_gen.sbox.search import Budget, SearchState, improve, too_few_registers
 from bitslice_gen.sbox.tables import Table
 
 USUAL_SECONDS = 5
@@ -37,7 +37,7 @@ class Request:
     """A circuit for the table, in gates of any kind, for the search to improve."""
 
 
-def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[Progress, int], bool]) -> Result:
+def optimise(request: Request, warn: cache.Warn, carry_on: Callable[[SearchState, int], bool]) -> Result:
     """Works until the budget ends, the bounds meet, or `carry_on`, given progress and bound, says no."""
     table, goal = request.table, request.goal
     goal.check(table)
@@ -83,7 +83,7 @@ def _goals_of(entry: catalogue.Entry) -> list[Goal]:
 
 def _search_and_prove(
     request: Request, budget: Budget, known: list[Solution]
-) -> Iterator[tuple[Progress, int]]:
+) -> Iterator[tuple[SearchState, int]]:
     """Takes turns between the search and the prover, and yields after each turn."""
     prover: Iterator[int] | None = None
     bound, proving = 0, 0.0

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bitslice_gen.sbox.tables import Table, columns, input_bits, output_bits, variables
 
-Matrix = tuple[tuple[int, ...], ...]
+Counts = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def properties(table: Table) -> Properties:
     )
 
 
-def ddt(table: Table) -> Matrix:
+def ddt(table: Table) -> Counts:
     """The difference distribution table: entry [a][b] counts the x with S(x) ^ S(x ^ a) = b."""
     rows = [[0] * 2 ** output_bits(table) for _ in table]
     for a, row in enumerate(rows):
@@ -42,7 +42,7 @@ def ddt(table: Table) -> Matrix:
     return tuple(map(tuple, rows))
 
 
-def lat(table: Table) -> Matrix:
+def lat(table: Table) -> Counts:
     """The linear approximation table: entry [a][b] counts the x with a.x = b.S(x), less half of all x."""
     inputs, outputs = _sums(variables(input_bits(table))), _sums(columns(table, output_bits(table)))
     half = len(table) // 2

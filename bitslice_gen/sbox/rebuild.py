@@ -9,14 +9,14 @@ from bitslice_gen.errors import unknown
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.circuit import Solution, as_circuit
 from bitslice_gen.sbox.function import trace_file
-from bitslice_gen.sbox.goal import Cost, Goal
+from bitslice_gen.sbox.goal import CostModel, Goal
 from bitslice_gen.sbox.kernels import search_variants, standard_goals
 from bitslice_gen.sbox.records import encode
 from bitslice_gen.sbox.search import Budget, lower, search
 from bitslice_gen.sbox.tables import input_bits
 from bitslice_gen.support.files import replace_files
 
-_COSTS: tuple[Cost, ...] = ("gates", "avr-pair", "avr")
+_COSTS: tuple[CostModel, ...] = ("gates", "avr-pair", "avr")
 _GATE_MOVES = 1_500_000
 
 

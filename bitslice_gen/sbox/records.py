@@ -7,7 +7,7 @@ kernel; masks 0 3; outputs 2 0 4 1; copy 4 0, xor 0 1, not 2 2, ...
 from typing import cast, get_args
 
 from bitslice_gen.errors import CheckError
-from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, Solution, Step, StepOp, verify
+from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, KernelStep, Solution, StepOp, verify
 from bitslice_gen.sbox.tables import Table, input_bits
 
 
@@ -45,6 +45,6 @@ def _parse(line: str, inputs: int) -> Solution:
         return Circuit(inputs, tuple(Gate(*each) for each in clauses), outputs, input_mask, output_mask)
     if form != "kernel" or any(op not in get_args(StepOp) for op, _ in clauses):
         raise ValueError(form)
-    steps = tuple(Step(cast(StepOp, op), dst, src) for op, (dst, src) in clauses)
+    steps = tuple(KernelStep(cast(StepOp, op), dst, src) for op, (dst, src) in clauses)
     registers = max([inputs, *(step.dst + 1 for step in steps)])
     return Kernel(steps, outputs, registers, input_mask, output_mask)

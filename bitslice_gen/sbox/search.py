@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Literal, cast
 
 from bitslice_gen._native import SboxSearch
 from bitslice_gen.errors import CheckError, InputError, LimitError
-from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, Solution, Step, StepOp, as_circuit, verify
+from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, KernelStep, Solution, StepOp, as_circuit, verify
 from bitslice_gen.sbox.gates import KINDS, NAMES
-from bitslice_gen.sbox.goal import Cost, Goal
+from bitslice_gen.sbox.goal import CostModel, Goal
 from bitslice_gen.sbox.tables import Table, input_bits, output_bits, to_hex
 
 if TYPE_CHECKING:
     from bitslice_gen._native import _Netlist
 
-_OBJECTIVES: dict[Cost, Literal["weight", "instructions", "nonlinear", "depth"]] = {
+_OBJECTIVES: dict[CostModel, Literal["weight", "instructions", "nonlinear", "depth"]] = {
     "gates": "weight",
     "avr": "instructions",
     "avr-pair": "instructions",
@@ -42,7 +42,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Progress:
+class SearchState:
     best: Solution | None
     """None while nothing has met the limit on registers."""
     moves: int
@@ -97,7 +97,7 @@ def too_few_registers(goal: Goal) -> LimitError:
 
 def improve(
     table: Table, goal: Goal, budget: Budget, known: Iterable[Solution] = (), start: Circuit | None = None
-) -> Iterator[Progress]:
+) -> Iterator[SearchState]:
     """The search as it goes, from before its first move. The caller may stop at any time."""
     goal.check(table)
     if start:
@@ -115,7 +115,7 @@ def improve(
         now = time.monotonic()
         limits = [(now - began, budget.seconds), (done, moves_each)]
         spent = max((used / limit if limit else 1 for used, limit in limits if limit is not None), default=0)
-        yield Progress(best, done * budget.walks, now - began, min(spent, 1))
+        yield SearchState(best, done * budget.walks, now - began, min(spent, 1))
         if spent >= 1:
             return
         step = step if moves_each is None else min(step, moves_each - done)
@@ -169,7 +169,9 @@ def _solution(table: Table, goal: Goal, native: SboxSearch) -> Solution:
     cost, (gates, outputs, input_mask, output_mask), code = found
     solution: Solution
     if code:
-        steps = (Step("copy" if f is None else cast(StepOp, NAMES[f]), dst, src) for f, dst, src in code[0])
+        steps = (
+            KernelStep("copy" if f is None else cast(StepOp, NAMES[f]), dst, src) for f, dst, src in code[0]
+        )
         solution = Kernel(tuple(steps), tuple(code[1]), code[2], input_mask, output_mask)
     else:
         logic = tuple(Gate(NAMES[function], tuple(operands)) for function, operands in gates)

@@ -117,7 +117,7 @@ def test_exploring_under_a_limit_that_nothing_meets_is_status_1():
 def test_code_that_fails_validation_is_not_written(out, monkeypatch):
     render = target.render_source
     monkeypatch.setattr(
-        target, "render_source", lambda code: re.sub(r"\beor\b", "and", render(code), count=9)
+        target, "render_source", lambda *given: re.sub(r"\beor\b", "and", render(*given), count=9)
     )
     outcome = command(TINY, "--ops", "encrypt", "-o", out)
     assert outcome.status == 1 and "disagrees with the model" in outcome.err and files_in(out) == EARLIER

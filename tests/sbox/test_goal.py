@@ -1,12 +1,14 @@
 import pytest
 
 from bitslice_gen.errors import InputError
-from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, Step
+from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, KernelStep
 from bitslice_gen.sbox.goal import STANDARD_GATES, Goal, parse_gate_set
 from tests.support.sboxes import PRESENT
 
 TOFFOLI = (0, 1, 2, 7, 4, 5, 6, 3)
-KERNEL = Kernel((Step("copy", 3, 0), Step("and", 3, 1), Step("xor", 2, 3)), (0, 1, 2), 4, 0, 0)
+KERNEL = Kernel(
+    (KernelStep("copy", 3, 0), KernelStep("and", 3, 1), KernelStep("xor", 2, 3)), (0, 1, 2), 4, 0, 0
+)
 CIRCUIT = Circuit(3, (Gate("and", (0, 1)), Gate("xor", (2, 3))), (0, 1, 4))
 
 

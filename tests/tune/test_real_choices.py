@@ -25,7 +25,7 @@ def test_auto_is_the_best_of_the_strategies_and_says_which(optimize, figure):
     forced = {strategy: report(optimize=optimize, strategy=strategy) for strategy in FORCED}
     auto = report(optimize=optimize, strategy="auto")
     assert figure(auto) == min(map(figure, forced.values()))
-    assert auto == forced[auto["strategy"]]
+    assert auto | {"command": ""} == forced[auto["strategy"]] | {"command": ""}
 
 
 def test_more_flash_gives_code_that_is_never_slower():

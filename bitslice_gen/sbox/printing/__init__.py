@@ -10,7 +10,7 @@ from bitslice_gen.sbox.printing.assembly import assemble, disassemble, from_text
 from bitslice_gen.sbox.printing.document import from_json, to_json
 from bitslice_gen.sbox.printing.picture import draw, from_svg
 from bitslice_gen.sbox.printing.statements import assignments, evaluate, node_names
-from bitslice_gen.sbox.properties import Matrix, properties
+from bitslice_gen.sbox.properties import Counts, properties
 from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.tables import input_bits, is_permutation, output_bits, to_hex
 from bitslice_gen.support.render import render
@@ -20,7 +20,7 @@ Format = Literal["text", "json", "c", "asm", "svg"]
 _TEMPLATES = {"text": "report.txt.j2", "c": "function.h.j2", "asm": "kernel.S.j2", "svg": "circuit.svg.j2"}
 
 
-def show(result: Result, form: Format, name: str | None, matrices: dict[str, Matrix]) -> str:
+def show(result: Result, form: Format, name: str | None, matrices: dict[str, Counts]) -> str:
     """`name` is the catalogue's. `matrices` are printed under their keys, in text and JSON."""
     text = to_json(result, matrices) if form == "json" else _render(result, form, name, matrices)
     try:
@@ -48,7 +48,7 @@ def check(text: str, form: Format, result: Result) -> None:
             verify(table, kernel)
 
 
-def _render(result: Result, form: Format, name: str | None, matrices: dict[str, Matrix]) -> str:
+def _render(result: Result, form: Format, name: str | None, matrices: dict[str, Counts]) -> str:
     table, circuit, solution = result.table, result.circuit, result.solution
     names = node_names(circuit)
     formula = "S(x)"

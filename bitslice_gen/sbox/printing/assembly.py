@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bitslice_gen.errors import CheckError
-from bitslice_gen.sbox.circuit import Kernel, Step, StepOp
+from bitslice_gen.sbox.circuit import Kernel, KernelStep, StepOp
 from bitslice_gen.sbox.goal import AVR_REGISTERS
 
 _MNEMONICS: dict[StepOp, str] = {"and": "and", "or": "or", "xor": "eor", "not": "com", "copy": "mov"}
@@ -50,7 +50,7 @@ def disassemble(assembly: AvrCode, input_mask: int, output_mask: int) -> list[Ke
         def number(register: int) -> int:
             return numbers.setdefault(register, len(numbers))
 
-        own = tuple(Step(op, number(dst), number(src)) for op, dst, src in steps if dst % width == half)
+        own = tuple(KernelStep(op, number(dst), number(src)) for op, dst, src in steps if dst % width == half)
         outputs = tuple(number(registers[half]) for registers in assembly.outputs)
         return Kernel(own, outputs, len(numbers), input_mask, output_mask)
 
@@ -67,14 +67,14 @@ def from_text(text: str) -> AvrCode:
     return AvrCode(re.findall(r"^ +(\w+ r\d.*)$", text, re.MULTILINE), bits("x"), bits("y"))
 
 
-def _steps(line: str) -> list[Step]:
+def _steps(line: str) -> list[KernelStep]:
     """What one instruction does to single registers."""
     if match := re.fullmatch(r"\s*(\w+)\s+r(\d\d?)(?:\s*,\s*r(\d\d?))?\s*", line):
         dst, src = int(match[2]), int(match[3] or match[2])
         if max(dst, src) < 32:
             if match[1] == _PAIR_COPY and match[3] and dst % 2 == src % 2 == 0:
-                return [Step("copy", dst, src), Step("copy", dst + 1, src + 1)]
+                return [KernelStep("copy", dst, src), KernelStep("copy", dst + 1, src + 1)]
             for op, mnemonic in _MNEMONICS.items():
                 if match[1] == mnemonic and (op == "not") == (match[3] is None):
-                    return [Step(op, dst, src)]
+                    return [KernelStep(op, dst, src)]
     raise CheckError(f"{line!r} is not among the instructions of an S-box")

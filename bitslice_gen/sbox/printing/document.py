@@ -8,14 +8,14 @@ from bitslice_gen.errors import CheckError
 from bitslice_gen.sbox.circuit import Circuit, Gate, Kernel, Solution, verify
 from bitslice_gen.sbox.printing.assembly import AvrCode, assemble, disassemble
 from bitslice_gen.sbox.printing.statements import node_names
-from bitslice_gen.sbox.properties import Matrix, properties
+from bitslice_gen.sbox.properties import Counts, properties
 from bitslice_gen.sbox.result import Result
 from bitslice_gen.sbox.tables import INPUT_BITS, Table, from_hex, output_bits, to_hex
 
 FORMAT = 1
 
 
-def to_json(result: Result, matrices: dict[str, Matrix]) -> str:
+def to_json(result: Result, matrices: dict[str, Counts]) -> str:
     table, goal, circuit = result.table, result.goal, result.circuit
     names = node_names(circuit)
     fields: dict[str, object] = {

@@ -8,8 +8,8 @@ from math import ceil, inf
 
 from bitslice_gen.description.graph import SBOX_BITS
 from bitslice_gen.layers.ir import Layer, Substitute
-from bitslice_gen.sbox.circuit import Kernel, Step
-from bitslice_gen.sbox.goal import Cost, Goal
+from bitslice_gen.sbox.circuit import Kernel, KernelStep
+from bitslice_gen.sbox.goal import CostModel, Goal
 from bitslice_gen.sbox.kernels import kernels
 from bitslice_gen.sbox.tables import Table, to_hex
 from bitslice_gen.strategies.common.blends import blend
@@ -29,7 +29,7 @@ class Circuits:
     """The user's own, which are used whatever they cost."""
     working_words: int
     """The registers for the state and an S-box's temporaries."""
-    costs: tuple[Cost, Cost]
+    costs: tuple[CostModel, CostModel]
     """What to minimise for an S-box that runs alone, and for one of two side by side."""
     progress: Progress
 
@@ -72,6 +72,6 @@ class Circuits:
 
 
 def _unmasked(kernel: Kernel) -> Kernel:
-    before = [Step("not", bit, bit) for bit in ones(kernel.input_mask)]
-    after = [Step("not", kernel.outputs[bit], kernel.outputs[bit]) for bit in ones(kernel.output_mask)]
+    before = [KernelStep("not", bit, bit) for bit in ones(kernel.input_mask)]
+    after = [KernelStep("not", kernel.outputs[bit], kernel.outputs[bit]) for bit in ones(kernel.output_mask)]
     return replace(kernel, steps=(*before, *kernel.steps, *after), input_mask=0, output_mask=0)

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from bitslice_gen.layers.ir import Linear, Substitute
 from bitslice_gen.linear import Costs, Network, WordMap, synthesise
-from bitslice_gen.sbox.circuit import Kernel, Step
+from bitslice_gen.sbox.circuit import Kernel, KernelStep
 from bitslice_gen.sbox.tables import Table, masked, to_hex
 from bitslice_gen.strategies.common.blends import Blend, blend
 from bitslice_gen.strategies.common.layout import Layout, first_bit, sbox_groups
@@ -17,7 +17,7 @@ from bitslice_gen.support.gf2 import Matrix, combine, ones
 from bitslice_gen.support.graphs import reached
 from bitslice_gen.support.hashing import hashed_once
 
-AND_KERNEL = Kernel((Step("and", 0, 1),), outputs=(0,), registers=2, input_mask=0, output_mask=0)
+AND_KERNEL = Kernel((KernelStep("and", 0, 1),), outputs=(0,), registers=2, input_mask=0, output_mask=0)
 
 Rows = tuple[int | None, ...]
 """For each lane of a word, the places of the source whose sum it is. None where any value will do."""

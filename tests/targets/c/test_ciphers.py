@@ -153,7 +153,10 @@ def random_layers(seed: int, multiplies: bool) -> LayeredCipher:
 
 def from_layers(layers: LayeredCipher, options: Options):
     model = SimpleNamespace(
+        name="random",
         title="Random",
+        built_in=False,
+        replaced=(),
         sboxes={},
         block=SimpleNamespace(width=layers.block_bits),
         key=SimpleNamespace(width=layers.key_bits),

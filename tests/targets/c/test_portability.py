@@ -36,7 +36,7 @@ def test_clang_has_no_warning_for_any_built_in_cipher(cipher, tmp_path):
 @pytest.mark.parametrize("operation", Operation)
 @pytest.mark.parametrize(("target", "strategy"), [("c", "bitslice"), ("x86", "auto")])
 def test_one_operation_alone_leaves_nothing_unused_and_nothing_else(operation, target, strategy, tmp_path):
-    code = emitted(odd("narrow"), target, strategy, operations=(operation,))
+    code = emitted(odd("narrow"), target, strategy, ops=(operation,))
     run_tool("clang", *WARNINGS, "-DIT_MAX_ISA=1", "-c", write(code, tmp_path), folder=tmp_path)
     exported = run_tool("nm", "--defined-only", "--extern-only", "--just-symbols", tmp_path / "it.o").split()
     plain = {name.partition("_from_the_same_build")[0] for name in exported}
@@ -68,7 +68,7 @@ def test_the_x86_file_falls_back_to_plain_c_on_another_machine(target, strategy)
 
 @pytest.mark.parametrize(("cpu", "level"), [("qemu64", 0), ("core2duo", 1), ("Haswell", 2)])
 def test_an_older_cpu_gets_only_instructions_that_it_has(cpu, level):
-    code = emitted(odd("narrow"), "x86", operations=(Operation.ENCRYPT,))
+    code = emitted(odd("narrow"), "x86", ops=(Operation.ENCRYPT,))
     assert run(code, "gcc", under=["qemu-x86_64", "-cpu", cpu]) == level
 
 

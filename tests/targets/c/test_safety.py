@@ -51,6 +51,6 @@ def test_no_branch_or_address_depends_on_keys_data_or_chains(cipher, target, com
 
 
 def test_the_same_check_catches_the_table_strategy():
-    code = emitted("present-80", "x86", "table", operations=(Operation.ENCRYPT,))
+    code = emitted("present-80", "x86", "table", ops=(Operation.ENCRYPT,))
     with pytest.raises(CheckError, match="Use of uninitialised value"):
         run(code, "gcc", "-O2", *MARK_SECRETS, under=VALGRIND)
