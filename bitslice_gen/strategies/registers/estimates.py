@@ -17,7 +17,17 @@ from bitslice_gen.strategies.common.fragments import Fragment
 from bitslice_gen.strategies.protocol import Figures
 from bitslice_gen.strategies.registers.operands import Operand, Runs, operands, row
 from bitslice_gen.strategies.registers.plan import RegisterPlan, Shape, shapes
-from bitslice_gen.strategies.registers.steps import LoadKey, MixKey, Step, Trace, WriteKey, core, fragments
+from bitslice_gen.strategies.registers.steps import (
+    LoadKey,
+    MixKey,
+    Step,
+    Trace,
+    Transform,
+    WriteKey,
+    core,
+    fragments,
+    host,
+)
 from bitslice_gen.strategies.registers.write_steps import StepWriter
 from bitslice_gen.words.builder import Builder
 from bitslice_gen.words.ir import Block
@@ -82,7 +92,9 @@ class Estimator:
         for shape in [*plan.kernels, plan.init] if plan.init else plan.kernels:
             one_run[shape], steps = self.bill(shape)
             for step, quotes in steps.items():
-                sites, subroutines[step] = quotes[Way(step in plan.outlined, step in plan.looped)]
+                sites, shared = quotes[Way(step in plan.outlined, step in plan.looped)]
+                if shared:
+                    subroutines[host(step)] = shared
                 one_run[shape] += sites
         cycles = sum(
             self.mode(mode).cycles + mode.passes * one_run[shape].cycles for mode, shape in plan.functions
@@ -117,19 +129,25 @@ class Estimator:
 
     def _list_terms(self, shape: Shape) -> tuple[Cost, list[list[Offer]]]:
         """What a run costs at any price, and the offers for each step that leaves a choice."""
-        offers = self.offers(((shape, 1),)).values()
+        offers = [each for steps, each in self.offers(((shape, 1),)).items() if len(steps) == 1]
         settled = (Cost(each[0].cycles, each[0].flash) for each in offers if len(each) == 1)
         return sum(settled, self.bill(shape).loops), [each for each in offers if len(each) > 1]
 
-    def _offers(self, runs: tuple[tuple[Shape, float], ...]) -> dict[Step, list[Offer]]:
-        """For shapes that run so many times each. An offer that an earlier one beats is left out."""
-        uses: dict[Step, list[tuple[dict[Way, Quote], float]]] = {}
+    def _offers(self, runs: tuple[tuple[Shape, float], ...]) -> dict[tuple[Step, ...], list[Offer]]:
+        """For shapes that run so many times each. An offer that an earlier one beats is left out.
+
+        They are for each step alone, and then for twins together.
+        """
+        uses: dict[tuple[Step, ...], list[tuple[dict[Way, Quote], float]]] = {}
         for shape, times in runs:
             for step, quotes in self.bill(shape).steps.items():
-                uses.setdefault(step, []).append((quotes, times))
-        offers: dict[Step, list[Offer]] = {}
-        for step, used in uses.items():
-            kept = offers[step] = []
+                uses.setdefault((step,), []).append((quotes, times))
+        for (step,), used in list(uses.items()):
+            if (twin := host(step)) is not step and (twin,) in uses:
+                uses[twin, step] = uses[twin,] + used
+        offers: dict[tuple[Step, ...], list[Offer]] = {}
+        for steps, used in uses.items():
+            kept = offers[steps] = []
             for way, (_, flash) in used[0][0].items():
                 cycles = 0.0
                 for quotes, times in used:
@@ -159,6 +177,7 @@ class Estimator:
                 body = self._step(step, operands(runs), looped)
                 body += self._restoring([] if looped else [step]) + self._overheads.back
                 calls = self._overheads.call.times(len(runs), len(sites)) + body.times(len(runs), 0)
+                calls += self._renaming(step).times(len(runs), len(sites))
                 quotes[Way(True, looped)] = Quote(calls + self._table(runs), body.flash)
         return quotes
 
@@ -202,6 +221,12 @@ class Estimator:
         displaced = sum(map(self._displaced, applied))
         state = max((len(fragment.outputs) for fragment in applied), default=0)
         moves = min(displaced, state) * 5 // 8  # A guess: some move in pairs, and some find their way back.
+        return self._overheads.move.times(moves, moves)
+
+    def _renaming(self, step: Step) -> Cost:
+        """The moves that put words where a twin takes them."""
+        arguments = step.twin.renaming.arguments if isinstance(step, Transform) and step.twin else ()
+        moves = sum(place != word for place, word in enumerate(arguments))
         return self._overheads.move.times(moves, moves)
 
     def _count_displaced(self, fragment: Fragment) -> int:

@@ -9,12 +9,14 @@ from typing import NamedTuple
 from bitslice_gen.layers.additions import Addition, merge_additions
 from bitslice_gen.layers.constants import gather_constants
 from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
+from bitslice_gen.layers.routes import PACK, UNPACK
 from bitslice_gen.linear import Costs
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.tables import Table
 from bitslice_gen.strategies.common.context import Slot
-from bitslice_gen.strategies.common.fragments import and_fragment, sbox_fragment
+from bitslice_gen.strategies.common.fragments import Fragment, Rows, and_fragment, sbox_fragment, word_rows
 from bitslice_gen.strategies.common.layout import Lanes
+from bitslice_gen.strategies.common.twins import renaming
 from bitslice_gen.strategies.registers.placement import Placement
 from bitslice_gen.strategies.registers.steps import (
     ADD_CONSTANT,
@@ -26,6 +28,7 @@ from bitslice_gen.strategies.registers.steps import (
     Step,
     Trace,
     Transform,
+    Twin,
     Within,
     distance,
 )
@@ -146,13 +149,18 @@ def place_rounds(
     masks = {table: (kernel.input_mask, kernel.output_mask) for table, kernel in kernels.items()}
     merged = merge_additions(placement.style.merged(gather_constants(layers, masks)))
     events: list[Transform | _Addition] = []
+    packing: tuple[Fragment, list[Rows]] | None = None
     for layer, source, target in placement.along(merged):
         words = source.anonymous
         match layer:
             case Linear():
-                events.append(
-                    Transform(placement.style.fragment(layer, source, target, costs, thorough=True))
-                )
+                fragment, twin = placement.style.fragment(layer, source, target, costs, thorough=True), None
+                if layer.routes and layer.title == PACK:
+                    packing = fragment, word_rows(layer.matrix, source, target)
+                elif layer.routes and layer.title == UNPACK and packing and not packing[0].is_idle:
+                    renamed = renaming(word_rows(layer.matrix, source, target), packing[1])
+                    twin = renamed and Twin(packing[0], renamed)
+                events.append(Transform(fragment, twin=twin))
             case Substitute():
                 events.append(Transform(sbox_fragment(layer, source, kernels)))
             case Multiply(count):

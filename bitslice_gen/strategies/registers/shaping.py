@@ -83,8 +83,13 @@ def _best_ways(runs: Mapping[Shape, float], price: float, estimator: Estimator) 
 
     A step with one offer is written plainly, and is not listed.
     """
-    return {
-        step: min(offers, key=lambda each: each.cycles + price * each.flash).way
-        for step, offers in estimator.offers(tuple(runs.items())).items()
-        if len(offers) > 1
-    }
+    ways: dict[Step, Way] = {}
+    costs: dict[Step, float] = {}
+    for steps, offers in estimator.offers(tuple(runs.items())).items():
+        best = min(offers, key=lambda each: each.cycles + price * each.flash)
+        cost = best.cycles + price * best.flash
+        if len(steps) == 1:
+            costs[steps[0]] = cost
+        if len(offers) > 1 and (len(steps) == 1 or cost < sum(costs[step] for step in steps)):
+            ways |= dict.fromkeys(steps, best.way)
+    return ways

@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from bitslice_gen.strategies.common.fragments import Fragment
 from bitslice_gen.strategies.common.layout import Lanes
+from bitslice_gen.strategies.common.twins import Renaming
 from bitslice_gen.support.hashing import hashed_once
 
 ADD_KEY, ADD_CONSTANT = "Add round key", "Add constant"
@@ -26,6 +27,13 @@ Value = int | Secret | None
 """One word. None where any will do."""
 
 
+class Twin(NamedTuple):
+    """A fragment that does the same on renamed words."""
+
+    fragment: Fragment
+    renaming: Renaming
+
+
 @hashed_once
 @dataclass(frozen=True)
 class Transform:
@@ -34,6 +42,8 @@ class Transform:
     fragment: Fragment
     start: int = 0
     keep: int = 0
+    twin: Twin | None = None
+    """If the step is a subroutine, it is this one's. Only a step on the whole state has one."""
 
     @property
     def width(self) -> int:
@@ -166,6 +176,11 @@ def core(step: Step) -> Step:
     if isinstance(step, Within):
         return core(step.step)
     return Transform(step.fragment) if isinstance(step, Transform) and (step.start or step.keep) else step
+
+
+def host(step: Step) -> Step:
+    """The core whose subroutine a core calls."""
+    return Transform(step.twin.fragment) if isinstance(step, Transform) and step.twin else step
 
 
 def fragments(step: Step) -> list[Fragment]:

@@ -22,6 +22,7 @@ from bitslice_gen.strategies.registers.steps import (
     Within,
     WriteKey,
     core,
+    host,
 )
 from bitslice_gen.strategies.registers.write_steps import StepWriter, within
 from bitslice_gen.support.gf2 import select_bits
@@ -62,8 +63,8 @@ class _Writer:
         for shape, passes in (self.passes | ({plan.init: 1} if plan.init else {})).items():
             for step, values in zip(shape.trace.steps, shape.trace.values):
                 if core(step) in plan.outlined:
-                    self.calls[core(step)] += passes
-                    runs.setdefault(core(step), []).append(values)
+                    self.calls[host(core(step))] += passes
+                    runs.setdefault(host(core(step)), []).append(values)
         self.pooled = {step: operands(tuple(values)) for step, values in runs.items()}
 
     def program(self) -> Program:
@@ -139,11 +140,13 @@ class _Writer:
 
     def _call(self, steps: StepWriter, step: Step, state: list[Word]) -> list[Word]:
         start, keep = (step.start, step.keep) if isinstance(step, Transform) else (0, 0)
-        routine, cursors = self._subroutine(core(step)), self._cursors(steps, core(step))
+        twin, called = step.twin if isinstance(step, Transform) else None, host(core(step))
+        routine, cursors = self._subroutine(called), self._cursors(steps, called)
+        arguments = [state[i] for i in twin.renaming.arguments] if twin else state[start : step.width]
         results = steps.out.words(len(routine.results) - len(cursors))
-        steps.out.begin(step.title)
-        steps.out.emit(Call((*results, *cursors), routine.name, (*state[start : step.width], *cursors)))
-        return state[:keep] + results
+        steps.out.begin(step.title, f"the same as {called.title}, but for the order of words" if twin else "")
+        steps.out.emit(Call((*results, *cursors), routine.name, (*arguments, *cursors)))
+        return state[:keep] + ([results[i] for i in twin.renaming.results] if twin else results)
 
     def _subroutine(self, step: Step) -> Routine:
         if step not in self.subroutines:
@@ -161,8 +164,8 @@ class _Writer:
         return cursors
 
     def _operands(self, shape: Shape, site: Site[Step]) -> tuple[Operand, ...]:
-        if core(site.step) in self.pooled:
-            return self.pooled[core(site.step)]
+        if core(site.step) in self.plan.outlined:
+            return self.pooled[host(core(site.step))]
         return operands(shape.runs(site))
 
     def _value(self, value: Value) -> int:

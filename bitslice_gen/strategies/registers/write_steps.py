@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cache, reduce
 from itertools import groupby
 
 from bitslice_gen.sbox.tables import Table
@@ -143,12 +143,11 @@ class StepWriter:
         out, state, table = self.out, self.out.copies(state), _Row(self, operands)
         terms: dict[Operand, list[Word]] = defaultdict(list)
         for word, operand in zip(state, operands):
-            for term in _terms(operand):
+            for term in [operand] if operands.count(operand) > 1 else _terms(operand):
                 terms[term].append(word)
-        masks: dict[int, Word] = {}
         for term, targets in terms.items():
-            if isinstance(term, Flag):
-                mask = masks[term.mask] = masks.get(term.mask) or table.fetch(term.mask)
+            if isinstance(term, Flag) and not term.offset:
+                mask = table.mask(term.mask)
                 out.emit(*(XorIf(target, mask, *table.flag(term)) for target in targets))
             elif term == (1 << out.lanes) - 1:
                 out.emit(*map(Not, targets))
@@ -218,6 +217,7 @@ class _Row:
         flags = len({operand.bit for operand in operands if isinstance(operand, Flag)})
         self._flags = [self._read() for _ in range(0, flags, self._out.lanes)]
         self._columns: dict[int, Word] = defaultdict(self._read)
+        self.mask = cache(self.fetch)
 
     def flag(self, flag: Flag) -> tuple[Word, int]:
         word, lane = divmod(flag.bit, self._out.lanes)
@@ -232,7 +232,7 @@ class _Row:
             case Column(position, offset):
                 self._out.emit(Set(word, offset), Xor(word, self._columns[position]))
             case Flag(_, mask, offset):
-                self._out.emit(Set(word, offset), XorIf(word, self.fetch(mask), *self.flag(operand)))
+                self._out.emit(Set(word, offset), XorIf(word, self.mask(mask), *self.flag(operand)))
             case _:
                 self._out.emit(
                     Set(word, self._steps.reveal(operand) if isinstance(operand, Secret) else operand)
