@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from string import ascii_uppercase
 
 from bitslice_gen.contract.capi import Api
@@ -53,9 +53,10 @@ class _Writer:
         self.routines: list[Routine] = []
         self.tables: dict[str, tuple[tuple[int, ...], ...]] = {}
         self.pages: dict[Table, str] = {}
-        self.layouts: dict[Layout, str] = {}
+        self.legends: dict[tuple[tuple[str, ...], ...], str] = {}
         self.subroutines: dict[Step, Routine] = {}
         self.names = Counter[str]()
+        self._layout_name = cache(self._name_layout)
 
         self.passes = {shape: sum(mode.passes for mode in users) for shape, users in plan.kernels.items()}
         self.calls = Counter[Step]()
@@ -77,7 +78,7 @@ class _Writer:
                 self.routines.append(out.routine(parameters))
         if self.api.context_bytes is not None:
             self._init(self.plan.init)
-        legends = {name: layout.legend() for layout, name in self.layouts.items()}
+        legends = {name: list(map(list, legend)) for legend, name in self.legends.items()}
         return Program(tuple(self.routines), self.tables, self.pages, legends)
 
     def _kernel(self, shape: Shape, mode: Mode) -> Routine:
@@ -189,12 +190,15 @@ class _Writer:
     def _note(self, step: Step) -> str:
         if not isinstance(step, Transform):
             return ""
-        names = map(self._layout_name, dict.fromkeys([step.fragment.source, step.fragment.target]))
-        return "; ".join(filter(None, [step.fragment.note, "layout " + " to ".join(names)]))
+        names = map(self._layout_name, [step.fragment.source, step.fragment.target])
+        return "; ".join(filter(None, [step.fragment.note, "layout " + " to ".join(dict.fromkeys(names))]))
 
-    def _layout_name(self, layout: Layout) -> str:
-        turn, letter = divmod(len(self.layouts), len(ascii_uppercase))
-        return self.layouts.setdefault(layout, ascii_uppercase[letter] + str(turn or ""))
+    def _name_layout(self, layout: Layout) -> str:
+        """Layouts that would read the same have one name."""
+        turn, letter = divmod(len(self.legends), len(ascii_uppercase))
+        return self.legends.setdefault(
+            tuple(map(tuple, layout.legend())), ascii_uppercase[letter] + str(turn or "")
+        )
 
 
 def _call_kernel(out: Builder, kernel: Routine, state: Iterable[Variable], cursor: Wide | None) -> list[Word]:
