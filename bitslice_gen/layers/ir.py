@@ -8,8 +8,10 @@ from itertools import accumulate
 from bitslice_gen.description.graph import substitute
 from bitslice_gen.sbox.tables import Table, input_bits, to_hex
 from bitslice_gen.support.gf2 import Matrix
+from bitslice_gen.support.hashing import hashed_once
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Linear:
     matrix: Matrix

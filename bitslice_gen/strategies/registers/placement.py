@@ -120,6 +120,7 @@ def _demands(rounds: Sequence[Layer]) -> list[Demand]:
     return demands[:-1]
 
 
+@lru_cache(maxsize=65536)
 def movements(layer: Linear, source: Layout, target: Layout) -> int:
     """A rough cost: bits that go from one word to another by the same distance can move together."""
     return _wiring(layer.matrix, source.blocks).rough_cost(source.lanes, source.in_order, target.in_order)
