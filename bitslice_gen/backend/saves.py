@@ -1,13 +1,14 @@
 """Lets exported functions share the code that saves and restores their callers' registers.
 
-There are two ways. Functions may push for themselves, and end with a jump to the same pops. Or they may call
-for both, and then each subroutine must get its return address out of the way:
+There are two ways. Functions may push for themselves, and end with a jump to the same pops. Or they may share
+the pushes too, and then a return address must be got out of the way:
 
     save:     pop a, b;  push the registers;  push b, a;  return
-    restore:  pop a, b;  pop the registers;   push b, a;  return
+    restore:  call undo;  return
+    undo:     pop a, b;  pop the registers;   push b, a;  return
 
 They lift the longest return address that any part has. Where it is shorter, a word of the function's own
-comes along. It waits on top of the registers until `restore` puts it back, so one code suits all parts.
+comes along. It waits on top of the registers until `undo` puts it back, so one code suits all parts.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from bitslice_gen.backend.ir import Item, MachineBlock, MachineRoutine
+from bitslice_gen.backend.ir import LOCAL, Item, MachineBlock, MachineLabel, MachineRoutine
 from bitslice_gen.backend.isa import Action, Instruction
 from bitslice_gen.backend.operands import Reg
 from bitslice_gen.backend.processor import Processor
@@ -103,12 +104,18 @@ class _Frames:
         lift, lower, call = self._pops(holders), self._pushes(holders), self._isa.shortest(Action.CALL)
         note = f"{' '.join(map(repr, holders))} hold the top of the stack, with the return address, meanwhile"
         save = self._subroutine("save", [*lift, *self._pushes(shared), *lower], note)
-        restore = self._subroutine("restore", [*lift, *self._pops(shared), *lower], note)
+        inner = f"{LOCAL}{save.name}_undo"
+        # A linker may turn a call just before a return into a jump, so an idle move keeps them apart.
+        calling: list[Item] = [
+            call(inner),
+            self._processor.move(holders[0], holders[0]),
+            self._return,
+            MachineLabel(inner),
+        ]
+        restore = self._subroutine("restore", [*calling, *lift, *self._pops(shared), *lower], note)
+        jump = self._isa.shortest(Action.JUMP)(restore.name)
         least = 2 * self._isa.convention.return_bytes + len(shared) * self._isa.word_bytes
-        frames = {
-            name: self._frame(name, shared, [call(save.name)], [call(restore.name), self._return], least)
-            for name in self._savers
-        }
+        frames = {name: self._frame(name, shared, [call(save.name)], [jump], least) for name in self._savers}
         return _Sharing([save, restore], frames)
 
     def _frame(
@@ -141,7 +148,7 @@ class _Frames:
         saved_bytes = sum(each.size for each in before) - sum(each.size for each in after)
         return self._price * saved_bytes + timing.of(*before) - timing.of(*after) - called
 
-    def _subroutine(self, verb: str, code: Sequence[Instruction], note: str = "") -> MachineRoutine:
+    def _subroutine(self, verb: str, code: Sequence[Item], note: str = "") -> MachineRoutine:
         block = MachineBlock(f"{verb.title()} registers", note, 1, (*code, self._return))
         names = zip(*(name.split("_") for name in self._savers))
         stem = "_".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, names))

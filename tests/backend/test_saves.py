@@ -2,7 +2,7 @@
 
 import pytest
 
-from bitslice_gen.backend.ir import MachineBlock, MachineRoutine
+from bitslice_gen.backend.ir import MachineBlock, MachineLabel, MachineRoutine
 from bitslice_gen.backend.operands import Reg
 from bitslice_gen.backend.saves import Saver, share_saves
 from bitslice_gen.targets.avr.isa import ins
@@ -30,6 +30,8 @@ def shared(counts, byte_price):
 def run(routines, name, return_bytes):
     """The registers after a call, and the most bytes that were on the stack."""
     code = {routine.name: routine.instructions for routine in routines}
+    for items in (list(routine.code) for routine in routines):
+        code |= {item.name: items[i + 1 :] for i, item in enumerate(items) if isinstance(item, MachineLabel)}
     registers, peak = list(range(32)), 0
     stack, place = ["caller's", *((None, byte) for byte in range(return_bytes))], (name, 0)
     while place:

@@ -20,6 +20,7 @@ GENERATED = {
     "narrow-sp": {"mcu": "attiny25", "strategy": "tiny", "ops": "encrypt"},
     "no-call": {"mcu": "attiny85", "ops": "encrypt,decrypt", "optimize": "size"},
     "pages": {"mcu": "atmega328p", "strategy": "table", "ops": "ctr", "key": MINI_KEY, "optimize": "size"},
+    "shared-saves": {"mcu": "atmega128", "optimize": "size"},
 }
 NARROW, WIDE, WRAP, RAM = "of 8 bits", "of 16 bits", "at most 8 KiB", "bytes of RAM"
 MOVW, CALL, CORE = "instruction MOVW", "instruction CALL", "classic core"
@@ -166,3 +167,9 @@ def test_every_instruction_has_its_needs_stated():
     for unknown in bare("elpm"), ins("in", Reg(0), SPL - 2):
         with pytest.raises(KeyError):
             guards._needs_of(unknown)
+
+
+@pytest.mark.parametrize("mcu", ["atmega328p", "atmega2560"])
+def test_shared_saves_suit_either_length_of_return_address_and_a_linker_that_relaxes(mcu):
+    assert "__registers__save" in generated("shared-saves").source
+    check_runs(generated("shared-saves"), mcu, "-mrelax")
