@@ -7,7 +7,8 @@ from bitslice_gen.driver.options import read_options
 from bitslice_gen.driver.pipeline import compile_cipher
 from bitslice_gen.errors import LimitError
 from bitslice_gen.strategies.registers.steps import ReadKey
-from tests.support.builds import avr_build
+from bitslice_gen.targets.avr.assemble import assemble
+from tests.support.builds import MINI_KEY, avr_build
 
 
 @pytest.mark.parametrize(
@@ -55,3 +56,11 @@ def test_a_cipher_that_reflects_stores_half_its_round_keys_and_reads_them_there_
     for _, shape in plan.functions:
         reads = [step.backward for step in shape.trace.steps if isinstance(step, ReadKey)]
         assert reads == [False] * 4 + [True] * 4
+
+
+def test_sharing_says_nothing_of_a_built_in_key_among_the_instructions():
+    """A blank key makes all the additions alike, which is where sharing would show."""
+    builds = [avr_build(ops="encrypt", key=key, optimize="speed").compiled for key in (bytes(8), MINI_KEY)]
+    blank, real = (assemble(each.assembly.program, each.part, byte_price=1000) for each in builds)
+    assert blank.flash < builds[0].assembly.flash
+    assert (blank.flash, blank.cycles) == (real.flash, real.cycles)

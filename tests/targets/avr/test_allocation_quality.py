@@ -125,3 +125,10 @@ def test_a_call_before_a_loop_does_not_keep_its_pointer_out_of_z():
     body = loop(ins("lpm", V[52], Address(table, 1)), ins("eor", V[0], V[52]))
     caller = function(V[:2], MachineBlock("call", "", 1, before), *body, callees={"g": callee})
     assert mnemonics(caller, "loop") == {"lpm": 1, "eor": 1, "dec": 1, "brne": 1}
+
+
+def test_a_comment_reloads_no_word_from_the_frame():
+    words = V[:40]
+    work = [ins("eor", a, b) for a, b in zip(words * 3, [*words[7:], *words * 3])]
+    marked = function(words, *loop(*(ins("holds", word) for word in words), *work))
+    assert mnemonics(marked)["ldd"] == mnemonics(function(words, *loop(*work)))["ldd"] > 0

@@ -15,6 +15,7 @@ from bitslice_gen.targets.avr.isa import ZERO, ins
 from bitslice_gen.targets.avr.linear_check import check_snippet
 from bitslice_gen.targets.avr.parts import PARTS, Part
 from bitslice_gen.targets.avr.simulator.interpreter import AvrInterpreter
+from bitslice_gen.targets.avr.snippets import side_by_side
 from bitslice_gen.targets.avr.timing import timing
 from bitslice_gen.validate.simulator import State
 from tests.support import linear_maps as maps
@@ -136,3 +137,14 @@ def test_a_network_that_does_not_match_its_map_is_not_lowered():
     network = synthesise(maps.rotation(16, 1), costs(MEGA), False)
     with pytest.raises(CheckError):
         lower(replace(network, map=maps.rotation(16, 2)), MEGA)
+
+
+def test_rotations_side_by_side_load_one_factor_and_clear_r1_once():
+    rows = tuple(1 << (bit + 3) % 16 for bit in range(16))
+    network = synthesise(WordMap(8, 2, rows), costs(MEGA), False)
+    both, one = side_by_side(network, 2, MEGA), lower(network, MEGA)
+    mnemonics = [item.mnemonic for item in both.code if isinstance(item, Instruction)]
+    assert [mnemonics.count(each) for each in ("mul", "ldi", "clr")] == [4, 1, 1]
+    assert interpret(both, [0x12, 0x34, 0xAB, 0xCD]) == interpret(one, [0x12, 0x34]) + interpret(
+        one, [0xAB, 0xCD]
+    )
