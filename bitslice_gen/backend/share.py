@@ -162,7 +162,8 @@ def _subroutine(
 ) -> MachineRoutine:
     """Each instruction keeps the titles that it stood under."""
     homes = [[routines[place.routine].blocks[place.block] for place in run] for run in repeat.places]
-    times, titles = sum(run[0].times for run in homes), list(map(_titles, zip(*homes)))
+    times = max(sum(run[0].times for run in homes), 1)  # Even if no usual call gets there, it has a cost.
+    titles = list(map(_titles, zip(*homes)))
     titled = groupby(zip([*titles, titles[-1]], [*repeat.code, ret]), itemgetter(0))
     blocks = (MachineBlock(title, "", times, tuple(item for _, item in code)) for title, code in titled)
     return MachineRoutine(name, False, (), tuple(blocks))
