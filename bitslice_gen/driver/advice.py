@@ -22,9 +22,8 @@ def advice(cipher: Cipher, options: Options, report: Mapping[str, Any]) -> str |
     tuner = target.tuner(Job(to_layers(cipher), options, target.machine, unheeded))
     if not (rival := tuner.other_strategy(options, most_cycles=cycles / 2)):
         return None
-    plan, figures = rival.candidate.plan, rival.figures
-    line = (
-        f"--strategy {plan.strategy} would be {cycles / figures.cycles:.1f} times as fast, "
-        f"in {figures.flash} bytes of flash and {figures.ram} of RAM"
-    )
-    return line + (", but secrets would index tables." if plan.secret_lookups else ".")
+    plan, figures = rival
+    line = f"--strategy {plan.strategy} would be about {cycles / figures.cycles:.1f} times as fast"
+    if plan.secret_lookups:
+        return f"{line}, but secrets would index tables."
+    return f"{line}, in roughly {round(figures.flash, -2):.0f} bytes of flash and {figures.ram:.0f} of RAM."

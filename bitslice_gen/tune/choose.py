@@ -14,6 +14,8 @@ from bitslice_gen.tune.ranking import Built, Rank, best, by_balance, by_ram, by_
 class Chooser:
     strategies: Sequence[Sequence[Pool]]
     """Each is searched as it would be alone."""
+    blocks: int = 1
+    """How many the usual calls take."""
 
     def choose(self, optimize: Optimize, limits: Figures) -> Built | None:
         """Whatever limits the smallest build meets, every goal meets."""
@@ -21,7 +23,7 @@ class Chooser:
             case Optimize.SPEED:
                 found = self._search(lambda pool: pool.fastest(limits), by_speed, limits)
             case Optimize.BALANCED:
-                found = best((_balanced(pools, limits) for pools in self.strategies), by_balance, limits)
+                found = best((self._balanced(pools, limits) for pools in self.strategies), by_balance, limits)
             case Optimize.SIZE:
                 found = None
         return found or self.smallest(limits)
@@ -48,9 +50,15 @@ class Chooser:
         first_fits = (next(filter(None, map(search, pools)), None) for pools in self.strategies)
         return best(first_fits, rank, limits)
 
-
-def _balanced(pools: Sequence[Pool], limits: Figures) -> Built | None:
-    leader = None
-    for pool in pools:
-        leader = pool.balanced(limits, leader)
-    return leader
+    def _balanced(self, pools: Sequence[Pool], limits: Figures) -> Built | None:
+        """Later pools run the key schedule for every block. They are not even planned if that cannot pay."""
+        leader = None
+        for pool in pools:
+            if leader:
+                usual = leader.figures
+                schedule = usual.init / 2  # A guess: the rest of `_init` stores the round keys.
+                at_best = usual._replace(cycles=usual.cycles + self.blocks * schedule, ram=0)
+                if by_balance(at_best) > by_balance(usual):
+                    break
+            leader = pool.balanced(limits, leader)
+        return leader

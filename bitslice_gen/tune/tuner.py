@@ -1,18 +1,17 @@
 """Answers a user's request with one of the strategies' candidates, or says why none fits."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from math import inf
 from typing import Any, Protocol
 
-from bitslice_gen.contract.options import Options
+from bitslice_gen.contract.options import Optimize, Options
 from bitslice_gen.errors import InputError, LimitError
 from bitslice_gen.layers.invert import decryption
-from bitslice_gen.strategies.protocol import Candidate, Figures, Job, Strategy
+from bitslice_gen.strategies.protocol import Candidate, Figures, Job, Plan, Strategy
 from bitslice_gen.tune.choose import Chooser
 from bitslice_gen.tune.pool import Pool
-from bitslice_gen.tune.ranking import FREE, Built, best, by_speed
+from bitslice_gen.tune.ranking import FREE, Built, by_balance, by_speed, within
 from bitslice_gen.words.ir import Program
 
 _CALLER_STACK = 16
@@ -64,16 +63,21 @@ class Tuner:
     def answer(self, options: Options) -> Built | None:
         return self._chooser(options).choose(options.optimize, self._limits(options))
 
-    def other_strategy(self, options: Options, most_cycles: float) -> Built | None:
-        """The fastest answer that another `--strategy` would give, if it takes no more than these cycles."""
+    def other_strategy(self, options: Options, most_cycles: float) -> tuple[Plan, Figures] | None:
+        """What the fastest other `--strategy` is estimated to give, if that takes fewer than these cycles."""
+        rank, limits = by_speed if options.optimize is Optimize.SPEED else by_balance, self._limits(options)
         guesses = {
             name: each.rough_cycles() for name, each in self._strategies.items() if name != options.strategy
         }
-        leader, limits = None, FREE._replace(cycles=most_cycles)
+        leader = None
         for name in sorted(guesses, key=guesses.__getitem__):
-            to_beat = leader.figures.cycles if leader else most_cycles
-            if guesses[name] < to_beat and not self._strategies[name].objection():  # That can be slow to say.
-                leader = best([leader, self.answer(replace(options, strategy=name))], by_speed, limits)
+            if guesses[name] >= most_cycles or self._strategies[name].objection():  # That can be slow to say.
+                continue
+            estimates = self._pools[name][0].estimates()
+            fitting = [(each.plan, figures) for each, figures in estimates.items() if within(figures, limits)]
+            found = min(fitting, key=lambda each: rank(each[1]), default=None)
+            if found and found[1].cycles < most_cycles:
+                leader, most_cycles = found, found[1].cycles
         return leader
 
     def little_ram(self, options: Options) -> int | None:
@@ -120,7 +124,8 @@ class Tuner:
         )
 
     def _chooser(self, options: Options) -> Chooser:
-        return Chooser([self._pools[name] for name in self.suitable(options.strategy)])
+        pools = [self._pools[name] for name in self.suitable(options.strategy)]
+        return Chooser(pools, sum(options.usual_blocks.values()))
 
     def _limits(self, options: Options) -> Figures:
         given = (

@@ -73,10 +73,11 @@ def test_exploring_finds_nothing_much_better_than_the_default_under_its_rule(arg
 
 def test_the_summary_names_a_strategy_that_is_over_twice_as_fast_and_its_price(tmp_path):
     arguments = ("twine-80", "--ops", "encrypt", "-o", tmp_path)
-    advice = r"--strategy table would be ([\d.]+) times as fast, in (\d+) bytes of flash.*index tables"
-    times, flash = re.search(advice, command(*arguments).out).groups()
-    summary = command(*arguments, "--strategy", "table").out
-    assert float(times) > 2 and re.search(rf"all +{flash} ", summary) and "would be" not in summary
+    advice = r"--strategy table would be about ([\d.]+) times as fast, but secrets would index tables"
+    usual, by_table = command(*arguments).out, command(*arguments, "--strategy", "table").out
+    slow, fast = (int(re.search(r"twine80_encrypt +1 +(\d+)", each)[1]) for each in (usual, by_table))
+    assert float(re.search(advice, usual)[1]) == pytest.approx(slow / fast, rel=0.1)
+    assert slow > 2 * fast and "would be" not in by_table
 
 
 def test_one_of_several_sboxes_is_replaced_by_name_and_a_cipher_without_any_refuses():
