@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_gift64_H
 #define BSGEN_gift64_H
-#define BSGEN_gift64_SEAL 0xcd8b717a
+#define BSGEN_gift64_SEAL 0x8e37bc88
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[336];
+    uint8_t round_keys[112];
 } gift64_ctx;
 
 void gift64_init(gift64_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void gift64_ctr(const gift64_ctx *ctx, uint8_t *counter, uint8_t *data, size_t b
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(gift64_init) gift64_init __asm__("gift64_init_from_the_same_build_as_its_header_cd8b717a");
-extern __typeof__(gift64_encrypt) gift64_encrypt __asm__("gift64_encrypt_from_the_same_build_as_its_header_cd8b717a");
-extern __typeof__(gift64_decrypt) gift64_decrypt __asm__("gift64_decrypt_from_the_same_build_as_its_header_cd8b717a");
-extern __typeof__(gift64_cbc_encrypt) gift64_cbc_encrypt __asm__("gift64_cbc_encrypt_from_the_same_build_as_its_header_cd8b717a");
-extern __typeof__(gift64_cbc_decrypt) gift64_cbc_decrypt __asm__("gift64_cbc_decrypt_from_the_same_build_as_its_header_cd8b717a");
-extern __typeof__(gift64_ctr) gift64_ctr __asm__("gift64_ctr_from_the_same_build_as_its_header_cd8b717a");
+extern __typeof__(gift64_init) gift64_init __asm__("gift64_init_from_the_same_build_as_its_header_8e37bc88");
+extern __typeof__(gift64_encrypt) gift64_encrypt __asm__("gift64_encrypt_from_the_same_build_as_its_header_8e37bc88");
+extern __typeof__(gift64_decrypt) gift64_decrypt __asm__("gift64_decrypt_from_the_same_build_as_its_header_8e37bc88");
+extern __typeof__(gift64_cbc_encrypt) gift64_cbc_encrypt __asm__("gift64_cbc_encrypt_from_the_same_build_as_its_header_8e37bc88");
+extern __typeof__(gift64_cbc_decrypt) gift64_cbc_decrypt __asm__("gift64_cbc_decrypt_from_the_same_build_as_its_header_8e37bc88");
+extern __typeof__(gift64_ctr) gift64_ctr __asm__("gift64_ctr_from_the_same_build_as_its_header_8e37bc88");
 #endif
 
 #ifdef __cplusplus

@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_lblock_H
 #define BSGEN_lblock_H
-#define BSGEN_lblock_SEAL 0xd791660b
+#define BSGEN_lblock_SEAL 0x6c5d9bb2
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[1024];
+    uint8_t round_keys[256];
 } lblock_ctx;
 
 void lblock_init(lblock_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void lblock_ctr(const lblock_ctx *ctx, uint8_t *counter, uint8_t *data, size_t b
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(lblock_init) lblock_init __asm__("lblock_init_from_the_same_build_as_its_header_d791660b");
-extern __typeof__(lblock_encrypt) lblock_encrypt __asm__("lblock_encrypt_from_the_same_build_as_its_header_d791660b");
-extern __typeof__(lblock_decrypt) lblock_decrypt __asm__("lblock_decrypt_from_the_same_build_as_its_header_d791660b");
-extern __typeof__(lblock_cbc_encrypt) lblock_cbc_encrypt __asm__("lblock_cbc_encrypt_from_the_same_build_as_its_header_d791660b");
-extern __typeof__(lblock_cbc_decrypt) lblock_cbc_decrypt __asm__("lblock_cbc_decrypt_from_the_same_build_as_its_header_d791660b");
-extern __typeof__(lblock_ctr) lblock_ctr __asm__("lblock_ctr_from_the_same_build_as_its_header_d791660b");
+extern __typeof__(lblock_init) lblock_init __asm__("lblock_init_from_the_same_build_as_its_header_6c5d9bb2");
+extern __typeof__(lblock_encrypt) lblock_encrypt __asm__("lblock_encrypt_from_the_same_build_as_its_header_6c5d9bb2");
+extern __typeof__(lblock_decrypt) lblock_decrypt __asm__("lblock_decrypt_from_the_same_build_as_its_header_6c5d9bb2");
+extern __typeof__(lblock_cbc_encrypt) lblock_cbc_encrypt __asm__("lblock_cbc_encrypt_from_the_same_build_as_its_header_6c5d9bb2");
+extern __typeof__(lblock_cbc_decrypt) lblock_cbc_decrypt __asm__("lblock_cbc_decrypt_from_the_same_build_as_its_header_6c5d9bb2");
+extern __typeof__(lblock_ctr) lblock_ctr __asm__("lblock_ctr_from_the_same_build_as_its_header_6c5d9bb2");
 #endif
 
 #ifdef __cplusplus

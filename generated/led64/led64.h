@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_led64_H
 #define BSGEN_led64_H
-#define BSGEN_led64_SEAL 0xe7e18bc6
+#define BSGEN_led64_SEAL 0xd8369846
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[288];
+    uint8_t round_keys[16];
 } led64_ctx;
 
 void led64_init(led64_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void led64_ctr(const led64_ctx *ctx, uint8_t *counter, uint8_t *data, size_t byt
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(led64_init) led64_init __asm__("led64_init_from_the_same_build_as_its_header_e7e18bc6");
-extern __typeof__(led64_encrypt) led64_encrypt __asm__("led64_encrypt_from_the_same_build_as_its_header_e7e18bc6");
-extern __typeof__(led64_decrypt) led64_decrypt __asm__("led64_decrypt_from_the_same_build_as_its_header_e7e18bc6");
-extern __typeof__(led64_cbc_encrypt) led64_cbc_encrypt __asm__("led64_cbc_encrypt_from_the_same_build_as_its_header_e7e18bc6");
-extern __typeof__(led64_cbc_decrypt) led64_cbc_decrypt __asm__("led64_cbc_decrypt_from_the_same_build_as_its_header_e7e18bc6");
-extern __typeof__(led64_ctr) led64_ctr __asm__("led64_ctr_from_the_same_build_as_its_header_e7e18bc6");
+extern __typeof__(led64_init) led64_init __asm__("led64_init_from_the_same_build_as_its_header_d8369846");
+extern __typeof__(led64_encrypt) led64_encrypt __asm__("led64_encrypt_from_the_same_build_as_its_header_d8369846");
+extern __typeof__(led64_decrypt) led64_decrypt __asm__("led64_decrypt_from_the_same_build_as_its_header_d8369846");
+extern __typeof__(led64_cbc_encrypt) led64_cbc_encrypt __asm__("led64_cbc_encrypt_from_the_same_build_as_its_header_d8369846");
+extern __typeof__(led64_cbc_decrypt) led64_cbc_decrypt __asm__("led64_cbc_decrypt_from_the_same_build_as_its_header_d8369846");
+extern __typeof__(led64_ctr) led64_ctr __asm__("led64_ctr_from_the_same_build_as_its_header_d8369846");
 #endif
 
 #ifdef __cplusplus

@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_piccolo80_H
 #define BSGEN_piccolo80_H
-#define BSGEN_piccolo80_SEAL 0x3e8a6df6
+#define BSGEN_piccolo80_SEAL 0x279ab345
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[220];
+    uint8_t round_keys[56];
 } piccolo80_ctx;
 
 void piccolo80_init(piccolo80_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void piccolo80_ctr(const piccolo80_ctx *ctx, uint8_t *counter, uint8_t *data, si
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(piccolo80_init) piccolo80_init __asm__("piccolo80_init_from_the_same_build_as_its_header_3e8a6df6");
-extern __typeof__(piccolo80_encrypt) piccolo80_encrypt __asm__("piccolo80_encrypt_from_the_same_build_as_its_header_3e8a6df6");
-extern __typeof__(piccolo80_decrypt) piccolo80_decrypt __asm__("piccolo80_decrypt_from_the_same_build_as_its_header_3e8a6df6");
-extern __typeof__(piccolo80_cbc_encrypt) piccolo80_cbc_encrypt __asm__("piccolo80_cbc_encrypt_from_the_same_build_as_its_header_3e8a6df6");
-extern __typeof__(piccolo80_cbc_decrypt) piccolo80_cbc_decrypt __asm__("piccolo80_cbc_decrypt_from_the_same_build_as_its_header_3e8a6df6");
-extern __typeof__(piccolo80_ctr) piccolo80_ctr __asm__("piccolo80_ctr_from_the_same_build_as_its_header_3e8a6df6");
+extern __typeof__(piccolo80_init) piccolo80_init __asm__("piccolo80_init_from_the_same_build_as_its_header_279ab345");
+extern __typeof__(piccolo80_encrypt) piccolo80_encrypt __asm__("piccolo80_encrypt_from_the_same_build_as_its_header_279ab345");
+extern __typeof__(piccolo80_decrypt) piccolo80_decrypt __asm__("piccolo80_decrypt_from_the_same_build_as_its_header_279ab345");
+extern __typeof__(piccolo80_cbc_encrypt) piccolo80_cbc_encrypt __asm__("piccolo80_cbc_encrypt_from_the_same_build_as_its_header_279ab345");
+extern __typeof__(piccolo80_cbc_decrypt) piccolo80_cbc_decrypt __asm__("piccolo80_cbc_decrypt_from_the_same_build_as_its_header_279ab345");
+extern __typeof__(piccolo80_ctr) piccolo80_ctr __asm__("piccolo80_ctr_from_the_same_build_as_its_header_279ab345");
 #endif
 
 #ifdef __cplusplus

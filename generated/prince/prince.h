@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_prince_H
 #define BSGEN_prince_H
-#define BSGEN_prince_SEAL 0x9c87e6d6
+#define BSGEN_prince_SEAL 0x390f4f26
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[576];
+    uint8_t round_keys[96];
 } prince_ctx;
 
 void prince_init(prince_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void prince_ctr(const prince_ctx *ctx, uint8_t *counter, uint8_t *data, size_t b
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(prince_init) prince_init __asm__("prince_init_from_the_same_build_as_its_header_9c87e6d6");
-extern __typeof__(prince_encrypt) prince_encrypt __asm__("prince_encrypt_from_the_same_build_as_its_header_9c87e6d6");
-extern __typeof__(prince_decrypt) prince_decrypt __asm__("prince_decrypt_from_the_same_build_as_its_header_9c87e6d6");
-extern __typeof__(prince_cbc_encrypt) prince_cbc_encrypt __asm__("prince_cbc_encrypt_from_the_same_build_as_its_header_9c87e6d6");
-extern __typeof__(prince_cbc_decrypt) prince_cbc_decrypt __asm__("prince_cbc_decrypt_from_the_same_build_as_its_header_9c87e6d6");
-extern __typeof__(prince_ctr) prince_ctr __asm__("prince_ctr_from_the_same_build_as_its_header_9c87e6d6");
+extern __typeof__(prince_init) prince_init __asm__("prince_init_from_the_same_build_as_its_header_390f4f26");
+extern __typeof__(prince_encrypt) prince_encrypt __asm__("prince_encrypt_from_the_same_build_as_its_header_390f4f26");
+extern __typeof__(prince_decrypt) prince_decrypt __asm__("prince_decrypt_from_the_same_build_as_its_header_390f4f26");
+extern __typeof__(prince_cbc_encrypt) prince_cbc_encrypt __asm__("prince_cbc_encrypt_from_the_same_build_as_its_header_390f4f26");
+extern __typeof__(prince_cbc_decrypt) prince_cbc_decrypt __asm__("prince_cbc_decrypt_from_the_same_build_as_its_header_390f4f26");
+extern __typeof__(prince_ctr) prince_ctr __asm__("prince_ctr_from_the_same_build_as_its_header_390f4f26");
 #endif
 
 #ifdef __cplusplus

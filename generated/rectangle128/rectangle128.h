@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_rectangle128_H
 #define BSGEN_rectangle128_H
-#define BSGEN_rectangle128_SEAL 0x0f2dfd5f
+#define BSGEN_rectangle128_SEAL 0x5ce8ea13
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[208];
+    uint8_t round_keys[136];
 } rectangle128_ctx;
 
 void rectangle128_init(rectangle128_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void rectangle128_ctr(const rectangle128_ctx *ctx, uint8_t *counter, uint8_t *da
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(rectangle128_init) rectangle128_init __asm__("rectangle128_init_from_the_same_build_as_its_header_0f2dfd5f");
-extern __typeof__(rectangle128_encrypt) rectangle128_encrypt __asm__("rectangle128_encrypt_from_the_same_build_as_its_header_0f2dfd5f");
-extern __typeof__(rectangle128_decrypt) rectangle128_decrypt __asm__("rectangle128_decrypt_from_the_same_build_as_its_header_0f2dfd5f");
-extern __typeof__(rectangle128_cbc_encrypt) rectangle128_cbc_encrypt __asm__("rectangle128_cbc_encrypt_from_the_same_build_as_its_header_0f2dfd5f");
-extern __typeof__(rectangle128_cbc_decrypt) rectangle128_cbc_decrypt __asm__("rectangle128_cbc_decrypt_from_the_same_build_as_its_header_0f2dfd5f");
-extern __typeof__(rectangle128_ctr) rectangle128_ctr __asm__("rectangle128_ctr_from_the_same_build_as_its_header_0f2dfd5f");
+extern __typeof__(rectangle128_init) rectangle128_init __asm__("rectangle128_init_from_the_same_build_as_its_header_5ce8ea13");
+extern __typeof__(rectangle128_encrypt) rectangle128_encrypt __asm__("rectangle128_encrypt_from_the_same_build_as_its_header_5ce8ea13");
+extern __typeof__(rectangle128_decrypt) rectangle128_decrypt __asm__("rectangle128_decrypt_from_the_same_build_as_its_header_5ce8ea13");
+extern __typeof__(rectangle128_cbc_encrypt) rectangle128_cbc_encrypt __asm__("rectangle128_cbc_encrypt_from_the_same_build_as_its_header_5ce8ea13");
+extern __typeof__(rectangle128_cbc_decrypt) rectangle128_cbc_decrypt __asm__("rectangle128_cbc_decrypt_from_the_same_build_as_its_header_5ce8ea13");
+extern __typeof__(rectangle128_ctr) rectangle128_ctr __asm__("rectangle128_ctr_from_the_same_build_as_its_header_5ce8ea13");
 #endif
 
 #ifdef __cplusplus

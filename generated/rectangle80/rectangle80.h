@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_rectangle80_H
 #define BSGEN_rectangle80_H
-#define BSGEN_rectangle80_SEAL 0x548ec6f9
+#define BSGEN_rectangle80_SEAL 0xf40c681b
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[208];
+    uint8_t round_keys[160];
 } rectangle80_ctx;
 
 void rectangle80_init(rectangle80_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void rectangle80_ctr(const rectangle80_ctx *ctx, uint8_t *counter, uint8_t *data
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(rectangle80_init) rectangle80_init __asm__("rectangle80_init_from_the_same_build_as_its_header_548ec6f9");
-extern __typeof__(rectangle80_encrypt) rectangle80_encrypt __asm__("rectangle80_encrypt_from_the_same_build_as_its_header_548ec6f9");
-extern __typeof__(rectangle80_decrypt) rectangle80_decrypt __asm__("rectangle80_decrypt_from_the_same_build_as_its_header_548ec6f9");
-extern __typeof__(rectangle80_cbc_encrypt) rectangle80_cbc_encrypt __asm__("rectangle80_cbc_encrypt_from_the_same_build_as_its_header_548ec6f9");
-extern __typeof__(rectangle80_cbc_decrypt) rectangle80_cbc_decrypt __asm__("rectangle80_cbc_decrypt_from_the_same_build_as_its_header_548ec6f9");
-extern __typeof__(rectangle80_ctr) rectangle80_ctr __asm__("rectangle80_ctr_from_the_same_build_as_its_header_548ec6f9");
+extern __typeof__(rectangle80_init) rectangle80_init __asm__("rectangle80_init_from_the_same_build_as_its_header_f40c681b");
+extern __typeof__(rectangle80_encrypt) rectangle80_encrypt __asm__("rectangle80_encrypt_from_the_same_build_as_its_header_f40c681b");
+extern __typeof__(rectangle80_decrypt) rectangle80_decrypt __asm__("rectangle80_decrypt_from_the_same_build_as_its_header_f40c681b");
+extern __typeof__(rectangle80_cbc_encrypt) rectangle80_cbc_encrypt __asm__("rectangle80_cbc_encrypt_from_the_same_build_as_its_header_f40c681b");
+extern __typeof__(rectangle80_cbc_decrypt) rectangle80_cbc_decrypt __asm__("rectangle80_cbc_decrypt_from_the_same_build_as_its_header_f40c681b");
+extern __typeof__(rectangle80_ctr) rectangle80_ctr __asm__("rectangle80_ctr_from_the_same_build_as_its_header_f40c681b");
 #endif
 
 #ifdef __cplusplus

@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_twine128_H
 #define BSGEN_twine128_H
-#define BSGEN_twine128_SEAL 0xe39ffd19
+#define BSGEN_twine128_SEAL 0x94ce44fa
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[288];
+    uint8_t round_keys[144];
 } twine128_ctx;
 
 void twine128_init(twine128_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void twine128_ctr(const twine128_ctx *ctx, uint8_t *counter, uint8_t *data, size
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(twine128_init) twine128_init __asm__("twine128_init_from_the_same_build_as_its_header_e39ffd19");
-extern __typeof__(twine128_encrypt) twine128_encrypt __asm__("twine128_encrypt_from_the_same_build_as_its_header_e39ffd19");
-extern __typeof__(twine128_decrypt) twine128_decrypt __asm__("twine128_decrypt_from_the_same_build_as_its_header_e39ffd19");
-extern __typeof__(twine128_cbc_encrypt) twine128_cbc_encrypt __asm__("twine128_cbc_encrypt_from_the_same_build_as_its_header_e39ffd19");
-extern __typeof__(twine128_cbc_decrypt) twine128_cbc_decrypt __asm__("twine128_cbc_decrypt_from_the_same_build_as_its_header_e39ffd19");
-extern __typeof__(twine128_ctr) twine128_ctr __asm__("twine128_ctr_from_the_same_build_as_its_header_e39ffd19");
+extern __typeof__(twine128_init) twine128_init __asm__("twine128_init_from_the_same_build_as_its_header_94ce44fa");
+extern __typeof__(twine128_encrypt) twine128_encrypt __asm__("twine128_encrypt_from_the_same_build_as_its_header_94ce44fa");
+extern __typeof__(twine128_decrypt) twine128_decrypt __asm__("twine128_decrypt_from_the_same_build_as_its_header_94ce44fa");
+extern __typeof__(twine128_cbc_encrypt) twine128_cbc_encrypt __asm__("twine128_cbc_encrypt_from_the_same_build_as_its_header_94ce44fa");
+extern __typeof__(twine128_cbc_decrypt) twine128_cbc_decrypt __asm__("twine128_cbc_decrypt_from_the_same_build_as_its_header_94ce44fa");
+extern __typeof__(twine128_ctr) twine128_ctr __asm__("twine128_ctr_from_the_same_build_as_its_header_94ce44fa");
 #endif
 
 #ifdef __cplusplus

@@ -14,7 +14,7 @@
 
 #ifndef BSGEN_twine80_H
 #define BSGEN_twine80_H
-#define BSGEN_twine80_SEAL 0xeacb3adc
+#define BSGEN_twine80_SEAL 0x6e5bc1f9
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ extern "C" {
 
 /* The round keys. They give away the key, so erase the context when you are done with it. */
 typedef struct {
-    uint8_t round_keys[288];
+    uint8_t round_keys[144];
 } twine80_ctx;
 
 void twine80_init(twine80_ctx *ctx, const uint8_t *key);
@@ -51,12 +51,12 @@ void twine80_ctr(const twine80_ctx *ctx, uint8_t *counter, uint8_t *data, size_t
 
 /* These names make the link fail if the source is from another build than this header. */
 #if defined(__GNUC__) && defined(__ELF__)
-extern __typeof__(twine80_init) twine80_init __asm__("twine80_init_from_the_same_build_as_its_header_eacb3adc");
-extern __typeof__(twine80_encrypt) twine80_encrypt __asm__("twine80_encrypt_from_the_same_build_as_its_header_eacb3adc");
-extern __typeof__(twine80_decrypt) twine80_decrypt __asm__("twine80_decrypt_from_the_same_build_as_its_header_eacb3adc");
-extern __typeof__(twine80_cbc_encrypt) twine80_cbc_encrypt __asm__("twine80_cbc_encrypt_from_the_same_build_as_its_header_eacb3adc");
-extern __typeof__(twine80_cbc_decrypt) twine80_cbc_decrypt __asm__("twine80_cbc_decrypt_from_the_same_build_as_its_header_eacb3adc");
-extern __typeof__(twine80_ctr) twine80_ctr __asm__("twine80_ctr_from_the_same_build_as_its_header_eacb3adc");
+extern __typeof__(twine80_init) twine80_init __asm__("twine80_init_from_the_same_build_as_its_header_6e5bc1f9");
+extern __typeof__(twine80_encrypt) twine80_encrypt __asm__("twine80_encrypt_from_the_same_build_as_its_header_6e5bc1f9");
+extern __typeof__(twine80_decrypt) twine80_decrypt __asm__("twine80_decrypt_from_the_same_build_as_its_header_6e5bc1f9");
+extern __typeof__(twine80_cbc_encrypt) twine80_cbc_encrypt __asm__("twine80_cbc_encrypt_from_the_same_build_as_its_header_6e5bc1f9");
+extern __typeof__(twine80_cbc_decrypt) twine80_cbc_decrypt __asm__("twine80_cbc_decrypt_from_the_same_build_as_its_header_6e5bc1f9");
+extern __typeof__(twine80_ctr) twine80_ctr __asm__("twine80_ctr_from_the_same_build_as_its_header_6e5bc1f9");
 #endif
 
 #ifdef __cplusplus
