@@ -64,6 +64,7 @@ class Layout:
         return [[name(bit) for bit in reversed(word)] for word in self.words]
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Demand:
     """What a layout must serve: a state of `width` bits, whose lowest nibbles go through these tables."""

@@ -5,8 +5,8 @@ synthesis, and the thorough one whose networks the build then uses.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from operator import le
 
 from bitslice_gen.contract.machine import Machine
@@ -26,7 +26,7 @@ _PERIOD_GAIN = 1.05
 _LOAD = 2
 """The cost of fetching a word of a round key, beside the XOR that adds it."""
 
-_Measure = Callable[[Style, Linear, Layout, Layout], int]
+_Move = tuple[Linear, Layout, Layout]
 
 
 def best_placements(
@@ -48,29 +48,40 @@ def best_placements(
         for form, each in forms.items()
     }
 
-    def cost(measure: _Measure, placement: Placement) -> float:
-        total = 0.0
-        for layer, source, target in placement.along(layers_of[placement.style]):
+    @cache
+    def parts(placement: Placement) -> tuple[float, list[tuple[_Move, int]]]:
+        """The cost that needs no measure, and the linear layers with how often each runs, commonest first."""
+        settled, moves = 0.0, Counter[_Move]()
+        for (layer, source, target), times in Counter(placement.along(layers_of[placement.style])).items():
             if isinstance(layer, Linear):
-                total += measure(placement.style, layer, source, target)
+                moves[layer, source, target] = times
             elif isinstance(layer, AddKey):
-                total += _key_cost(key_masks[layer.key], source)
+                settled += times * _key_cost(key_masks[layer.key], source)
             else:
-                total += circuits.surcharge(layer, source)
-        return total
+                settled += times * circuits.surcharge(layer, source)
+        return settled, moves.most_common()
 
-    def synthesised(thorough: bool, each: Style, layer: Linear, source: Layout, target: Layout) -> int:
-        return each.fragment(layer, source, target, machine.linear_costs, thorough=thorough).cost
+    def roughest(placement: Placement) -> float:
+        settled, moves = parts(placement)
+        return settled + sum(times * movements(*move) for move, times in moves)
+
+    def narrowed(placements: Iterable[Placement], thorough: bool) -> dict[Placement, float]:
+        """Synthesis gives up on a placement as soon as its cost so far rules it out."""
+        quota, aspects = (1, None) if thorough else (_THOROUGH, 1)
+        leaders: dict[Placement, float] = {}
+        for each in placements:
+            total, moves = parts(each)
+            for move, times in moves:
+                total += times * each.style.fragment(*move, machine.linear_costs, thorough=thorough).cost
+                if each not in _undominated(_best(leaders | {each: total}, quota, _SLACK), aspects):
+                    break
+            else:
+                leaders = _best(leaders | {each: total}, quota, _SLACK)
+        return _undominated(leaders, aspects)
 
     found = [placement for each in layers_of for placement in periodic(rounds, each, blocks, machine.lanes)]
-    kept = _best(
-        {each: cost(lambda _, *move: movements(*move), each) for each in found}, _QUICK, _ROUGH_SLACK
-    )
-    measures = (False, _THOROUGH), (True, 1)
-    for thorough, quota in measures[:1] if roughly else measures:
-        totals = {each: cost(partial(synthesised, thorough), each) for each in kept}
-        kept = _undominated(_best(totals, quota, _SLACK), None if thorough else 1)
-    return kept
+    kept = narrowed(_best({each: roughest(each) for each in found}, _QUICK, _ROUGH_SLACK), thorough=False)
+    return kept if roughly else narrowed(kept, thorough=True)
 
 
 @lru_cache(maxsize=4096)

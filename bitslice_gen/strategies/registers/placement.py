@@ -6,7 +6,7 @@ Only those that repeat within a few rounds are listed, since the period is the l
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import TypeVar
 
 from bitslice_gen._native import Wiring
@@ -15,12 +15,14 @@ from bitslice_gen.layers.ir import Layer, Linear, Multiply, Substitute
 from bitslice_gen.strategies.common.layout import Demand, Layout, fielded, following, multiplied, natural
 from bitslice_gen.strategies.registers.styles import GateStyle, Slicing, Style
 from bitslice_gen.support.gf2 import Matrix, ones
+from bitslice_gen.support.hashing import hashed_once
 
 _MAX_PERIOD = 4
 
 _Layer = TypeVar("_Layer")
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Placement:
     style: Style
@@ -32,7 +34,7 @@ class Placement:
     def blocks(self) -> int:
         return self.layouts[0].blocks
 
-    @property
+    @cached_property
     def kind(self) -> tuple[int, ...]:
         """The period, the words of a round key, and the style: what a placement costs in flash and RAM."""
         return self.period, len(set(self.layouts[len(self.layouts) // 2].anonymous)), self.style.bulk
