@@ -13,7 +13,8 @@ _HOMES = {
     "driver.model": ("Model", "load"),
     "api.compiling": ("Build", "compile"),
     "api.measuring": ("measure",),
-    "api.searching": ("Circuit", "search_sbox"),
+    "api.circuit": ("Circuit",),
+    "api.searching": ("search_sbox",),
     "bench.rows": ("Row",),
     "errors": ("BsgenError", "CheckError", "DescriptionError", "InputError", "LimitError"),
 }
@@ -24,9 +25,10 @@ __all__ = [
 ]  # fmt: skip
 
 if TYPE_CHECKING:
+    from bitslice_gen.api.circuit import Circuit
     from bitslice_gen.api.compiling import Build, compile
     from bitslice_gen.api.measuring import measure
-    from bitslice_gen.api.searching import Circuit, search_sbox
+    from bitslice_gen.api.searching import search_sbox
     from bitslice_gen.bench.rows import Row
     from bitslice_gen.description.bits import Bits, cat, constant
     from bitslice_gen.description.cipher import cipher

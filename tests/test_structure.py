@@ -115,7 +115,7 @@ def test_each_public_type_has_a_name_of_its_own():
             name = node.targets[0].id if is_alias else node.name if isinstance(node, ast.ClassDef) else ""
             if name[:1].isupper() and not name.isupper():
                 homes[name].append(module)
-    homes["Circuit"].remove("api.searching")  # Users know it by that name.
+    homes["Circuit"].remove("api.circuit")  # Users know it by that name.
     assert not {name: modules for name, modules in homes.items() if len(modules) > 1}
 
 

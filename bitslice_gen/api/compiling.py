@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bitslice_gen.api.searching import Circuit
+from bitslice_gen.api.circuit import Circuit
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
 from bitslice_gen.driver.model import CipherSource, checked_key, cipher_of
@@ -16,7 +16,6 @@ from bitslice_gen.driver.pipeline import Code, compile_cipher, unheeded
 from bitslice_gen.errors import CheckError, InputError
 from bitslice_gen.sbox.circuit import Kernel
 from bitslice_gen.sbox.kernels import kernel_from_json
-from bitslice_gen.sbox.reader.source import read_text
 from bitslice_gen.sbox.tables import Table, inverse, is_permutation, to_hex
 from bitslice_gen.strategies.common.circuits import Progress
 from bitslice_gen.support.files import replace_files
@@ -123,6 +122,8 @@ def _exported(code: Code[Any], progress: Progress) -> Build:
 
 
 def _kernel(source: CircuitSource, cipher: Cipher) -> tuple[Table, Kernel]:
+    from bitslice_gen.sbox.reader.source import read_text
+
     if isinstance(source, Circuit):
         name, text = "The search's result", json.dumps(source.report)
     elif isinstance(source, str | os.PathLike):

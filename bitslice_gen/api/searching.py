@@ -4,10 +4,8 @@ import json
 import math
 import secrets
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
 
+from bitslice_gen.api.circuit import Circuit
 from bitslice_gen.driver.model import TableSource, read_table
 from bitslice_gen.errors import InputError
 from bitslice_gen.sbox import circuit, tables
@@ -17,18 +15,6 @@ from bitslice_gen.sbox.optimise import Request, optimise
 from bitslice_gen.sbox.printing import show
 from bitslice_gen.sbox.proof.bounds import MAX_PROOF_BITS
 from bitslice_gen.sbox.search import Budget, cores
-
-
-@dataclass(frozen=True)
-class Circuit:
-    """The best circuit that a search found, verified on every input."""
-
-    table: str
-    cost: int
-    lower_bound: int
-    proved_optimal: bool
-    report: Mapping[str, Any] = field(repr=False)
-    """What `bsgen sbox --json` prints, with the gates and any AVR code."""
 
 
 def search_sbox(

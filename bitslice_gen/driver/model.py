@@ -13,7 +13,6 @@ from bitslice_gen.layers import to_layers
 from bitslice_gen.layers.invert import decryption
 from bitslice_gen.sbox.catalogue import resolve_table
 from bitslice_gen.sbox.properties import weaknesses
-from bitslice_gen.sbox.reader import require_permutation
 from bitslice_gen.sbox.tables import Table, to_hex
 
 TableSource = str | os.PathLike[str] | Entries
@@ -86,6 +85,8 @@ def with_sboxes(cipher: Cipher, replacements: Iterable[tuple[str, Table]]) -> tu
     """The changed cipher, and a warning for each table that is weaker than the one it replaces."""
     warnings, replaced = [], set()
     for name, table in replacements:
+        from bitslice_gen.sbox.reader import require_permutation  # Most builds read no table.
+
         if name in replaced:
             raise InputError(f"--sbox replaces the S-box {name} twice. Give one table for it.")
         require_permutation(table)

@@ -8,7 +8,6 @@ from pathlib import Path
 from bitslice_gen.errors import CheckError
 from bitslice_gen.sbox.circuit import Circuit, Solution, as_circuit
 from bitslice_gen.sbox.goal import Goal, parse_gate_set
-from bitslice_gen.sbox.reader import read_table
 from bitslice_gen.sbox.records import decode
 from bitslice_gen.sbox.tables import Table, from_hex, input_bits, to_hex
 
@@ -80,6 +79,8 @@ def shipped(table: Table) -> list[Solution]:
 
 def resolve_table(argument: str) -> Table:
     """The table that a user means by a catalogue name, a table typed in place, a file or `-`."""
+    from bitslice_gen.sbox.reader import read_table  # Most builds read no table.
+
     entry = entries().get(argument.lower())
     return entry.table if entry else read_table(argument, list(entries()))
 

@@ -7,7 +7,6 @@ from bitslice_gen.errors import CheckError, InputError
 from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.circuit import Kernel, KernelStep, Solution
 from bitslice_gen.sbox.goal import Goal
-from bitslice_gen.sbox.printing.document import from_json
 from bitslice_gen.sbox.search import Budget, improve, lower
 from bitslice_gen.sbox.tables import Table, input_bits
 
@@ -40,6 +39,8 @@ def kernel_from_json(text: str) -> tuple[Table, Kernel]:
 
     AVR code is taken as it is. A circuit of gates is put in the order that needs the fewest copies.
     """
+    from bitslice_gen.sbox.printing.document import from_json
+
     try:
         table, solution = from_json(text)
     except CheckError as error:

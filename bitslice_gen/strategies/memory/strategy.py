@@ -6,7 +6,6 @@ from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.machine import Extension
 from bitslice_gen.layers.ir import Multiply, Substitute
 from bitslice_gen.strategies.memory.plan import BulkPlan, plans
-from bitslice_gen.strategies.memory.write_program import write_bulk_program
 from bitslice_gen.strategies.protocol import Candidate, Strategy
 from bitslice_gen.words.ir import Program
 
@@ -33,4 +32,6 @@ class Bulk(Strategy[BulkPlan, Program]):
         return [Candidate(self, plan) for plan in found]
 
     def write(self, plan: BulkPlan, api: Api, round_keys: Sequence[int]) -> Program:
+        from bitslice_gen.strategies.memory.write_program import write_bulk_program
+
         return write_bulk_program(plan, api, self.job.machine, round_keys)

@@ -7,7 +7,6 @@ from bitslice_gen.contract.capi import Api
 from bitslice_gen.contract.machine import Extension
 from bitslice_gen.strategies.protocol import Candidate, Strategy
 from bitslice_gen.strategies.tiny.plan import MOST_BITS, TinyPlan, last_resorts, plans
-from bitslice_gen.strategies.tiny.write_program import TinyWriter
 from bitslice_gen.words.ir import Program
 
 _SIZE_FIRST = 1e6
@@ -31,6 +30,8 @@ class Tiny(Strategy[TinyPlan, Program]):
         return [Candidate(self, plan, _SIZE_FIRST) for plan in found]
 
     def write(self, plan: TinyPlan, api: Api, round_keys: Sequence[int]) -> Program:
+        from bitslice_gen.strategies.tiny.write_program import TinyWriter
+
         return TinyWriter(plan, api, self.job.machine, round_keys).program()
 
     @cached_property
