@@ -100,8 +100,11 @@ class Strategy(ABC, Generic[AnyPlan, Words]):
         """Why it does not suit the cipher, with a remedy."""
         return None
 
-    def rough_cycles(self) -> float:
-        """A quick guess at the usual calls, on the low side. It says whether to plan a rival at all."""
+    def rough_cycles(self, enough: float) -> float:
+        """A quick guess at the usual calls, on the low side. It says whether to plan a rival at all.
+
+        A cruder one will do if it comes to `enough`.
+        """
         return inf
 
     @abstractmethod

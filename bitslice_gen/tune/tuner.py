@@ -67,7 +67,9 @@ class Tuner:
         """What the fastest other `--strategy` is estimated to give, if that takes fewer than these cycles."""
         rank, limits = by_speed if options.optimize is Optimize.SPEED else by_balance, self._limits(options)
         guesses = {
-            name: each.rough_cycles() for name, each in self._strategies.items() if name != options.strategy
+            name: each.rough_cycles(most_cycles)
+            for name, each in self._strategies.items()
+            if name != options.strategy
         }
         leader = None
         for name in sorted(guesses, key=guesses.__getitem__):

@@ -19,7 +19,7 @@ class Bulk(Strategy[BulkPlan, Program]):
     name = BulkPlan.strategy
     needs = frozenset({Extension.SKIP})
 
-    def rough_cycles(self) -> float:
+    def rough_cycles(self, enough: float) -> float:
         usual, lanes = self.job.options.usual_blocks, self.job.machine.lanes
         passes = sum(operation.passes(blocks, lanes) for operation, blocks in usual.items())
         nonlinear = (layer for layer in self.job.cipher.rounds if isinstance(layer, Substitute | Multiply))

@@ -12,9 +12,10 @@ from operator import le
 from bitslice_gen.contract.machine import Machine
 from bitslice_gen.layers.ir import AddKey, Layer, Linear, Substitute
 from bitslice_gen.strategies.common.circuits import Circuits
+from bitslice_gen.strategies.common.fragments import Lookups
 from bitslice_gen.strategies.common.layout import Layout
 from bitslice_gen.strategies.registers.placement import Placement, movements, periodic
-from bitslice_gen.strategies.registers.styles import Style
+from bitslice_gen.strategies.registers.styles import LookupStyle, Style
 from bitslice_gen.support.gf2 import select_bits
 
 _QUICK, _THOROUGH = 8, 2
@@ -82,6 +83,13 @@ def best_placements(
     found = [placement for each in layers_of for placement in periodic(rounds, each, blocks, machine.lanes)]
     kept = narrowed(_best({each: roughest(each) for each in found}, _QUICK, _ROUGH_SLACK), thorough=False)
     return kept if roughly else narrowed(kept, thorough=True)
+
+
+def least_cost(rounds: Sequence[Layer], key_masks: Sequence[int], style: type[Style], lanes: int) -> float:
+    """What any placement of one block pays to add the round keys, and to look S-boxes up."""
+    keyed = sum(key_masks[layer.key].bit_count() for layer in rounds if isinstance(layer, AddKey))
+    substituted = sum(layer.width for layer in rounds if isinstance(layer, Substitute))
+    return ((1 + _LOAD) * keyed + (Lookups.EACH * substituted if style is LookupStyle else 0)) / lanes
 
 
 @lru_cache(maxsize=4096)

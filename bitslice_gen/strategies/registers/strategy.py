@@ -13,7 +13,7 @@ from bitslice_gen.contract.machine import Extension
 from bitslice_gen.layers.ir import Substitute
 from bitslice_gen.strategies.protocol import Candidate, Job, Strategy
 from bitslice_gen.strategies.registers.estimates import Estimator
-from bitslice_gen.strategies.registers.layout_search import best_placements
+from bitslice_gen.strategies.registers.layout_search import best_placements, least_cost
 from bitslice_gen.strategies.registers.plan import RegisterPlan
 from bitslice_gen.strategies.registers.shaping import front
 from bitslice_gen.strategies.registers.styles import GateStyle, LookupStyle, Style
@@ -32,14 +32,21 @@ class InRegisters(Strategy[RegisterPlan, Program]):
         super().__init__(job)
         self._estimator = Estimator(job.machine, pricer)
 
-    def rough_cycles(self) -> float:
-        cipher, usual = self.job.cipher, self.job.options.usual_blocks
+    def rough_cycles(self, enough: float) -> float:
+        cipher, machine, usual = self.job.cipher, self.job.machine, self.job.options.usual_blocks
+        words = cipher.block_bits // machine.lanes
+        modes = [Mode(operation, blocks, 1, words, None) for operation, blocks in usual.items()]
+
+        def cycles(one_pass: float) -> float:
+            return sum(self._estimator.mode(mode).cycles + mode.passes * one_pass for mode in modes)
+
+        least = cycles(least_cost(cipher.rounds, cipher.key_masks, self.style, machine.lanes))
+        if least >= enough:
+            return least
         costs = best_placements(
-            cipher.rounds, cipher.key_masks, self.style, 1, self.job.machine, self.job.circuits, roughly=True
+            cipher.rounds, cipher.key_masks, self.style, 1, machine, self.job.circuits, roughly=True
         )
-        words = cipher.block_bits // self.job.machine.lanes
-        modes = (Mode(operation, blocks, 1, words, None) for operation, blocks in usual.items())
-        return sum(self._estimator.mode(mode).cycles + mode.passes * min(costs.values()) for mode in modes)
+        return cycles(min(costs.values()))
 
     def candidates(self, *, last_resort: bool) -> list[Candidate[Program]]:
         variants = self._variants.keys_on_the_fly() if last_resort else self._variants.keys_stored()
