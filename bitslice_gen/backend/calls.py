@@ -7,10 +7,12 @@ from bitslice_gen.backend.ir import LOCAL, MachineBlock, MachineRoutine
 from bitslice_gen.backend.isa import Action, Instruction, Isa
 from bitslice_gen.support.graphs import reached
 
+_TRANSFERS = Action.CALL, Action.JUMP
+
 
 def callee(instruction: Instruction) -> str | None:
     """The routine that it calls, or jumps to in place of a call."""
-    transfers = instruction.opcode.action in (Action.CALL, Action.JUMP)
+    transfers = instruction.opcode.action in _TRANSFERS
     return instruction.destination if transfers and not instruction.destination.startswith(LOCAL) else None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from bitslice_gen.description.steps import inverse_title
 from bitslice_gen.errors import InputError
@@ -43,6 +44,7 @@ def obstacle(rounds: Sequence[Draft]) -> str | None:
     return next(iter(named + unnamed), None)
 
 
+@lru_cache(maxsize=1024)
 def undone(layer: Layer) -> Layer:
     match layer:
         case Linear(matrix, title):

@@ -22,6 +22,7 @@ class Linear:
     """The widths of the description's values that make up the result, from the lowest up, where known."""
 
 
+@hashed_once
 @dataclass(frozen=True)
 class Substitute:
     """S-boxes of one size side by side, the first on the lowest bits. Higher bits pass by."""

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, combinations
 from operator import xor
 
@@ -21,6 +21,9 @@ class Slot:
     @property
     def end(self) -> int:
         return self.address + len(self.words)
+
+    def at(self, address: int) -> "Slot":
+        return Slot(self.key, self.words, self.constants, address)
 
     def plus(self, constants: Sequence[int]) -> "Slot":
         return Slot(self.key, self.words, tuple(map(xor, self.constants, constants)), self.address)
@@ -42,14 +45,14 @@ class Context:
         """
         distinct = list(dict.fromkeys(wanted))
         for stream in self.streams:
-            if share or [replace(slot, address=0) for slot in stream] == distinct:
+            if share or [slot.at(0) for slot in stream] == distinct:
                 offers = defaultdict(list)
                 for slot in stream:
                     offers[slot.key, slot.words].append(slot)
                 if all((want.key, want.words) in offers for want in wanted):
                     return self, _nearest(wanted, [offers[want.key, want.words] for want in wanted])
         addresses = accumulate((len(slot.words) for slot in distinct), initial=self.size)
-        placed = {slot: replace(slot, address=address) for slot, address in zip(distinct, addresses)}
+        placed = {slot: slot.at(address) for slot, address in zip(distinct, addresses)}
         return Context((*self.streams, tuple(placed.values()))), tuple(placed[want] for want in wanted)
 
 

@@ -107,11 +107,8 @@ class Rounds:
                 continue
             rest = event.constants
             if event.slot:
-                targets = (
-                    tuple(i for i, each in enumerate(event.words) if each == word)
-                    for word in event.slot.words
-                )
-                adding, slot, carried = supply(len(beside_keys), len(event.words), tuple(targets))
+                targets = _places(event.slot.words, event.words)
+                adding, slot, carried = supply(len(beside_keys), len(event.words), targets)
                 events += adding
                 folded = dict(zip(slot.words, slot.constants))
                 rest = tuple(constant ^ folded.get(word, 0) for word, constant in zip(event.words, rest))
@@ -122,6 +119,11 @@ class Rounds:
         if len(zeros) < len(beside_keys):
             zeros &= {min(beside_keys), max(beside_keys)}
         return Trace.of([event for i, event in enumerate(events) if i not in zeros])
+
+
+@lru_cache(maxsize=256)
+def _places(wanted: tuple[Lanes, ...], words: tuple[Lanes, ...]) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(i for i, each in enumerate(words) if each == word) for word in wanted)
 
 
 def _directions(slots: Sequence[Slot]) -> list[bool]:
