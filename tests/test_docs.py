@@ -17,6 +17,7 @@ from bitslice_gen.targets.registry import target_for
 from tests.support.avr import check_vectors
 from tests.support.builds import command, write
 from tests.support.outputs import ROOT, build_of, committed_folder, files_in, readme_with_output, report_of
+from tests.support.targets import TARGETS, pinned
 
 README, GUIDE, DESCRIBING = ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/describing.md"
 STRATEGIES, ARCHITECTURE = ROOT / "docs/strategies.md", ROOT / "docs/architecture.md"
@@ -95,6 +96,15 @@ def test_the_architecture_shows_what_each_stage_prints(tmp_path):
     for stage, excerpt in shown.items():
         lines = f"\n{printed[stage]}\n"
         assert doctest.OutputChecker().check_output(f"...\n{excerpt}...", lines, doctest.ELLIPSIS), stage
+
+
+def test_the_builds_within_the_records_memory_are_the_pinned_ones():
+    section = text(ROOT / "docs/results.md").split("## Within the records' memory")[1].split("##")[0]
+    rows = re.findall(
+        r"(?m)^\| ([\w-]+), [^|]+\| (\d+) \| (\d+) \| (\d+) ", re.sub(r"\*|,(?=\d)", "", section)
+    )
+    measured = [(each, pinned()[str(each)]) for each in TARGETS if each.max_ram]
+    assert rows == [(each.cipher, *map(str, (each.max_ram, it.cycles, it.flash))) for each, it in measured]
 
 
 def test_the_readme_claims_no_more_than_its_table_shows():

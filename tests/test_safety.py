@@ -2,11 +2,14 @@
 
 import pytest
 
+from bitslice_gen import compile
+from bitslice_gen.description.load import built_in
 from tests.support.avr import MAIN_PARTS, SAFETY_CHECKS, check_c_callers, check_vectors
 from tests.support.outputs import committed, compiled
 from tests.support.vectors import known_answers
 
 VECTORS = known_answers("prince")
+IN_THE_PAPERS = ("prince", "led-128", "rectangle-128", "present-80")
 
 
 @pytest.mark.parametrize("check", SAFETY_CHECKS)
@@ -44,21 +47,13 @@ def test_the_default_build_runs_on_an_attiny85(cipher):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("built_in_key", [False, True])
-@pytest.mark.parametrize("cipher", ["prince", "led-128", "rectangle-128", "present-80"])
+@pytest.mark.parametrize("cipher", IN_THE_PAPERS)
 def test_all_five_operations_fit_an_attiny45(cipher, built_in_key):
     vectors = known_answers(cipher)
     check_vectors(compiled(cipher, mcu="attiny45", key=vectors[-1].key if built_in_key else None), vectors)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("cipher", "options"),
-    [
-        *((cipher, {}) for cipher in ("led-64", "led-80", "rectangle-80", "gift-64")),
-        *((cipher, {}) for cipher in ("piccolo-80", "piccolo-128", "twine-80", "twine-128")),
-        *((cipher, {"strategy": "auto"}) for cipher in ("present-128", "lblock")),
-        *((cipher, {"ops": ["ctr"]}) for cipher in ("present-128", "lblock", "katan64")),
-    ],
-)
-def test_the_guide_s_other_builds_fit_an_attiny45(cipher, options):
-    compiled(cipher, mcu="attiny45", **options)
+@pytest.mark.parametrize("cipher", [each for each in built_in() if each not in IN_THE_PAPERS])
+def test_the_other_ciphers_fit_an_attiny45_too(cipher):
+    assert compile(cipher, mcu="attiny45").report["flash"] < 4096
