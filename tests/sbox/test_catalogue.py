@@ -126,7 +126,7 @@ def test_des_takes_fewer_gates_than_the_published_circuits():
         sum(cost(name, Goal(gates=parse_gate_set(gates))) for name in DES)
         for gates in ("and,or,xor,not,andn", "lut3")
     ]
-    assert totals == [328, 175]
+    assert totals == [318, 171]
 
 
 def test_aes_takes_fewer_gates_than_the_published_113():
