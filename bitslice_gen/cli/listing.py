@@ -9,6 +9,8 @@ from bitslice_gen.sbox import catalogue
 from bitslice_gen.sbox.tables import to_hex
 from bitslice_gen.targets.avr.parts import PARTS
 
+_MOST_DIGITS = 64
+
 
 @click.command("list")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -27,6 +29,9 @@ def listing(as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(lists, indent=2))
         return
+    for row in lists["sboxes"]:
+        if len(table := str(row["table"])) > _MOST_DIGITS:
+            row["table"] = f"{table[:_MOST_DIGITS]}..."
     forms = {
         "Ciphers": "{block_bits}-bit block, {key_bits}-bit key",
         "S-boxes": "{table}",
