@@ -1796,7 +1796,7 @@ gift64__encrypt_1x_table:
     .byte 0x03, 0x82
     .balign 2
 
-/* This takes no flash. It fails the link unless the table is where it can be read, in the first 64 KiB.
+/* This is never loaded. It fails the link unless the table is where it can be read, in the first 64 KiB.
  * With GNU ld, build with -DBSGEN_TEXT_START=ADDRESS if the program does not start at 0. */
 #if defined(__AVR_HAVE_ELPM__) || defined(FLASHEND) && FLASHEND > 0xffff
     .section .gift64__encrypt_1x_table_must_lie_below_64_KiB.If_it_does_define_BSGEN_TEXT_START_as_the_address_of_text,"G",@progbits,gift64__encrypt_1x_table
@@ -1846,7 +1846,7 @@ gift64__decrypt_1x_table:
     .byte 0x81, 0x00
     .balign 2
 
-/* This takes no flash. It fails the link unless the table is where it can be read, in the first 64 KiB.
+/* This is never loaded. It fails the link unless the table is where it can be read, in the first 64 KiB.
  * With GNU ld, build with -DBSGEN_TEXT_START=ADDRESS if the program does not start at 0. */
 #if defined(__AVR_HAVE_ELPM__) || defined(FLASHEND) && FLASHEND > 0xffff
     .section .gift64__decrypt_1x_table_must_lie_below_64_KiB.If_it_does_define_BSGEN_TEXT_START_as_the_address_of_text,"G",@progbits,gift64__decrypt_1x_table

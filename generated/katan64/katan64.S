@@ -2130,7 +2130,7 @@ katan64__encrypt_1x_table:
     .byte 0x0e
     .balign 2
 
-/* This takes no flash. It fails the link unless the table is where it can be read, in the first 64 KiB.
+/* This is never loaded. It fails the link unless the table is where it can be read, in the first 64 KiB.
  * With GNU ld, build with -DBSGEN_TEXT_START=ADDRESS if the program does not start at 0. */
 #if defined(__AVR_HAVE_ELPM__) || defined(FLASHEND) && FLASHEND > 0xffff
     .section .katan64__encrypt_1x_table_must_lie_below_64_KiB.If_it_does_define_BSGEN_TEXT_START_as_the_address_of_text,"G",@progbits,katan64__encrypt_1x_table
@@ -2246,7 +2246,7 @@ katan64__decrypt_1x_table:
     .byte 0xf0, 0x0f
     .balign 2
 
-/* This takes no flash. It fails the link unless the table is where it can be read, in the first 64 KiB.
+/* This is never loaded. It fails the link unless the table is where it can be read, in the first 64 KiB.
  * With GNU ld, build with -DBSGEN_TEXT_START=ADDRESS if the program does not start at 0. */
 #if defined(__AVR_HAVE_ELPM__) || defined(FLASHEND) && FLASHEND > 0xffff
     .section .katan64__decrypt_1x_table_must_lie_below_64_KiB.If_it_does_define_BSGEN_TEXT_START_as_the_address_of_text,"G",@progbits,katan64__decrypt_1x_table
@@ -2456,7 +2456,7 @@ katan64_init_table:
     .byte 0x01, 0xfa
     .balign 2
 
-/* This takes no flash. It fails the link unless the table is where it can be read, in the first 64 KiB.
+/* This is never loaded. It fails the link unless the table is where it can be read, in the first 64 KiB.
  * With GNU ld, build with -DBSGEN_TEXT_START=ADDRESS if the program does not start at 0. */
 #if defined(__AVR_HAVE_ELPM__) || defined(FLASHEND) && FLASHEND > 0xffff
     .section .katan64_init_table_must_lie_below_64_KiB.If_it_does_define_BSGEN_TEXT_START_as_the_address_of_text,"G",@progbits,katan64_init_table

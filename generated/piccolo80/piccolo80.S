@@ -1652,7 +1652,7 @@ piccolo80__encrypt_1x_table:
     .byte 0x2e, 0xcf, 0x24, 0x4d
     .balign 2
 
-/* This takes no flash. It fails the link unless the table is where it can be read, in the first 64 KiB.
+/* This is never loaded. It fails the link unless the table is where it can be read, in the first 64 KiB.
  * With GNU ld, build with -DBSGEN_TEXT_START=ADDRESS if the program does not start at 0. */
 #if defined(__AVR_HAVE_ELPM__) || defined(FLASHEND) && FLASHEND > 0xffff
     .section .piccolo80__encrypt_1x_table_must_lie_below_64_KiB.If_it_does_define_BSGEN_TEXT_START_as_the_address_of_text,"G",@progbits,piccolo80__encrypt_1x_table
@@ -1721,7 +1721,7 @@ piccolo80__decrypt_1x_table:
     .byte 0x1a, 0x1f, 0x3e, 0x25
     .balign 2
 
-/* This takes no flash. It fails the link unless the table is where it can be read, in the first 64 KiB.
+/* This is never loaded. It fails the link unless the table is where it can be read, in the first 64 KiB.
  * With GNU ld, build with -DBSGEN_TEXT_START=ADDRESS if the program does not start at 0. */
 #if defined(__AVR_HAVE_ELPM__) || defined(FLASHEND) && FLASHEND > 0xffff
     .section .piccolo80__decrypt_1x_table_must_lie_below_64_KiB.If_it_does_define_BSGEN_TEXT_START_as_the_address_of_text,"G",@progbits,piccolo80__decrypt_1x_table

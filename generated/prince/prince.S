@@ -1398,7 +1398,7 @@ prince_init_table:
     .byte 0xdd, 0x8d, 0x80, 0x5f, 0x0a, 0xa0, 0xd7, 0xe2
     .balign 2
 
-/* This takes no flash. It fails the link unless the table is where it can be read, in the first 64 KiB.
+/* This is never loaded. It fails the link unless the table is where it can be read, in the first 64 KiB.
  * With GNU ld, build with -DBSGEN_TEXT_START=ADDRESS if the program does not start at 0. */
 #if defined(__AVR_HAVE_ELPM__) || defined(FLASHEND) && FLASHEND > 0xffff
     .section .prince_init_table_must_lie_below_64_KiB.If_it_does_define_BSGEN_TEXT_START_as_the_address_of_text,"G",@progbits,prince_init_table

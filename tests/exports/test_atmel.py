@@ -23,7 +23,9 @@ def check_same_machine_code(build, folder):
     assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
     run_tool("avr-objcopy", "-I", "ihex", "-O", "binary", folder / "main.hex", folder / "main.bin")
     source = write({"gnu.S": build.source}, folder) / "gnu.S"
-    linked = link([compile_object(source, build.compiled.part)], build.compiled.part, "-nostdlib")
+    linked = link(
+        [compile_object(source, build.compiled.part)], build.compiled.part, "-nostdlib", "-Wl,--no-stubs"
+    )
     assert len(linked.flash) >= build.report["flash"]
     assert (folder / "main.bin").read_bytes() == linked.flash
 
