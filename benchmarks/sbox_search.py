@@ -21,8 +21,8 @@ from bitslice_gen.support.gf2 import select_bits
 
 COSTS = ("--cost gates", "--cost avr-pair", "--cost avr-pair --free-nots")
 
-# Random permutations, with what an untuned prototype of the same walk found in 10 s for each cost.
-PROTOTYPE = {
+# Random permutations, with the result to reach for each cost.
+GOALS = {
     "853DC147BA9E06F2": (16, 35, 33),
     "5CD3862FB0A49E17": (15, 33, 32),
     "731DE8FAC05926B4": (15, 33, 30),
@@ -64,10 +64,10 @@ def report(what: str, measured: float, goal: float, *, at_least: bool = False) -
 
 def quality() -> list[bool]:
     verdicts, peak = [], 0.0
-    for cost, prototype in zip(COSTS, zip(*PROTOTYPE.values())):
-        runs = [run(f"{table} {cost} --time 3 --jobs 1") for table in PROTOTYPE]
+    for cost, goals in zip(COSTS, zip(*GOALS.values())):
+        runs = [run(f"{table} {cost} --time 3 --jobs 1") for table in GOALS]
         total = sum(result["cost"] for result, _, _ in runs)
-        verdicts.append(report(f"12 tables, 3 s each, {cost}", total, sum(prototype)))
+        verdicts.append(report(f"12 tables, 3 s each, {cost}", total, sum(goals)))
         peak = max(peak, *(megabytes for _, _, megabytes in runs))
     return [*verdicts, report("peak memory, MB", peak, 200)]
 
@@ -76,9 +76,9 @@ def speed() -> list[bool]:
     verdicts = []
     for goal in (Goal("gates"), Goal("avr-pair")):
         began = time.process_time()
-        for table in PROTOTYPE:
+        for table in GOALS:
             search(resolve_table(table), goal, Budget(moves=250_000))
-        rate = len(PROTOTYPE) * 0.25 / (time.process_time() - began)
+        rate = len(GOALS) * 0.25 / (time.process_time() - began)
         verdicts.append(report(f"million moves a second on one core, {goal.cost}", rate, 1, at_least=True))
     return verdicts
 

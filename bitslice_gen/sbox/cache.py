@@ -95,8 +95,12 @@ def _folder(table: Table) -> Path:
 
 def _key(goal: Goal) -> str:
     rules = [goal.cost, ",".join(f"{name}={weight}" for name, weight in goal.gates)]
-    rules += ["free-nots"] * goal.free_nots + ["in-place"] * goal.in_place
-    return " ".join(rules + [f"registers={goal.registers}"] * bool(goal.registers))
+    switches = {
+        "free-nots": goal.free_nots,
+        "in-place": goal.in_place,
+        f"registers={goal.registers}": goal.registers,
+    }
+    return " ".join([*rules, *(name for name, is_set in switches.items() if is_set)])
 
 
 def _digest(content: bytes) -> str:

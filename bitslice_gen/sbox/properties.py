@@ -56,7 +56,12 @@ def weaknesses(new: Table, old: Table) -> list[str]:
         ("differential uniformity {}", ours.differential_uniformity, theirs.differential_uniformity, 1),
         ("linearity {}", ours.linearity, theirs.linearity, 1),
         ("algebraic degree {}", ours.degree, theirs.degree, -1),
-        ("{} fixed point" + "s" * (ours.fixed_points != 1), ours.fixed_points, theirs.fixed_points, 1),
+        (
+            "{} fixed point" + ("" if ours.fixed_points == 1 else "s"),
+            ours.fixed_points,
+            theirs.fixed_points,
+            1,
+        ),
     ]
     return [
         f"{phrase.format(now)} instead of {before}"

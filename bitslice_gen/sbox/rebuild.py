@@ -40,7 +40,7 @@ def _for_standard_goals(entry: catalogue.Entry) -> list[Solution]:
     table = entry.table
     found: list[Solution] = []
     for free_nots, cost in product((False, True), _COSTS):
-        goal, effort = Goal(cost, free_nots), entry.effort.get(cost + " free-nots" * free_nots, 1)
+        goal, effort = Goal(cost, free_nots), entry.effort.get(f"{cost} free-nots" if free_nots else cost, 1)
         if goal.is_avr:
             found = search_variants(table, goal, found, effort)
         else:
