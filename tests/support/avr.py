@@ -139,7 +139,9 @@ def check_unused_functions_are_dropped(build: Build) -> None:
         homes = re.findall(r"^\w+ g.{6} (\.text\S*)(?!.*_as_its_header_)", symbols, re.MULTILINE)
         assert len(set(homes)) == len(homes) >= len(build.api.operations), "functions share a section"
         for symbol, reached in program.flash_reached.items():
-            image = link([assembled], build.part, "-nostdlib", "-Wl,--gc-sections", f"-Wl,--entry={symbol}")
+            # On the largest parts, GNU ld would make a stub for the guard of each table.
+            flags = ("-nostdlib", f"-Wl,--gc-sections,--no-stubs,--entry={symbol}")
+            image = link([assembled], build.part, *flags)
             assert reached <= len(image.flash) <= reached + padding, (
                 f"{symbol} keeps {len(image.flash)} bytes"
             )
