@@ -52,7 +52,7 @@ def test_every_shape_compiles_under_every_strategy(shape, strategy, seed):
         assert compiled(traced, seed, strategy=strategy).report["strategy"] == strategy
 
 
-@pytest.mark.parametrize("seed", seeds(1, 2))
+@pytest.mark.parametrize("seed", seeds(0, 3))
 def test_random_sboxes_compile_under_every_goal(seed):
     traced = random_cipher("spn", seed, block=(32, 64, 48)[seed], new_sboxes=True)
     flash = {goal: compiled(traced, seed, optimize=goal).report["flash"] for goal in Optimize}

@@ -4,7 +4,8 @@ from bitslice_gen import compile
 from tests.support.outputs import committed_folder, files_in, report_of
 from tests.support.targets import TARGETS, measure_target, pinned
 
-CASES = [pytest.param(each, marks=[] if each.cipher == "prince" else [pytest.mark.slow]) for each in TARGETS]
+QUICK = [each for each in TARGETS if each.cipher == "prince" and each.max_ram]
+CASES = [pytest.param(each, marks=[] if each in QUICK else [pytest.mark.slow]) for each in TARGETS]
 
 
 @pytest.mark.parametrize("target", CASES, ids=str)

@@ -44,6 +44,7 @@ def test_tables_go_to_standard_output_with_progress_on_standard_error(tmp_path):
     assert (tmp_path / "new/plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_build_that_fails_leaves_the_other_rows(tmp_path):
     one_way = tmp_path / "one_way.py"
     one_way.write_text(

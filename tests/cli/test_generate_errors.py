@@ -57,7 +57,8 @@ def out(tmp_path):
         ("prince --sbox presnt", "'present'"),
         ("lblock --sbox klein", "several S-boxes"),
         ("lblock --sbox S3=klein", "Unknown S-box name 'S3'. Did you mean 's3'?"),
-        ("prince --sbox aes", "`bsgen list` shows them all"),
+        ("prince --sbox aes", "an 8-bit table"),
+        ("prince --sbox zzz", "`bsgen list` shows them all"),
         ("prince --circuit missing.json", "Cannot read missing.json"),
         ("prince --name 2fast", "not a C identifier"),
         ("prince --name ../up", "not a C identifier"),
@@ -104,6 +105,7 @@ def test_a_folder_that_cannot_be_written_is_status_1(out):
     assert files_in(out) == EARLIER
 
 
+@pytest.mark.slow
 def test_a_part_that_is_too_small_is_status_1(out):
     outcome = command("present", "--ops", "encrypt", "--mcu", "attiny13", "-o", out)
     assert outcome.status == 1 and "the room on attiny13" in outcome.err and files_in(out) == EARLIER

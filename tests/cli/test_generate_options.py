@@ -192,6 +192,7 @@ def test_a_circuit_that_would_go_unused_is_refused(tmp_path):
     assert "Leave out --circuit" in command(TINY, "--circuit", "a.json", "--strategy", "table").err
 
 
+@pytest.mark.slow
 def test_the_bytes_depend_neither_on_simavr_nor_on_the_hash_seed(tmp_path):
     flags = (TINY, "--ops", "cbc-decrypt,ctr", "-o")
     full = run_bsgen(*flags, "full", "--verify", "simavr", folder=tmp_path, PYTHONHASHSEED="1")

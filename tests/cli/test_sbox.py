@@ -135,6 +135,7 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
     assert b"14 gates, lower bound" in shown and b"%" in shown
 
 
+@pytest.mark.slow
 def test_runs_at_once_lose_nothing():
     goals = [f"{to_hex(NEW)} --cost {cost} --json" for cost in ("gates", "gates", "avr", "depth")]
     runs = [start(f"{goal} --moves 100000 --jobs 1 --seed {seed}") for seed, goal in enumerate(goals)]

@@ -79,6 +79,7 @@ def test_the_formats_agree_and_can_be_surveyed_again(desk):
         assert [[row["name"], row["table"], str(row["cost"])] for row in desk.rows(*QUICK)] == expected
 
 
+@pytest.mark.slow
 def test_tables_of_seven_and_eight_bits_are_ranked_and_can_be_surveyed_again(desk):
     tables = [bytes(table).hex().upper() for table in (random_permutation(0, 7), random_permutation(0, 8))]
     desk.write(tables)

@@ -62,6 +62,7 @@ def desk(tmp_path):
     return desk
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_ranking(desk, cluster, start_worker, tmp_path_factory):
     doomed, survivor = start_worker("doomed"), start_worker("survivor")
     state = cluster.scheduler.workers[cluster.scheduler.aliases["doomed"]]

@@ -28,6 +28,7 @@ def test_auto_is_the_best_of_the_strategies_and_says_which(optimize, figure):
     assert auto | {"command": ""} == forced[auto["strategy"]] | {"command": ""}
 
 
+@pytest.mark.slow
 def test_more_flash_gives_code_that_is_never_slower():
     least, most = (report(optimize=optimize)["flash"] for optimize in ("size", "speed"))
     found = [report(optimize="speed", max_flash=least + (most - least) * step // 4) for step in range(5)]

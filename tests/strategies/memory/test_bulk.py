@@ -67,6 +67,7 @@ def test_sixteen_present_blocks_and_the_key_schedule_take_at_most_44000_cycles()
     assert min(sum(cost.cycles for cost in build.functions.values()) for build in builds) <= 44_000
 
 
+@pytest.mark.slow
 def test_deeper_sweeps_trade_flash_for_cycles():
     shallow, *_, deep = validated(load("twine-80"), ops="decrypt")
     assert deep.functions["it_decrypt"].cycles < 0.75 * shallow.functions["it_decrypt"].cycles

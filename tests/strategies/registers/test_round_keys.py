@@ -30,10 +30,12 @@ def test_with_room_to_spare_the_round_keys_are_stored():
     assert avr_build("present-80", ops="encrypt", optimize="size").report["context"] == 32 * 8
 
 
+@pytest.mark.slow
 def test_round_keys_that_repeat_are_stored_once():
     assert avr_build("led-128", ops="encrypt", optimize="size").report["context"] == 16
 
 
+@pytest.mark.slow
 def test_a_limit_below_every_build_names_the_least_ram():
     with pytest.raises(LimitError, match=r"smallest takes \d\d bytes of RAM, and --max-ram is 12"):
         avr_build("present-80", ops="encrypt", max_ram=12)

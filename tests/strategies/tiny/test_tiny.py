@@ -63,6 +63,7 @@ def test_every_plan_of_a_random_cipher_is_right(shape, seed):
     check_random_cipher(shape, seed)
 
 
+@pytest.mark.slow
 def test_a_schedule_that_cannot_run_backward_is_rerun_where_ram_is_short():
     @cipher(block=32, key=32)
     def forgetful(x, key):
@@ -87,6 +88,7 @@ def test_round_keys_may_come_in_any_order():
     validate_all(shuffled.trace(), ops="decrypt")
 
 
+@pytest.mark.slow
 def test_products_with_constants_that_differ_by_round_are_computed():
     @cipher(block=32, key=32)
     def register(x, key):
