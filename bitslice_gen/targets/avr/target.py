@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from bitslice_gen.contract.options import Options
 from bitslice_gen.description.cipher import Cipher
@@ -66,10 +65,8 @@ class Avr(Microcontroller[Compiled]):
         except CheckError:  # The fault may be an earlier stage's.
             check_words(lowered.assembly.program, self.machine.lanes, api, to_layers(cipher), options.key)
             raise
-        missing = why_no_simavr()
-        checked = "Validated in the built-in interpreter " + (
-            f"only. {missing}" if missing else "and in simavr."
-        )
+        others = "and in simavr." if "simavr" in validation.simulators else f"only. {why_no_simavr()}"
+        checked = f"Validated in the built-in interpreter {others}"
         return Verdict(measured(api, options, validation) | {"symbols": _symbols(lowered.assembly)}, checked)
 
     def usual_cycles(self, lowered: Compiled) -> int:
@@ -79,7 +76,7 @@ class Avr(Microcontroller[Compiled]):
         return Trial(lowered.api, lowered.cipher.encrypt, self.options.key, self.options.usual_blocks)
 
 
-def _symbols(assembly: Assembly) -> dict[str, Any]:
+def _symbols(assembly: Assembly) -> dict[str, int]:
     """The bytes of each routine and table by itself, which sets a kernel apart from its wrappers."""
     routines = {routine.name: routine.size for routine in assembly.routines}
     return routines | {name: sum(map(len, rows)) for name, rows in assembly.program.tables.items()}
